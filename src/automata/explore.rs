@@ -1,0 +1,47 @@
+//! Automata that are built only as far as a search looks.
+
+use super::{Nfa, Row, StateId};
+use crate::budget::{Budget, Exhausted};
+
+/// An automaton whose states are numbered, from zero and without gaps, as they are discovered.
+///
+/// A call that ran out of budget leaves it consistent, so a later search can go on with it.
+pub trait Explore {
+    /// The initial states.
+    fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted>;
+
+    /// Whether a discovered state is final.
+    fn is_final(&self, state: StateId) -> bool;
+
+    /// The transitions that leave a discovered state. Building them is charged once, and reading
+    /// them is for the caller to charge.
+    fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted>;
+
+    /// The same number for all states that [`covers`](Self::covers) may relate. Families too are
+    /// numbered from zero, with few gaps.
+    fn family(&self, state: StateId) -> usize {
+        state.index()
+    }
+
+    /// Whether `stronger` is known to accept every word that `weaker` accepts. Both are of one
+    /// family. An inclusion search then skips `weaker` where it has met `stronger`.
+    fn covers(&mut self, stronger: StateId, weaker: StateId) -> bool {
+        stronger == weaker
+    }
+}
+
+impl Explore for &Nfa {
+    fn initial(&mut self, _: &Budget) -> Result<Vec<StateId>, Exhausted> {
+        Ok(Nfa::initial(self).to_vec())
+    }
+
+    #[inline]
+    fn is_final(&self, state: StateId) -> bool {
+        Nfa::is_final(self, state)
+    }
+
+    #[inline]
+    fn row(&mut self, state: StateId, _: &Budget) -> Result<Row<'_>, Exhausted> {
+        Ok(Nfa::row(self, state))
+    }
+}

@@ -1,0 +1,1 @@
+//! Algorithms that see an automaton as plain states and transitions: reductions and inclusion.

@@ -1,0 +1,195 @@
+//! Compact storage for labelled transitions, one row for each state.
+//!
+//! The three kinds of label lie in three arrays, so that the common one, a single event, takes
+//! eight bytes and is searched without a branch on its kind. A large set of events is one entry.
+
+use super::{Event, EventSet, StateId};
+
+/// Sets up to this size are stored event by event, which keeps most models free of set labels.
+const SMALL_SET: usize = 4;
+
+/// What a transition reads.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Label {
+    /// Nothing: an empty move.
+    Epsilon,
+    /// This event.
+    Event(Event),
+    /// Any one of these events.
+    Set(EventSet),
+}
+
+impl Label {
+    /// Whether the transition can read `event`, or nothing if that is `None`.
+    pub fn admits(&self, event: Option<Event>) -> bool {
+        match (self, event) {
+            (Label::Epsilon, None) => true,
+            (Label::Event(own), Some(event)) => *own == event,
+            (Label::Set(set), Some(event)) => set.contains(event),
+            _ => false,
+        }
+    }
+
+    /// The least event that the transition can read.
+    pub fn first(&self) -> Option<Event> {
+        match self {
+            Label::Epsilon => None,
+            Label::Event(event) => Some(*event),
+            Label::Set(set) => set.first(),
+        }
+    }
+}
+
+/// The transitions that leave one state. Each slice is sorted and has no repeats.
+#[derive(Debug)]
+pub struct Row<'a, T = StateId> {
+    /// Empty moves.
+    pub epsilons: &'a [T],
+    /// Moves on one event.
+    pub letters: &'a [(Event, T)],
+    /// Moves on any event of a large set. The sets may overlap each other and `letters`.
+    pub sets: &'a [(EventSet, T)],
+}
+
+impl<T> Clone for Row<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Row<'_, T> {}
+
+impl<'a, T: Copy> Row<'a, T> {
+    /// The number of stored transitions.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.epsilons.len() + self.letters.len() + self.sets.len()
+    }
+
+    /// Whether the state has no transition.
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// Every transition.
+    pub fn iter(self) -> impl Iterator<Item = (Label, T)> + 'a {
+        let epsilons = self.epsilons.iter().map(|&to| (Label::Epsilon, to));
+        let letters = self.letters.iter().map(|&(event, to)| (Label::Event(event), to));
+        let sets = self.sets.iter().map(|(set, to)| (Label::Set(set.clone()), *to));
+        epsilons.chain(letters).chain(sets)
+    }
+
+    /// The target of every transition.
+    #[inline]
+    pub fn targets(self) -> impl Iterator<Item = T> + 'a {
+        (self.epsilons.iter().copied())
+            .chain(self.letters.iter().map(|letter| letter.1))
+            .chain(self.sets.iter().map(|set| set.1))
+    }
+
+    /// The targets of the transitions that read `event`.
+    #[inline]
+    pub fn on(self, event: Event) -> impl Iterator<Item = T> + 'a {
+        let start = self.letters.partition_point(|letter| letter.0 < event);
+        let letters = self.letters[start..].iter().take_while(move |letter| letter.0 == event);
+        let sets = self.sets.iter().filter(move |set| set.0.contains(event));
+        letters.map(|letter| letter.1).chain(sets.map(|set| set.1))
+    }
+}
+
+/// One row under construction. It is empty again after [`Rows::push`].
+#[derive(Debug)]
+pub struct RowBuilder<T = StateId> {
+    epsilons: Vec<T>,
+    letters: Vec<(Event, T)>,
+    sets: Vec<(EventSet, T)>,
+}
+
+impl<T> Default for RowBuilder<T> {
+    fn default() -> Self {
+        Self { epsilons: Vec::new(), letters: Vec::new(), sets: Vec::new() }
+    }
+}
+
+impl<T: Copy> RowBuilder<T> {
+    /// Adds a transition. One on the empty set is no transition.
+    #[inline]
+    pub fn add(&mut self, label: Label, to: T) {
+        match label {
+            Label::Epsilon => self.epsilons.push(to),
+            Label::Event(event) => self.letters.push((event, to)),
+            Label::Set(set) if set.iter().nth(SMALL_SET).is_some() => self.sets.push((set, to)),
+            Label::Set(set) => self.letters.extend(set.iter().map(|event| (event, to))),
+        }
+    }
+
+    /// Forgets the transitions added so far.
+    pub fn clear(&mut self) {
+        self.epsilons.clear();
+        self.letters.clear();
+        self.sets.clear();
+    }
+}
+
+/// Rows laid end to end.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rows<T = StateId> {
+    /// Where each row starts in the three arrays, and where the last one ends.
+    starts: Vec<[u32; 3]>,
+    epsilons: Vec<T>,
+    letters: Vec<(Event, T)>,
+    sets: Vec<(EventSet, T)>,
+}
+
+impl<T> Default for Rows<T> {
+    fn default() -> Self {
+        Self { starts: vec![[0; 3]], epsilons: Vec::new(), letters: Vec::new(), sets: Vec::new() }
+    }
+}
+
+impl<T: Copy + Ord> Rows<T> {
+    /// Appends `row`, and returns its index.
+    pub fn push(&mut self, row: &mut RowBuilder<T>) -> usize {
+        fn append<E: Ord>(all: &mut Vec<E>, new: &mut Vec<E>) -> u32 {
+            if !new.is_empty() {
+                new.sort_unstable();
+                new.dedup();
+                all.append(new);
+            }
+            all.len() as u32
+        }
+        self.starts.push([
+            append(&mut self.epsilons, &mut row.epsilons),
+            append(&mut self.letters, &mut row.letters),
+            append(&mut self.sets, &mut row.sets),
+        ]);
+        self.len() - 1
+    }
+
+    /// The row at `index`.
+    #[inline]
+    pub fn row(&self, index: usize) -> Row<'_, T> {
+        let (start, end) = (self.starts[index], self.starts[index + 1]);
+        let range = |kind: usize| start[kind] as usize..end[kind] as usize;
+        Row {
+            epsilons: &self.epsilons[range(0)],
+            letters: &self.letters[range(1)],
+            sets: &self.sets[range(2)],
+        }
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// Whether there is no row.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The transitions of all rows together. Unlike a true row's, its slices are not sorted.
+    pub fn all(&self) -> Row<'_, T> {
+        Row { epsilons: &self.epsilons, letters: &self.letters, sets: &self.sets }
+    }
+}

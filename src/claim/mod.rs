@@ -1,0 +1,1 @@
+//! Three-valued combinations of leaves. Does not know how a leaf is decided.

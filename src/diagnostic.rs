@@ -1,0 +1,129 @@
+//! Errors and warnings about a model, as plain data.
+
+use crate::source::Span;
+
+/// Whether a diagnostic stops verification.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// There are no verdicts.
+    Error,
+    /// The verdicts stand.
+    Warning,
+}
+
+/// An edit that mends a diagnostic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    /// The text to replace; empty to insert.
+    pub span: Span,
+    /// What goes in its place.
+    pub replacement: String,
+}
+
+/// One error or warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Details>);
+
+/// The fields of a [`Diagnostic`], boxed so that a `Result` with one stays small.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Details {
+    /// Error or warning.
+    pub severity: Severity,
+    /// Such as `E0204` or `W0101`.
+    pub code: &'static str,
+    /// One plain sentence, without a full stop.
+    pub message: String,
+    /// Where it is.
+    pub span: Span,
+    /// A few words to put under `span`.
+    pub label: Option<String>,
+    /// Other places that matter, each with a few words.
+    pub related: Vec<(Span, String)>,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// The edit that `help` describes.
+    pub fix: Option<Fix>,
+}
+
+impl Diagnostic {
+    /// An error at `span`.
+    pub fn error(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            severity: Severity::Error,
+            code,
+            message: message.into(),
+            span,
+            label: None,
+            related: Vec::new(),
+            help: None,
+            fix: None,
+        }))
+    }
+
+    /// A warning at `span`.
+    pub fn warning(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+        let mut diagnostic = Self::error(code, span, message);
+        diagnostic.severity = Severity::Warning;
+        diagnostic
+    }
+
+    /// Puts a few words under the span.
+    pub fn with_label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
+        self
+    }
+
+    /// Points at another place.
+    pub fn with_related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.related.push((span, label.into()));
+        self
+    }
+
+    /// Says what to do.
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Says what to do, with the edit that does it.
+    pub fn with_fix(
+        mut self,
+        help: impl Into<String>,
+        span: Span,
+        text: impl Into<String>,
+    ) -> Self {
+        self.fix = Some(Fix { span, replacement: text.into() });
+        self.with_help(help)
+    }
+
+    /// Whether this stops verification.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl std::ops::Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Diagnostic {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+/// The candidate that `name` most likely misspells, if one is close enough.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let (wanted, tolerance) = (name.to_lowercase(), (name.chars().count() + 1) / 3);
+    candidates
+        .into_iter()
+        .filter(|other| *other != name && other.len().abs_diff(name.len()) <= 4 * tolerance)
+        .map(|other| (strsim::osa_distance(&wanted, &other.to_lowercase()), other))
+        .filter(|&(distance, _)| distance <= tolerance)
+        .min()
+        .map(|(_, other)| other)
+}

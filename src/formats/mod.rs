@@ -1,0 +1,1 @@
+//! Other tools' file formats, one file each. Knows nothing of the language.

@@ -1,0 +1,188 @@
+//! A hash-consed graph of operations on languages, transducers and systems. Knows no syntax.
+//!
+//! Equal expressions are one node, so whatever is built for a node serves each of its uses.
+
+mod machine;
+mod node;
+
+use std::hash::Hash;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+pub use machine::Machine;
+pub use node::*;
+
+use crate::automata::EventSet;
+use crate::index::typed_index;
+
+typed_index! {
+    /// A [`Machine`]. Two parts are the same if they have the same one.
+    pub struct MachineId;
+}
+
+/// The nodes of one kind, each with a fact that is derived from its operands'.
+#[derive(Clone, Debug)]
+struct Table<Node, Facts> {
+    nodes: IndexSet<Node, FxBuildHasher>,
+    facts: Vec<Facts>,
+}
+
+impl<Node, Facts> Default for Table<Node, Facts> {
+    fn default() -> Self {
+        Self { nodes: IndexSet::default(), facts: Vec::new() }
+    }
+}
+
+impl<Node: Hash + Eq, Facts> Table<Node, Facts> {
+    fn intern(&mut self, node: Node, facts: Facts) -> usize {
+        let (index, is_new) = self.nodes.insert_full(node);
+        if is_new {
+            self.facts.push(facts);
+        }
+        index
+    }
+}
+
+/// What is known of every node without walking it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shape {
+    /// The longest chain of operands below it. Walks recurse this deep.
+    pub depth: u32,
+    /// Whether an automaton occurs in it.
+    pub has_system: bool,
+    /// Whether a composition of automata occurs in it.
+    pub has_composite: bool,
+}
+
+#[derive(Clone, Debug)]
+struct SystemFacts {
+    shape: Shape,
+    alphabet: EventSet,
+    parts: usize,
+}
+
+/// Every node of one model.
+#[derive(Clone, Debug, Default)]
+pub struct Ir {
+    languages: Table<Language, Shape>,
+    transducers: Table<Transducer, Shape>,
+    systems: Table<System, SystemFacts>,
+    predicates: Table<Predicate, Shape>,
+    machines: Vec<std::sync::Arc<Machine>>,
+}
+
+impl Ir {
+    /// The node for `language`.
+    pub fn language(&mut self, language: Language) -> LanguageId {
+        let shape = self.shape_over(language.operands());
+        LanguageId::new(self.languages.intern(language, shape))
+    }
+
+    /// The node for `transducer`.
+    pub fn transducer(&mut self, transducer: Transducer) -> TransducerId {
+        let shape = self.shape_over(transducer.operands());
+        TransducerId::new(self.transducers.intern(transducer, shape))
+    }
+
+    /// The node for `predicate`.
+    pub fn predicate(&mut self, predicate: Predicate) -> PredicateId {
+        let shape = self.shape_over(predicate.operands());
+        PredicateId::new(self.predicates.intern(predicate, shape))
+    }
+
+    /// The node for `system`.
+    pub fn system(&mut self, system: System) -> SystemId {
+        let mut shape = self.shape_over(system.operands());
+        let (alphabet, parts) = match &system {
+            System::Part(machine) => (self[*machine].alphabet.clone(), 1),
+            System::Minimized(_, alphabet) => (alphabet.clone(), 1),
+            System::Parallel(members) | System::Interleave(members) => (
+                EventSet::union_of(members.iter().map(|&member| self.alphabet(member))),
+                members.iter().fold(0, |sum: usize, &m| sum.saturating_add(self.part_count(m))),
+            ),
+            System::Widened(inner, more) => {
+                (self.alphabet(*inner).union(more), self.part_count(*inner))
+            }
+            System::Starting(inner, _) => (self.alphabet(*inner).clone(), self.part_count(*inner)),
+        };
+        shape.has_system = true;
+        shape.has_composite |= parts > 1;
+        SystemId::new(self.systems.intern(system, SystemFacts { shape, alphabet, parts }))
+    }
+
+    /// Adds a machine, which is a new part even if an equal one exists.
+    pub fn machine(&mut self, machine: Machine) -> MachineId {
+        self.machines.push(machine.into());
+        MachineId::new(self.machines.len() - 1)
+    }
+
+    /// Every machine.
+    pub fn machines(&self) -> impl Iterator<Item = (MachineId, &Machine)> {
+        (self.machines.iter().enumerate()).map(|(at, machine)| (MachineId::new(at), &**machine))
+    }
+
+    /// The events on which `system` synchronises or blocks.
+    pub fn alphabet(&self, system: SystemId) -> &EventSet {
+        &self.systems.facts[system.index()].alphabet
+    }
+
+    /// The length of [`parts`](Self::parts).
+    pub fn part_count(&self, system: SystemId) -> usize {
+        self.systems.facts[system.index()].parts
+    }
+
+    /// The `Part` and `Minimized` nodes of `system` from left to right, indexed by [`Position`].
+    pub fn parts(&self, system: SystemId) -> Vec<SystemId> {
+        let (mut parts, mut pending) = (Vec::new(), vec![system]);
+        while let Some(next) = pending.pop() {
+            match &self[next] {
+                System::Part(_) | System::Minimized(..) => parts.push(next),
+                System::Parallel(members) | System::Interleave(members) => {
+                    pending.extend(members.iter().rev());
+                }
+                System::Widened(inner, _) | System::Starting(inner, _) => pending.push(*inner),
+            }
+        }
+        parts
+    }
+
+    /// What is known of `node` without walking it.
+    pub fn shape(&self, node: impl Into<Node>) -> Shape {
+        match node.into() {
+            Node::Language(id) => self.languages.facts[id.index()],
+            Node::Transducer(id) => self.transducers.facts[id.index()],
+            Node::System(id) => self.systems.facts[id.index()].shape,
+            Node::Predicate(id) => self.predicates.facts[id.index()],
+        }
+    }
+
+    fn shape_over(&self, operands: Operands) -> Shape {
+        let shapes = operands.into_iter().map(|operand| self.shape(operand));
+        shapes.fold(Shape::default(), |all, one| Shape {
+            depth: all.depth.max(one.depth + 1),
+            has_system: all.has_system || one.has_system,
+            has_composite: all.has_composite || one.has_composite,
+        })
+    }
+}
+
+macro_rules! look_up {
+    ($($id:ident => $node:ident in $($table:ident).+;)*) => {$(
+        impl std::ops::Index<$id> for Ir {
+            type Output = $node;
+
+            fn index(&self, id: $id) -> &$node {
+                &self.$($table).+[id.index()]
+            }
+        }
+    )*};
+}
+
+look_up! {
+    LanguageId => Language in languages.nodes;
+    TransducerId => Transducer in transducers.nodes;
+    SystemId => System in systems.nodes;
+    PredicateId => Predicate in predicates.nodes;
+    MachineId => Machine in machines;
+}

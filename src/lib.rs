@@ -1,0 +1,44 @@
+//! Checks whether someone who watches a system can learn its secret.
+
+mod index;
+
+pub mod budget;
+pub mod diagnostic;
+pub mod memory;
+pub mod outcome;
+pub mod source;
+
+#[doc(hidden)]
+pub mod automata;
+#[doc(hidden)]
+pub mod check;
+#[doc(hidden)]
+pub mod claim;
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod draw;
+#[doc(hidden)]
+pub mod fmt;
+#[doc(hidden)]
+pub mod formats;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod logic;
+#[doc(hidden)]
+pub mod lower;
+#[doc(hidden)]
+pub mod lsp;
+#[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
+pub mod program;
+#[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
+pub mod syntax;
+#[doc(hidden)]
+pub mod verify;
+#[doc(hidden)]
+pub mod workflow;

@@ -1,0 +1,1 @@
+//! Hash-consed circuits, bit-vectors and SAT. Knows no programs or workflows.

@@ -1,0 +1,1 @@
+//! Runs constants, generators and calls, and builds the IR and the claims.

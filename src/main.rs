@@ -1,0 +1,8 @@
+//! The `ifpc` binary.
+
+#[global_allocator]
+static ALLOCATOR: ifpc::memory::CountingAllocator = ifpc::memory::CountingAllocator;
+
+fn main() -> std::process::ExitCode {
+    ifpc::cli::main()
+}

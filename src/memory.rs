@@ -1,0 +1,99 @@
+//! Counts the heap, so that one memory limit covers every construction without their help.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+
+/// The system allocator with a byte count. Memory limits hold only in a program that installs it
+/// with `#[global_allocator]`.
+pub struct CountingAllocator;
+
+/// A thread reports its balance in batches of this size, to keep the shared counter uncontended.
+const BATCH: isize = 64 << 10;
+
+static TOTAL: AtomicIsize = AtomicIsize::new(0);
+
+thread_local! {
+    static REPORTED: Cell<isize> = const { Cell::new(0) };
+    static PENDING: Cell<isize> = const { Cell::new(0) };
+}
+
+#[inline]
+fn count(bytes: isize) {
+    let pending = PENDING.get() + bytes;
+    PENDING.set(pending);
+    if pending.abs() >= BATCH {
+        report();
+    }
+}
+
+/// Adds this thread's pending balance to the total. A thread calls it before it ends.
+pub(crate) fn report() {
+    let pending = PENDING.replace(0);
+    REPORTED.set(REPORTED.get() + pending);
+    TOTAL.fetch_add(pending, Relaxed);
+}
+
+// SAFETY: every call goes to `System` unchanged, and counting neither allocates nor unwinds.
+unsafe impl GlobalAlloc for CountingAllocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size() as isize);
+        unsafe { System.alloc(layout) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        count(layout.size() as isize);
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        count(-(layout.size() as isize));
+        unsafe { System.dealloc(pointer, layout) }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        count(size as isize - layout.size() as isize);
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+}
+
+/// Bytes on the heap of the whole process.
+pub fn in_use() -> usize {
+    TOTAL.load(Relaxed).max(0) as usize
+}
+
+/// Bytes that this thread has allocated, less those that it has freed.
+pub(crate) fn thread_balance() -> isize {
+    REPORTED.get()
+}
+
+/// Half of the least of what the machine, the container and `ulimit` allow. The other half covers
+/// a table that doubles between two checks.
+pub fn default_limit() -> usize {
+    let ram = sysinfo::MemoryRefreshKind::nothing().with_ram();
+    let wanted = sysinfo::RefreshKind::nothing().with_memory(ram);
+    let system = sysinfo::System::new_with_specifics(wanted).ok();
+    let machine = system.as_ref().map(sysinfo::System::total_memory);
+    let container = system.and_then(|system| Some(system.cgroup_limits()?.total_memory));
+    let limits = [machine, container, resource_limit()];
+    let least = limits.into_iter().flatten().filter(|&bytes| bytes > 0).min();
+    usize::try_from(least.unwrap_or(8 << 30) / 2).unwrap_or(usize::MAX)
+}
+
+/// `ulimit` counts address space, of which stacks and the allocator's arenas take about half.
+#[cfg(unix)]
+fn resource_limit() -> Option<u64> {
+    [rlimit::Resource::AS, rlimit::Resource::DATA]
+        .into_iter()
+        .filter_map(|resource| Some(resource.get().ok()?.0 / 2))
+        .min()
+}
+
+#[cfg(not(unix))]
+fn resource_limit() -> Option<u64> {
+    None
+}

@@ -1,0 +1,84 @@
+//! What was found out about a property, in the user's own words. Every report renders this.
+
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+
+/// The three answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Proved.
+    Holds,
+    /// Refuted.
+    Violated,
+    /// Neither, within the budget.
+    Unknown,
+}
+
+/// A piece of evidence that each report lays out in its own way.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Block {
+    /// Prose.
+    Paragraph(String),
+    /// Preformatted `.ifp` text, such as an invariant.
+    Code(String),
+    /// Rows under a header.
+    Table(Table),
+    /// Places in order, such as a dependence path, each with a few words.
+    Places(Vec<(Span, String)>),
+}
+
+/// A table whose rows may each point into the source.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    /// The column titles.
+    pub header: Vec<String>,
+    /// Each row's cells, and the places that it comes from.
+    pub rows: Vec<(Vec<String>, Vec<Span>)>,
+}
+
+/// The answer to one claim, with its evidence.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The answer.
+    pub verdict: Verdict,
+    /// A sentence or two that stand alone; empty if there is nothing to add to the verdict.
+    pub explanation: String,
+    /// The evidence for a person.
+    pub blocks: Vec<Block>,
+    /// The evidence for a program: more fields of the JSON result, such as `witness`.
+    pub json: serde_json::Map<String, serde_json::Value>,
+    /// The witness as a path through the source, for code flows and editors.
+    pub flow: Vec<(Span, String)>,
+    /// Warnings that came up while deciding.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Finding {
+    /// A finding with no evidence yet.
+    pub fn new(verdict: Verdict, explanation: impl Into<String>) -> Self {
+        Self {
+            verdict,
+            explanation: explanation.into(),
+            blocks: Vec::new(),
+            json: serde_json::Map::new(),
+            flow: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+/// A decided property.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// Its declared name, or its text.
+    pub name: String,
+    /// Where it stands.
+    pub span: Span,
+    /// The answer.
+    pub finding: Finding,
+    /// Wall time spent deciding it.
+    pub seconds: f64,
+    /// What was built, if statistics were asked for.
+    pub stats: Vec<String>,
+}

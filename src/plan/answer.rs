@@ -1,0 +1,94 @@
+//! What the planner hands back, in events and states of the unrewritten IR.
+
+use crate::automata::{Event, Nfa, StateId};
+use crate::budget::Exhausted;
+use crate::ir::{Position, SystemId};
+
+/// Why there is no answer. Either way the verdict is `unknown`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Undecided {
+    /// The budget ran out.
+    #[error(transparent)]
+    Exhausted(#[from] Exhausted),
+    /// A witness was found and did not survive its replay, which is a fault in the checker.
+    #[error("a witness did not replay; this is a fault in ifpc, please report it")]
+    Unconfirmed,
+}
+
+/// A replayed witness against an inclusion.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Leak {
+    /// The word that is on the left and not on the right, markers included.
+    pub observation: Vec<Event>,
+    /// Whether no shorter observation is a witness.
+    pub shortest: bool,
+    /// The trace behind the observation, step by step. Markers of `Runs` are steps too.
+    pub steps: Vec<Step>,
+    /// The system whose run the steps are, and the state in which each of its parts starts.
+    pub start: Option<(SystemId, Vec<StateId>)>,
+}
+
+/// One step of the trace behind an observation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    /// What happens. It is `None` for an empty move, and where an observer writes on its own.
+    pub event: Option<Event>,
+    /// What it adds to the observation.
+    pub seen: Vec<Event>,
+    /// The parts that take a transition, in order of position.
+    pub moves: Vec<Move>,
+}
+
+/// One part's transition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Move {
+    /// The part.
+    pub part: Position,
+    /// Its state before.
+    pub from: StateId,
+    /// Its state after.
+    pub to: StateId,
+}
+
+/// An input that shows that a transducer is no function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ambiguity {
+    /// The input.
+    pub input: Vec<Event>,
+    /// Two different outputs for it.
+    pub outputs: [Vec<Event>; 2],
+}
+
+/// The states that an observer still holds possible.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Estimate {
+    /// How many there are.
+    pub count: usize,
+    /// How many of them are secret.
+    pub secret: usize,
+    /// The first few, each as the states of its parts.
+    pub sample: Vec<Vec<StateId>>,
+}
+
+/// A system written out as one automaton.
+#[derive(Clone, Debug)]
+pub struct Expansion {
+    /// All states of a single part; the reachable ones of a composite.
+    pub nfa: Nfa,
+    /// For each state of `nfa`, the states of the parts.
+    pub tuples: Vec<Vec<StateId>>,
+}
+
+/// A transducer written out as states and one-step transitions.
+#[derive(Clone, Debug, Default)]
+pub struct TransducerGraph {
+    /// The number of states.
+    pub states: usize,
+    /// The initial states.
+    pub initial: Vec<StateId>,
+    /// The final states.
+    pub finals: Vec<StateId>,
+    /// Source, input, output and target. With no output, the transition copies what it reads.
+    pub transitions:
+        Vec<(StateId, crate::automata::Label, Option<crate::automata::Label>, StateId)>,
+}

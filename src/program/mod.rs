@@ -1,0 +1,1 @@
+//! Small imperative programs and their information flow.

@@ -1,0 +1,1 @@
+//! Outcomes and diagnostics as text, JSON, SARIF and HTML. Knows no algorithm.

@@ -1,0 +1,154 @@
+//! Source files, places in them, and the one door through which files enter.
+
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use crate::index::typed_index;
+
+typed_index! {
+    /// A file in [`Sources`].
+    pub struct FileId;
+}
+
+/// A range of bytes in a file's decoded text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// The file.
+    pub file: FileId,
+    /// The first byte.
+    pub start: u32,
+    /// One past the last byte.
+    pub end: u32,
+}
+
+impl Span {
+    /// The bytes `range` of `file`.
+    pub fn new(file: FileId, range: Range<usize>) -> Self {
+        Self { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Self {
+        Self { end: last.end, ..self }
+    }
+
+    /// The bytes, for slicing the file's text.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// Where files come from: the disk, or an editor's buffers.
+pub trait World: Sync {
+    /// The decoded text of the file at `path`.
+    fn read(&self, path: &Path) -> io::Result<Arc<str>>;
+
+    /// The one spelling of `path` by which two imports of a file are told to be the same.
+    fn canonical(&self, path: &Path) -> PathBuf {
+        std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    }
+}
+
+/// The file system.
+pub struct Disk;
+
+/// The largest file that is read, in bytes.
+pub const MAX_FILE_SIZE: u64 = 1 << 30;
+
+impl World for Disk {
+    fn read(&self, path: &Path) -> io::Result<Arc<str>> {
+        if std::fs::metadata(path)?.len() > MAX_FILE_SIZE {
+            return Err(io::Error::other("it is larger than the limit of 1 GiB"));
+        }
+        let bytes = std::fs::read(path)?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Ok(text.into()),
+            // With replacement characters, two different names could become one.
+            (text, encoding, true) => {
+                let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+                let (line, name) = (before.matches('\n').count() + 1, encoding.name());
+                let cause = format!("line {line} is not {name} text; save the file as UTF-8");
+                Err(io::Error::new(io::ErrorKind::InvalidData, cause))
+            }
+        }
+    }
+}
+
+/// One file's name and text.
+#[derive(Debug)]
+pub struct SourceFile {
+    /// The path as the user would type it; for the library, the module's name.
+    pub path: PathBuf,
+    /// The decoded text.
+    pub text: Arc<str>,
+    /// Whether it belongs to the embedded library.
+    pub is_library: bool,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+impl SourceFile {
+    /// The byte offset of each line.
+    pub fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
+        })
+    }
+
+    /// The line that holds byte `offset`, counted from 1.
+    pub fn line(&self, offset: u32) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset)
+    }
+
+    /// The character of its line at byte `offset`, counted from 1.
+    pub fn column(&self, offset: u32) -> usize {
+        let start = self.line_starts()[self.line(offset) - 1];
+        let before = self.text.get(start as usize..offset as usize).unwrap_or_default();
+        before.chars().count() + 1
+    }
+}
+
+/// Every file of one model.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<Arc<SourceFile>>,
+}
+
+impl Sources {
+    /// Adds a file.
+    pub fn add(&mut self, path: PathBuf, text: Arc<str>, is_library: bool) -> FileId {
+        let line_starts = OnceLock::new();
+        self.files.push(Arc::new(SourceFile { path, text, is_library, line_starts }));
+        FileId::new(self.files.len() - 1)
+    }
+
+    /// The files, in the order in which they were added.
+    pub fn iter(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
+        (self.files.iter().enumerate()).map(|(index, file)| (FileId::new(index), &**file))
+    }
+
+    /// The text that `span` covers.
+    pub fn text(&self, span: Span) -> &str {
+        self[span.file].text.get(span.range()).unwrap_or_default()
+    }
+
+    /// The line on which `span` starts, counted from 1.
+    pub fn line(&self, span: Span) -> usize {
+        self[span.file].line(span.start)
+    }
+
+    /// The place of `span` as `path:line`.
+    pub fn place(&self, span: Span) -> String {
+        format!("{}:{}", self[span.file].path.display(), self.line(span))
+    }
+}
+
+impl std::ops::Index<FileId> for Sources {
+    type Output = SourceFile;
+
+    fn index(&self, file: FileId) -> &SourceFile {
+        &self.files[file.index()]
+    }
+}

@@ -1,0 +1,1 @@
+//! Decides a model's properties and explains the answers: the API behind both front doors.

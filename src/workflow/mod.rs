@@ -1,0 +1,1 @@
+//! Multi-agent workflows and their information flow, for any number of agents.
