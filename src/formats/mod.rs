@@ -1,1 +1,105 @@
 //! Other tools' file formats, one file each. Knows nothing of the language.
+
+mod aut;
+mod contents;
+mod fsm;
+mod input;
+mod mata;
+mod names;
+
+use std::path::Path;
+
+pub use contents::{Automaton, Contents, FileEvent, MARKED, Symbol, Transition};
+pub use names::Names;
+
+use crate::budget::Budget;
+use crate::diagnostic::Diagnostic;
+use crate::source::{FileId, Span};
+use input::Input;
+
+/// A format that can be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// UMDES and DESUMA, with the VEiP dialect.
+    Fsm,
+    /// libFAUDES, in token or XML form.
+    Gen,
+    /// Supremica's flat export, or DESUMA's XML.
+    Xml,
+    /// Supremica's and Waters' modules.
+    Wmod,
+    /// Aldebaran.
+    Aut,
+    /// Mata.
+    Mata,
+    /// AT&T text, as in OpenFst, foma and HFST.
+    Att,
+}
+
+/// Whether a file was asked for as an automaton or as a transducer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// `automaton G from "file"`.
+    Automaton,
+    /// `transducer T from "file"`.
+    Transducer,
+    /// Whichever the file holds, as in `ifpc eval FILE`. An ambiguous file is an error.
+    Either,
+}
+
+const EXTENSIONS: [(&str, Format); 7] = [
+    ("fsm", Format::Fsm),
+    ("gen", Format::Gen),
+    ("xml", Format::Xml),
+    ("wmod", Format::Wmod),
+    ("aut", Format::Aut),
+    ("mata", Format::Mata),
+    ("att", Format::Att),
+];
+
+impl Format {
+    /// The format that the extension of `path` names, in any letter case.
+    pub fn of(path: &Path) -> Option<Self> {
+        let extension = path.extension()?;
+        EXTENSIONS.iter().find(|known| extension.eq_ignore_ascii_case(known.0)).map(|known| known.1)
+    }
+
+    /// Whether its events are observable or not and controllable or not, and its states marked.
+    pub fn is_discrete_event(self) -> bool {
+        matches!(self, Format::Fsm | Format::Gen | Format::Xml | Format::Wmod)
+    }
+}
+
+/// Reads `text`, the contents of `path`, in the format that its extension names.
+pub fn read(
+    path: &Path,
+    text: &str,
+    file: FileId,
+    role: Role,
+    budget: &Budget,
+) -> Result<Contents, Diagnostic> {
+    let wrong_kind = |message: &str| Diagnostic::error("E0401", Span::new(file, 0..0), message);
+    let Some(format) = Format::of(path) else {
+        let known = EXTENSIONS.map(|(extension, _)| format!(".{extension}")).join(", ");
+        return Err(wrong_kind("the extension of this file names no format that can be read")
+            .with_help(format!("the formats are {known}")));
+    };
+    let input = Input { text, file, budget };
+    let contents = match format {
+        Format::Fsm => fsm::read(input),
+        Format::Aut => aut::read(input),
+        Format::Mata => mata::read(input),
+        _ => Err(wrong_kind("this format cannot be read yet")),
+    }?;
+    match (role, contents.is_transducer()) {
+        (Role::Automaton, true) => {
+            Err(wrong_kind("this file holds a transducer, not an automaton")
+                .with_help("declare it with `transducer T from ...`"))
+        }
+        (Role::Transducer, false) => {
+            Err(wrong_kind("this file holds an automaton, not a transducer")
+                .with_help("declare it with `automaton G from ...`"))
+        }
+        _ => Ok(contents),
+    }
+}

@@ -1,0 +1,172 @@
+//! What the readers share: the text, places in it, and the kinds of error.
+
+use super::{Automaton, Names};
+use crate::budget::{Budget, Exhausted};
+use crate::diagnostic::Diagnostic;
+use crate::source::{FileId, Span};
+
+/// How many states a file may declare by a count or a range beyond those that it could mention.
+pub const MAX_UNMENTIONED_STATES: usize = 1 << 22;
+
+/// A file that is being read. A place in it is given as a `piece`: a slice of `text`.
+#[derive(Clone, Copy)]
+pub(super) struct Input<'a> {
+    pub text: &'a str,
+    pub file: FileId,
+    pub budget: &'a Budget,
+}
+
+impl<'a> Input<'a> {
+    #[inline]
+    pub fn offset(self, piece: &str) -> u32 {
+        let offset = piece.as_ptr().addr() - self.text.as_ptr().addr();
+        debug_assert!(offset + piece.len() <= self.text.len());
+        offset as u32
+    }
+
+    #[inline]
+    pub fn span(self, piece: &str) -> Span {
+        let start = self.offset(piece);
+        Span { file: self.file, start, end: start + piece.len() as u32 }
+    }
+
+    /// The rest of the line from byte `offset`.
+    pub fn line_from(self, offset: u32) -> &'a str {
+        let rest = &self.text[offset as usize..];
+        rest[..rest.find(['\n', '\r']).unwrap_or(rest.len())].trim_end()
+    }
+
+    /// The place just after the last thing in the file.
+    pub fn end(self) -> &'a str {
+        let text = self.text.trim_end();
+        &text[text.len()..]
+    }
+
+    /// The lines that are not blank, trimmed.
+    #[inline]
+    pub fn lines(self) -> impl Iterator<Item = &'a str> {
+        let text = self.text;
+        let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
+        let mut start = 0;
+        ends.map(move |end| trim(&text[std::mem::replace(&mut start, end + 1)..end]))
+            .filter(|line| !line.is_empty())
+    }
+
+    /// An automaton with no states yet, that starts at `piece`.
+    pub fn automaton(self, piece: &str) -> Automaton {
+        let states = Names::for_text(self.text);
+        Automaton { span: self.span(piece), states, ..Automaton::default() }
+    }
+
+    /// Pays for reading `piece`.
+    #[inline]
+    pub fn spend(self, piece: &str) -> Result<(), Diagnostic> {
+        self.budget.spend(1).map_err(|cause| self.exhausted(piece, cause))
+    }
+
+    #[cold]
+    pub fn exhausted(self, piece: &str, cause: Exhausted) -> Diagnostic {
+        self.too_large(piece, format!("reading stopped here because {cause}"))
+    }
+
+    /// Refuses a claim of `count` states that is out of all proportion to the file.
+    pub fn check_state_count(self, piece: &str, count: usize) -> Result<(), Diagnostic> {
+        // A mention takes a digit and a separator at least.
+        if count > self.text.len() / 2 + MAX_UNMENTIONED_STATES {
+            return Err(self
+                .too_large(piece, "this declares far more states than the file can mention")
+                .with_help(format!("the limit is {MAX_UNMENTIONED_STATES} unmentioned states")));
+        }
+        Ok(())
+    }
+
+    /// The text does not follow the format.
+    #[cold]
+    pub fn malformed(self, piece: &str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error("E0402", self.span(piece), message)
+    }
+
+    /// `piece` stands where `wanted` should.
+    #[cold]
+    pub fn expected(self, piece: &str, wanted: &str) -> Diagnostic {
+        let found = match piece {
+            "" if self.offset(piece) >= self.offset(self.end()) => "the end of the file".to_owned(),
+            "" => "nothing".to_owned(),
+            _ => quote(piece),
+        };
+        self.malformed(piece, format!("expected {wanted}, found {found}"))
+    }
+
+    /// The format allows it, but to leave it out would change the model.
+    #[cold]
+    pub fn unsupported(self, piece: &str, what: impl std::fmt::Display) -> Diagnostic {
+        Diagnostic::error("E0403", self.span(piece), format!("{what} cannot be read"))
+    }
+
+    /// The file contradicts itself.
+    #[cold]
+    pub fn inconsistent(self, piece: &str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error("E0404", self.span(piece), message)
+    }
+
+    #[cold]
+    pub fn too_large(self, piece: &str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error("E0405", self.span(piece), message)
+    }
+
+    /// Says that `numbers`, first seen at `piece`, play no part in any verdict.
+    pub fn unweighted(self, piece: &str, numbers: &str) -> Diagnostic {
+        let message = format!("the {numbers} in this file play no part in the verdicts");
+        Diagnostic::warning("W0401", self.span(piece), message)
+            .with_help("a property speaks of which traces are possible, not of how likely they are")
+    }
+}
+
+/// [`str::trim`], with a shortcut for text that starts and ends in visible ASCII.
+#[inline]
+pub(super) fn trim(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim(),
+    }
+}
+
+/// The value of a string of decimal digits; `usize::MAX` if that is too small for it.
+#[inline]
+pub(super) fn number(text: &str) -> Option<usize> {
+    let digit = |value: usize, byte: u8| {
+        byte.is_ascii_digit().then(|| value.saturating_mul(10).saturating_add((byte - b'0').into()))
+    };
+    text.bytes().try_fold(0, digit).filter(|_| !text.is_empty())
+}
+
+/// The fields of `line` between the ASCII bytes that are separators, trimmed, without empty ones.
+/// Those that `fields` has no room for are left out.
+#[inline]
+pub(super) fn split<'a, 'b>(
+    line: &'a str,
+    is_separator: impl Fn(u8) -> bool,
+    fields: &'b mut [&'a str],
+) -> &'b [&'a str] {
+    let (bytes, mut start, mut count) = (line.as_bytes(), 0, 0);
+    while start < bytes.len() && count < fields.len() {
+        let length = bytes[start..].iter().position(|&byte| is_separator(byte));
+        let end = length.map_or(bytes.len(), |length| start + length);
+        fields[count] = trim(&line[start..end]);
+        count += usize::from(!fields[count].is_empty());
+        start = end + 1;
+    }
+    &fields[..count]
+}
+
+/// `text` in backticks for a message, cut short if it is long.
+pub(super) fn quote(text: &str) -> String {
+    let line = text.lines().next().unwrap_or_default();
+    let kept = &line[..line.floor_char_boundary(60)];
+    format!("`{kept}{}`", if kept.len() < text.len() { "…" } else { "" })
+}
+
+/// `count` and `noun`, in the plural if need be.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

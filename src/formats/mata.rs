@@ -1,0 +1,343 @@
+//! Mata's explicit automata and two-tape transducers.
+//!
+//! A line is a section `@NFA-explicit`, a key such as `%Initial q0`, or `source symbol target`.
+
+use std::borrow::Cow;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
+
+use super::contents::Events;
+use super::input::{Input, number, quote};
+use super::{Automaton, Contents, Format, Symbol, Transition};
+use crate::automata::StateId;
+use crate::diagnostic::Diagnostic;
+
+/// How Mata prints an empty move.
+pub(super) const EPSILON: &str = "4294967295";
+
+/// How Mata prints a transducer's wildcard.
+const DONT_CARE: &str = "4294967294";
+
+pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
+    let (mut lexer, mut tokens) = (Lexer { input, at: 0 }, Vec::new());
+    lexer.line(&mut tokens)?;
+    let (section, is_transducer) = match tokens[..] {
+        [section @ ("@NFA-explicit" | "@NFA")] => (section, false),
+        [section @ "@NFT-explicit"] => (section, true),
+        [section @ "@NFA-bits"] => {
+            return Err(input
+                .unsupported(section, "an automaton over bit vectors (`@NFA-bits`)")
+                .with_help("have Mata mintermize it to `@NFA-explicit`"));
+        }
+        [section] if section.starts_with('@') => {
+            return Err(input.unsupported(section, format!("a {} section", quote(section))));
+        }
+        _ => return Err(input.expected(lexer.extent(&tokens), "`@NFA-explicit`")),
+    };
+    let mut reader = Reader {
+        input,
+        automaton: input.automaton(section),
+        events: Events::default(),
+        initial: Selection::default(),
+        finals: Selection::default(),
+        silent: FxHashSet::from_iter([EPSILON.into()]),
+        levels: is_transducer.then(FixedBitSet::new),
+    };
+    while lexer.line(&mut tokens)? {
+        input.spend(tokens[0])?;
+        match tokens[..] {
+            [key, ref values @ ..] if key.starts_with('%') => reader.key(key, values)?,
+            [section, ..] if section.starts_with('@') => {
+                return Err(input
+                    .unsupported(section, "a second automaton in one file")
+                    .with_help("put each section in a file of its own"));
+            }
+            [from, symbol, to] => reader.transition(from, Some(symbol), to)?,
+            [from, "(", ")", to] => reader.transition(from, None, to)?,
+            _ => {
+                return Err(input
+                    .expected(lexer.extent(&tokens), "a transition `source symbol target`")
+                    .with_help("a name that holds a space or any of `( ) & | !` needs quotes"));
+            }
+        }
+    }
+    reader.finish()
+}
+
+struct Reader<'a> {
+    input: Input<'a>,
+    automaton: Automaton,
+    events: Events,
+    initial: Selection,
+    finals: Selection,
+    silent: FxHashSet<Cow<'a, str>>,
+    /// In a transducer, the states on level 1, whose transitions write.
+    levels: Option<FixedBitSet>,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    fn state(&mut self, token: &'a str) -> Result<StateId, Diagnostic> {
+        Ok(self.automaton.state(&name(self.input, token)?))
+    }
+
+    #[inline]
+    fn symbol(&mut self, token: &'a str) -> Result<Symbol, Diagnostic> {
+        if self.levels.is_some() && token == DONT_CARE {
+            return Err(self.input.unsupported(token, "a transducer's wildcard symbol"));
+        }
+        Ok(self.events.intern(&name(self.input, token)?, self.input.span(token)))
+    }
+
+    #[inline]
+    fn transition(
+        &mut self,
+        from: &'a str,
+        on: Option<&'a str>,
+        to: &'a str,
+    ) -> Result<(), Diagnostic> {
+        let transition = Transition {
+            offset: self.input.offset(from),
+            from: self.state(from)?,
+            symbol: on.map_or(Ok(Symbol::EPSILON), |token| self.symbol(token))?,
+            to: self.state(to)?,
+        };
+        self.automaton.transitions.push(transition);
+        Ok(())
+    }
+
+    fn key(&mut self, key: &'a str, values: &[&'a str]) -> Result<(), Diagnostic> {
+        let input = self.input;
+        let mut each = values.iter().copied();
+        match key {
+            "%Initial" => self.initial.add(input, values, &mut self.automaton),
+            "%Final" => self.finals.add(input, values, &mut self.automaton),
+            "%States" | "%States-enum" => each.try_for_each(|token| self.state(token).map(drop)),
+            "%Alphabet" | "%Alphabet-enum" => {
+                each.try_for_each(|token| self.symbol(token).map(drop))
+            }
+            "%Epsilon" => each.try_for_each(|token| {
+                self.silent.insert(name(input, token)?);
+                Ok(())
+            }),
+            "%Levels" if self.levels.is_some() => each.try_for_each(|token| self.level(token)),
+            "%LevelsNum" if self.levels.is_some() => match values {
+                ["2"] => Ok(()),
+                _ => Err(input.unsupported(key, "a transducer with other than two tapes")),
+            },
+            // These say how to tell states from symbols, which their position does here.
+            "%Alphabet-auto" | "%Alphabet-marked" | "%Alphabet-numbers" | "%States-auto"
+            | "%States-marked" | "%Nodes-auto" | "%Nodes-marked" | "%Name" => Ok(()),
+            _ => Err(input.unsupported(key, format!("the key {}", quote(key)))),
+        }
+    }
+
+    fn level(&mut self, token: &'a str) -> Result<(), Diagnostic> {
+        let split = token.rsplit_once(':').map(|(state, level)| (state, number(level)));
+        let Some((state, Some(level @ 0..=1))) = split.filter(|split| !split.0.is_empty()) else {
+            return Err(self.input.expected(token, "`state:0` or `state:1`"));
+        };
+        let state = self.state(state)?;
+        if let (Some(levels), 1) = (&mut self.levels, level) {
+            levels.grow_and_insert(state.index());
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Contents, Diagnostic> {
+        let Self { input, mut automaton, events, initial, finals, silent, levels } = self;
+        let count = automaton.states.len();
+        automaton.initial = initial.resolve(count).ones().map(StateId::new).collect();
+        automaton.finals = finals.resolve(count);
+        let events = events.silence(&mut automaton, |name| silent.contains(name));
+        if let Some(writers) = levels {
+            split_tapes(input, &mut automaton, &writers)?;
+        }
+        Ok(events.with_one(Format::Mata, automaton))
+    }
+}
+
+/// Moves the symbols on the transitions that leave `writers` to the output tape.
+fn split_tapes(
+    input: Input,
+    automaton: &mut Automaton,
+    writers: &FixedBitSet,
+) -> Result<(), Diagnostic> {
+    let mut outputs = Vec::with_capacity(automaton.transitions.len());
+    for transition in &mut automaton.transitions {
+        let writes = writers.contains(transition.from.index());
+        if writes == writers.contains(transition.to.index()) && transition.symbol != Symbol::EPSILON
+        {
+            return Err(input
+                .unsupported(input.line_from(transition.offset), "a transition that skips a level")
+                .with_help("the file does not say what the other tape does; add a state between"));
+        }
+        let mut output = Symbol::EPSILON;
+        if writes {
+            std::mem::swap(&mut output, &mut transition.symbol);
+        }
+        outputs.push(output);
+    }
+    automaton.outputs = Some(outputs);
+    Ok(())
+}
+
+/// The states that the `%Initial` or the `%Final` lines select.
+#[derive(Default)]
+struct Selection {
+    listed: FixedBitSet,
+    /// If there was a formula `!p & !q`, which selects all other states: `p` and `q`.
+    excepted: Option<FixedBitSet>,
+}
+
+impl Selection {
+    fn add(
+        &mut self,
+        input: Input,
+        formula: &[&str],
+        automaton: &mut Automaton,
+    ) -> Result<(), Diagnostic> {
+        let formula = match formula {
+            ["(", inner @ .., ")"] => inner,
+            _ => formula,
+        };
+        let mut named = FixedBitSet::new();
+        let mut insert = |token| {
+            input.spend(token)?;
+            named.grow_and_insert(automaton.state(&name(input, token)?).index());
+            Ok(())
+        };
+        match formula {
+            ["\\false"] => return Ok(()),
+            ["\\true"] => {}
+            ["!", ..] if self.excepted.is_none() => {
+                for conjunct in formula.split(|&token| token == "&") {
+                    let ["!", token] = *conjunct else {
+                        return Err(input
+                            .unsupported(formula[0], "this formula over states")
+                            .with_help("list the states, or write `!p & !q` for all the others"));
+                    };
+                    insert(token)?;
+                }
+            }
+            _ => {
+                formula.iter().copied().filter(|&token| token != "|").try_for_each(insert)?;
+                self.listed.union_with(&named);
+                return Ok(());
+            }
+        }
+        self.excepted = Some(named);
+        Ok(())
+    }
+
+    fn resolve(mut self, count: usize) -> FixedBitSet {
+        if let Some(mut others) = self.excepted {
+            others.grow(count);
+            others.toggle_range(..);
+            self.listed.union_with(&others);
+        }
+        self.listed
+    }
+}
+
+/// The name that `token` spells.
+#[inline]
+fn name<'a>(input: Input, token: &'a str) -> Result<Cow<'a, str>, Diagnostic> {
+    match token.as_bytes() {
+        [b'"', _, .., b'"'] => Ok(unescape(&token[1..token.len() - 1])),
+        [b'"' | b'(' | b')' | b'&' | b'|' | b'!', ..] => Err(input.expected(token, "a name")),
+        _ => Ok(token.into()),
+    }
+}
+
+fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    itertools::join(text.split("\\\\").map(|piece| piece.replace("\\\"", "\"")), "\\").into()
+}
+
+/// The bytes that end a bare word.
+const ENDS_WORD: [bool; 256] = {
+    let (mut table, bytes, mut index) = ([false; 256], b" \t\r\n\x0b\x0c#\"()&|!", 0);
+    while index < bytes.len() {
+        table[bytes[index] as usize] = true;
+        index += 1;
+    }
+    table
+};
+
+struct Lexer<'a> {
+    input: Input<'a>,
+    at: usize,
+}
+
+impl<'a> Lexer<'a> {
+    /// Replaces `tokens` by those of the next line that has any, and tells if there was one.
+    /// A quoted token keeps its quotes.
+    #[inline]
+    fn line(&mut self, tokens: &mut Vec<&'a str>) -> Result<bool, Diagnostic> {
+        let (text, bytes) = (self.input.text, self.input.text.as_bytes());
+        let until = |start: usize, ends: &dyn Fn(u8) -> bool| {
+            bytes[start..].iter().position(|&byte| ends(byte)).map_or(bytes.len(), |at| start + at)
+        };
+        tokens.clear();
+        let mut is_continued = false;
+        while let Some(&byte) = bytes.get(self.at) {
+            let start = self.at;
+            self.at += 1;
+            match byte {
+                b'\r' if bytes.get(self.at) == Some(&b'\n') => {}
+                b'\n' | b'\r' if is_continued || tokens.is_empty() => is_continued = false,
+                b'\n' | b'\r' => break,
+                b' ' | b'\t' | 0x0b | 0x0c => {}
+                b'#' => self.at = until(start, &|byte| matches!(byte, b'\n' | b'\r')),
+                b'(' | b')' | b'&' | b'|' | b'!' => tokens.push(&text[start..self.at]),
+                b'"' => tokens.push(self.quoted(start)?),
+                _ => {
+                    while bytes.get(self.at).is_some_and(|&byte| !ENDS_WORD[usize::from(byte)]) {
+                        self.at += 1;
+                    }
+                    let word = &text[start..self.at];
+                    match word.strip_suffix('\\') {
+                        Some(word) if self.input.line_from(self.at as u32).is_empty() => {
+                            is_continued = true;
+                            tokens.extend(Some(word).filter(|word| !word.is_empty()));
+                        }
+                        _ => tokens.push(word),
+                    }
+                }
+            }
+        }
+        Ok(!tokens.is_empty())
+    }
+
+    fn quoted(&mut self, start: usize) -> Result<&'a str, Diagnostic> {
+        let text = self.input.text;
+        loop {
+            match text.as_bytes()[self.at..] {
+                [b'"', ..] => break,
+                [b'\\', b'"' | b'\\', ..] => self.at += 2,
+                [] | [b'\n' | b'\r', ..] => {
+                    return Err(self
+                        .input
+                        .malformed(&text[start..self.at], "this quote is never closed"));
+                }
+                _ => self.at += 1,
+            }
+        }
+        self.at += 1;
+        Ok(&text[start..self.at])
+    }
+
+    /// The text from the first of `tokens` to the last.
+    fn extent(&self, tokens: &[&'a str]) -> &'a str {
+        match (tokens.first(), tokens.last()) {
+            (Some(first), Some(last)) => {
+                &self.input.text[self.input.span(first).to(self.input.span(last)).range()]
+            }
+            _ => self.input.end(),
+        }
+    }
+}

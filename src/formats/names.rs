@@ -1,0 +1,160 @@
+//! A table of distinct names, built for millions of lookups.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+const ABSENT: u32 = u32::MAX;
+
+/// Numbers below this always have a slot in [`Names::by_number`].
+const MIN_SLOTS: usize = 1 << 10;
+
+/// Distinct names, numbered from zero in the order in which they came.
+///
+/// Large files call their states `q0`, `q1` and so on. Such a name is looked up by its number in
+/// an array, which is several times faster than a hash table that has outgrown the cache.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    /// The first names, which are just their own indices and are not stored.
+    implicit: usize,
+    text: String,
+    ends: Vec<u32>,
+    /// What precedes the number in the first name that ended in one.
+    prefix: Option<Box<str>>,
+    by_number: Vec<u32>,
+    /// How far `by_number` may grow.
+    slots: usize,
+    others: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Names {
+    /// The names `0` to `count - 1`.
+    pub fn numbered(count: usize) -> Self {
+        Self { implicit: count, ..Self::default() }
+    }
+
+    /// An empty table for the states in `text`, whose length bounds the memory that it may take.
+    pub(super) fn for_text(text: &str) -> Self {
+        Self { slots: text.len() / 4, ..Self::default() }
+    }
+
+    /// The number of names.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.implicit + self.ends.len()
+    }
+
+    /// Whether there is no name.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The name at `index`.
+    pub fn get(&self, index: usize) -> Cow<'_, str> {
+        match index.checked_sub(self.implicit) {
+            Some(position) => stored(&self.text, &self.ends, position).into(),
+            None => index.to_string().into(),
+        }
+    }
+
+    /// Every name, in order.
+    pub fn iter(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// The index of `name`.
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let position = match split_number(name) {
+            Some(("", number)) if number < self.implicit => return Some(number),
+            Some((prefix, number)) if self.has_slot(prefix, number) => {
+                self.by_number.get(number).filter(|&&position| position != ABSENT)
+            }
+            _ => self.others.find(self.hasher.hash_one(name), |&position| {
+                stored(&self.text, &self.ends, position as usize) == name
+            }),
+        };
+        position.map(|&position| self.implicit + position as usize)
+    }
+
+    /// The index of `name`, which is added if it is new.
+    #[inline]
+    pub fn intern(&mut self, name: &str) -> usize {
+        self.find(name).unwrap_or_else(|| self.add(name))
+    }
+
+    fn add(&mut self, name: &str) -> usize {
+        let position = self.ends.len() as u32;
+        self.text.push_str(name);
+        self.ends.push(self.text.len() as u32);
+        let split = split_number(name);
+        if let Some((prefix, _)) = split {
+            self.prefix.get_or_insert_with(|| prefix.into());
+        }
+        match split {
+            Some((prefix, number)) if self.has_slot(prefix, number) => {
+                self.by_number.resize(self.by_number.len().max(number + 1), ABSENT);
+                self.by_number[number] = position;
+            }
+            _ => {
+                let Self { text, ends, others, hasher, .. } = self;
+                let hash = |&position: &u32| hasher.hash_one(stored(text, ends, position as usize));
+                others.insert_unique(hash(&position), position, hash);
+            }
+        }
+        self.len() - 1
+    }
+
+    #[inline]
+    fn has_slot(&self, prefix: &str, number: usize) -> bool {
+        // Prefixes are a byte or two, for which a loop beats the call to `memcmp`.
+        number < self.slots.max(MIN_SLOTS)
+            && self.prefix.as_ref().is_some_and(|own| own.bytes().eq(prefix.bytes()))
+    }
+}
+
+#[inline]
+fn stored<'a>(text: &'a str, ends: &[u32], position: usize) -> &'a str {
+    let start = position.checked_sub(1).map_or(0, |before| ends[before]);
+    &text[start as usize..ends[position] as usize]
+}
+
+/// Splits off the number that ends `name`, if it has up to nine digits and no leading zero.
+#[inline]
+fn split_number(name: &str) -> Option<(&str, usize)> {
+    let bytes = name.as_bytes();
+    let (mut start, mut number, mut weight) = (bytes.len(), 0, 1);
+    while start > 0 && bytes[start - 1].is_ascii_digit() && weight < 1_000_000_000 {
+        start -= 1;
+        number += usize::from(bytes[start] - b'0') * weight;
+        weight *= 10;
+    }
+    let is_canonical = weight == 10 || (weight > 10 && bytes[start] != b'0');
+    is_canonical.then(|| (&name[..start], number))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_list() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for implicit in [0, 0, 0, 3, 12] {
+            let mut names = Names::numbered(implicit);
+            let mut list: Vec<_> = (0..implicit).map(|index| index.to_string()).collect();
+            for _ in 0..1000 {
+                let pieces = ["q", "0", "1", "7", "é", "123456789"];
+                let name: String =
+                    (0..random.usize(..5)).map(|_| pieces[random.usize(..6)]).collect();
+                let known = list.iter().position(|other| *other == name);
+                assert_eq!(names.find(&name), known);
+                assert_eq!(names.intern(&name), known.unwrap_or(list.len()));
+                list.extend(known.is_none().then_some(name));
+            }
+            assert_eq!(names.iter().collect::<Vec<_>>(), list);
+        }
+    }
+}
