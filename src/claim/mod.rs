@@ -1,1 +1,151 @@
-//! Three-valued combinations of leaves. Does not know how a leaf is decided.
+//! What properties say: three-valued `not`, `and` and `or` over leaves. Knows not how a leaf is
+//! decided.
+
+mod events;
+
+use std::sync::Arc;
+
+pub use events::Events;
+use rustc_hash::FxHashSet;
+
+use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
+use crate::source::Span;
+
+/// What claims speak of.
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// Every language, transducer and system.
+    pub ir: Ir,
+    /// The names of the events.
+    pub events: Events,
+}
+
+/// A claim that the root file asks to have decided.
+#[derive(Clone, Debug)]
+pub struct Property {
+    /// Its declared name, or its text with white space collapsed.
+    pub name: String,
+    /// Its declared name, or its text.
+    pub span: Span,
+    /// What it says.
+    pub claim: Arc<Claim>,
+}
+
+/// A statement that holds, is violated, or is unknown. A named property is shared by its uses.
+#[derive(Debug)]
+pub struct Claim {
+    /// Where the user wrote it. For a claim inside the library, the user's call.
+    pub span: Span,
+    /// What it says.
+    pub form: Form,
+}
+
+/// The connectives and the leaves.
+#[derive(Debug)]
+pub enum Form {
+    /// A question for an engine.
+    Leaf(Leaf),
+    /// `not`.
+    Not(Arc<Claim>),
+    /// `and` and `all`; of none, it holds.
+    All(Vec<Member>),
+    /// `or` and `some`; of none, it is violated.
+    Any(Vec<Member>),
+    /// A claim with the sentence that explains its violation.
+    Otherwise(Arc<Claim>, Vec<Piece>),
+}
+
+/// An operand of [`Form::All`] or [`Form::Any`].
+#[derive(Debug)]
+pub struct Member {
+    /// What tells it from the others: a generator's variables, as `i = 1, v = alice`, or inside
+    /// the library the property called, as `BSD`. It is empty if the claim's span does that.
+    pub instance: String,
+    /// The operand.
+    pub claim: Arc<Claim>,
+}
+
+/// A part of an `otherwise` sentence. Parameters and variables are already filled in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    /// Plain text.
+    Text(String),
+    /// `{observation}`.
+    Observation,
+    /// `{trace}`.
+    Trace,
+}
+
+/// A claim with no claim in it.
+#[derive(Clone, Debug)]
+pub enum Leaf {
+    /// `holds[condition]`.
+    Truth(bool),
+    /// It could not be built, since the budget ran out on a question that it depends on. The
+    /// sentence says which.
+    Undecided(String),
+    /// `smaller <= bigger`.
+    Inclusion(LanguageId, LanguageId),
+    /// `left == right` on languages.
+    Equality(LanguageId, LanguageId),
+    /// `empty(L)`.
+    Empty(LanguageId),
+    /// `functional(T)`.
+    Functional(TransducerId),
+    /// `left == right` on transducers.
+    SameFunction(SameFunction),
+    /// `opaque phi in L under O`.
+    Opaque(Opaque),
+}
+
+/// Two functions are equal if their domains are, and their union is a function too.
+#[derive(Clone, Copy, Debug)]
+pub struct SameFunction {
+    /// The two sides with their places. It is an error if either is no function.
+    pub sides: [(TransducerId, Span); 2],
+    /// Their domains.
+    pub domains: [LanguageId; 2],
+    /// Their union.
+    pub union: TransducerId,
+}
+
+/// An opacity claim, which holds if `smaller <= bigger`.
+#[derive(Clone, Copy, Debug)]
+pub struct Opaque {
+    /// The observations of `secret`.
+    pub smaller: LanguageId,
+    /// The observations of the other traces.
+    pub bigger: LanguageId,
+    /// The system's traces in which the secret happens.
+    pub secret: LanguageId,
+    /// The system and the predicate, if the secret is a set of states.
+    pub states: Option<(SystemId, PredicateId)>,
+    /// The observer.
+    pub observer: TransducerId,
+    /// Where the user wrote the observer.
+    pub observer_span: Span,
+    /// The traces that must have an observation. It is an error unless `traces <= domain`.
+    pub traces: LanguageId,
+    /// The observer's domain.
+    pub domain: LanguageId,
+}
+
+impl Claim {
+    /// The leaves with their places, from left to right. A shared one comes once.
+    pub fn leaves(&self) -> Vec<(&Leaf, Span)> {
+        let (mut leaves, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![self]);
+        while let Some(claim) = pending.pop() {
+            if !seen.insert(std::ptr::from_ref(claim)) {
+                continue;
+            }
+            match &claim.form {
+                Form::Leaf(leaf) => leaves.push((leaf, claim.span)),
+                Form::Not(inner) | Form::Otherwise(inner, _) => pending.push(inner),
+                Form::All(members) | Form::Any(members) => {
+                    pending.extend(members.iter().rev().map(|member| &*member.claim));
+                }
+            }
+        }
+        leaves
+    }
+}

@@ -1,1 +1,56 @@
-//! Runs constants, generators and calls, and builds the IR and the claims.
+//! Runs constants, generators and calls, and builds claims and the IR. Knows no algorithm.
+
+use crate::automata::EventSet;
+use crate::budget::{Budget, Exhausted};
+use crate::check::Checked;
+use crate::claim::{Claim, Model, Property};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
+use crate::outcome::Finding;
+
+/// Answers the questions that lowering cannot answer itself, each within a budget of its own.
+pub trait Oracle {
+    /// The events that occur in the traces of `language`.
+    fn events(&self, ir: &Ir, language: LanguageId) -> Result<EventSet, Exhausted>;
+
+    /// Decides a `requires` clause, which comes as a [`Form::Otherwise`](crate::claim::Form). The
+    /// explanation of a violation becomes the error's message. `Err` is an unmet obligation.
+    fn decide(&self, model: &Model, claim: &Claim) -> Result<Finding, Diagnostic>;
+}
+
+/// The value of the expression that was checked beside the root file.
+#[derive(Clone, Debug)]
+pub enum Evaluated {
+    /// An integer, a boolean or an enum value, as in source.
+    Data(String),
+    /// A set of events.
+    Alphabet(EventSet),
+    /// An automaton and its language.
+    Automaton(SystemId, LanguageId),
+    /// A language.
+    Language(LanguageId),
+    /// A transducer.
+    Transducer(TransducerId),
+    /// A predicate, and the composition of the automata that it speaks of.
+    States(SystemId, PredicateId),
+    /// A property, which is also the only one in [`Lowered::properties`].
+    Property,
+}
+
+/// A model that is ready to be verified, unless it has errors.
+#[derive(Debug, Default)]
+pub struct Lowered {
+    /// The IR and the events.
+    pub model: Model,
+    /// What the root file asks, in order; with an expression, only that.
+    pub properties: Vec<Property>,
+    /// The expression's value.
+    pub value: Option<Evaluated>,
+    /// Errors and warnings beyond the checker's, in order of file and place.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Evaluates `checked`, which has no errors. `overrides` are the names and values of `-D`.
+pub fn lower(_: &Checked, _overrides: &[(String, String)], _: &dyn Oracle, _: &Budget) -> Lowered {
+    todo!()
+}

@@ -1,0 +1,76 @@
+//! The names of a model's events.
+
+use std::borrow::Cow;
+
+use fixedbitset::FixedBitSet;
+use itertools::Itertools;
+
+use crate::automata::{Event, EventSet};
+use crate::formats::Names;
+
+/// The most events that [`Events::spell_set`] lists.
+const LISTED: usize = 8;
+
+/// Every event of a model, numbered in order of declaration. No two have the same name.
+#[derive(Clone, Debug, Default)]
+pub struct Events {
+    names: Names,
+    markers: FixedBitSet,
+}
+
+impl Events {
+    /// The number of events, markers included.
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    /// Whether there is no event.
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// The name of `event` as in source, without quotes: `go[1, hall]`, `mark`.
+    pub fn name(&self, event: Event) -> Cow<'_, str> {
+        let name = self.names.get(event.index());
+        if self.is_marker(event) { name[1..].to_owned().into() } else { name }
+    }
+
+    /// The declared event with this name.
+    pub fn find(&self, name: &str) -> Option<Event> {
+        self.names.find(name).map(Event::new).filter(|&event| !self.is_marker(event))
+    }
+
+    /// Whether `event` is `mark` or a `mark[i]`.
+    pub fn is_marker(&self, event: Event) -> bool {
+        self.markers.contains(event.index())
+    }
+
+    /// The events that are no markers: `any`.
+    pub fn declared(&self) -> EventSet {
+        let markers = self.markers.ones().map(Event::new).collect();
+        EventSet::range(0..self.len() as u32).difference(&markers)
+    }
+
+    /// One event's name, or the first few names in braces.
+    pub fn spell_set(&self, set: &EventSet) -> String {
+        let listed = set.iter().take(LISTED).map(|event| self.name(event)).join(", ");
+        match set.len() {
+            1 => listed,
+            0..=LISTED => format!("{{{listed}}}"),
+            count => format!("{{{listed} and {} more}}", count - LISTED),
+        }
+    }
+
+    /// The declared event with this name, which is added if it is new.
+    pub fn declare(&mut self, name: &str) -> Event {
+        Event::new(self.names.intern(name))
+    }
+
+    /// The marker with this name, which is added if it is new.
+    pub fn marker(&mut self, name: &str) -> Event {
+        // No name holds a line end, so that an event called "mark" stays another event.
+        let index = self.names.intern(&format!("\n{name}"));
+        self.markers.grow_and_insert(index);
+        Event::new(index)
+    }
+}
