@@ -1,6 +1,99 @@
-//! The `ifpc` command.
+//! The `ifpc` command. Each subcommand has a file with its `Arguments` and its `run`.
+
+mod draw;
+mod export;
+mod fmt;
+mod lsp;
+mod monitor;
+mod options;
+mod output;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::budget::STACK_SIZE;
+use crate::report::terminal::{RED, safe};
+
+/// Checks whether someone who watches a system can learn its secret.
+#[derive(Parser)]
+#[command(name = "ifpc", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  ifpc verify model.ifp\n\n\
+    Exit status: 0 all hold, 1 a property is violated, 2 an error in the input or the call, \
+    3 a verdict is unknown.")]
+enum Command {
+    Draw(draw::Arguments),
+    Export(export::Arguments),
+    Monitor(monitor::Arguments),
+    Fmt(fmt::Arguments),
+    Lsp(lsp::Arguments),
+    /// Print a script that completes ifpc's commands in a shell
+    #[command(
+        after_help = "Example:\n  ifpc completions bash > ~/.local/share/bash-completion/completions/ifpc"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command ended, as its exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    /// Everything holds, or the job is done.
+    Success = 0,
+    /// A property is violated, a result is withheld, or a file would change.
+    Violated = 1,
+    /// The input or the call is wrong, and the diagnostics have been printed.
+    Error = 2,
+    /// A budget ran out.
+    Unknown = 3,
+}
+
+/// What ends a command early.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    /// The diagnostics have been printed.
+    #[error("the input has errors")]
+    Reported,
+    /// An error that has no place in a source.
+    #[error("{0}")]
+    Message(String),
+    /// Standard output failed.
+    #[error("cannot print: {0}")]
+    Output(#[from] io::Error),
+}
 
 /// Runs the command line of this process.
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| run(command));
+    let result = match worker {
+        Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => Err(Failure::Message(format!("cannot start a thread: {error}"))),
+    };
+    let status = result.unwrap_or_else(|failure| {
+        if !matches!(failure, Failure::Reported) {
+            output::eprint(&format!("{RED}error{RED:#}: {}\n", safe(&failure.to_string())));
+        }
+        Status::Error
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(command: Command) -> Result<Status, Failure> {
+    match command {
+        Command::Draw(arguments) => draw::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
+        Command::Monitor(arguments) => monitor::run(arguments),
+        Command::Fmt(arguments) => fmt::run(arguments),
+        Command::Lsp(arguments) => lsp::run(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "ifpc", &mut script);
+            output::print_raw(&script)?;
+            Ok(Status::Success)
+        }
+    }
 }

@@ -1,7 +1,11 @@
 //! What was found out about a property, in the user's own words. Every report renders this.
 
+mod run;
+
+pub use run::{Estimate, Move, Part, Run, State, Step};
+
 use crate::diagnostic::Diagnostic;
-use crate::source::Span;
+use crate::source::{Sources, Span};
 
 /// The three answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -15,6 +19,16 @@ pub enum Verdict {
     Unknown,
 }
 
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.pad(match self {
+            Verdict::Holds => "holds",
+            Verdict::Violated => "violated",
+            Verdict::Unknown => "unknown",
+        })
+    }
+}
+
 /// A piece of evidence that each report lays out in its own way.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Block {
@@ -26,6 +40,8 @@ pub enum Block {
     Table(Table),
     /// Places in order, such as a dependence path, each with a few words.
     Places(Vec<(Span, String)>),
+    /// A run of automata, step by step.
+    Run(Run),
 }
 
 /// A table whose rows may each point into the source.
@@ -81,4 +97,32 @@ pub struct Outcome {
     pub seconds: f64,
     /// What was built, if statistics were asked for.
     pub stats: Vec<String>,
+}
+
+/// All that was found out about one root file.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The files that the spans refer to.
+    pub sources: Sources,
+    /// Errors and warnings about the model. Each finding carries its own warnings besides.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The decided properties, in file order.
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Report {
+    /// The model's diagnostics, then the findings' warnings.
+    pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        let warnings = self.outcomes.iter().flat_map(|outcome| &outcome.finding.warnings);
+        self.diagnostics.iter().chain(warnings)
+    }
+}
+
+/// A time for people, such as `0.4 ms` or `12.5 s`.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1e-4 => format!("{:.0} µs", seconds * 1e6),
+        ..1.0 => format!("{:.1} ms", seconds * 1e3),
+        _ => format!("{seconds:.1} s"),
+    }
 }

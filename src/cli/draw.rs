@@ -1,0 +1,22 @@
+//! `ifpc draw`.
+
+use std::path::PathBuf;
+
+use super::options::Subject;
+use super::{Failure, Status};
+
+/// Picture an automaton, a language, a transducer or a program
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ifpc draw model.ifp System -o system.svg")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    subject: Subject,
+
+    /// The file to write; its extension picks the format
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+pub(super) fn run(_arguments: Arguments) -> Result<Status, Failure> {
+    Err(Failure::Message("this command is not built yet".to_owned()))
+}

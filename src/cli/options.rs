@@ -1,0 +1,85 @@
+//! The options that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+
+use crate::budget::Limits;
+use crate::memory;
+
+/// How a model is read, and what may be spent on it.
+#[derive(clap::Args)]
+pub(super) struct ModelOptions {
+    /// Give a constant another value
+    #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub defines: Vec<(String, String)>,
+
+    /// Give up on a property after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+
+    /// Give up past this much memory, such as 500M or 2G [default: half of what is allowed]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory_limit: Option<usize>,
+}
+
+impl ModelOptions {
+    /// The limits that the options set.
+    pub fn limits(&self) -> Limits {
+        let memory = Some(self.memory_limit.unwrap_or_else(memory::default_limit));
+        Limits { timeout: self.timeout, memory, ..Limits::default() }
+    }
+}
+
+/// An expression, and the file in whose scope it is read.
+#[derive(clap::Args)]
+pub(super) struct Subject {
+    /// An .ifp file, or an automaton in another format, which is then called G
+    pub file: PathBuf,
+
+    /// An expression over the file's names and the whole library
+    #[arg(value_name = "EXPR")]
+    pub expression: String,
+
+    #[command(flatten)]
+    pub model: ModelOptions,
+}
+
+/// How results and diagnostics are printed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    /// For people, with excerpts and witnesses
+    #[default]
+    Text,
+    /// One line for each result or diagnostic
+    Short,
+    /// One JSON object
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+}
+
+/// Reads `NAME=VALUE`.
+pub(super) fn assignment(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => {
+            Ok((name.to_owned(), value.to_owned()))
+        }
+        _ => Err("write it as NAME=VALUE".to_owned()),
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or_else(|| "write a positive number of seconds, such as 30 or 0.5".to_owned())
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    match text.parse::<ByteSize>() {
+        Ok(size) if size >= ByteSize::mb(1) => Ok(size.as_u64().try_into().unwrap_or(usize::MAX)),
+        _ => Err("write a size of at least 1M with its unit, such as 500M or 2G".to_owned()),
+    }
+}

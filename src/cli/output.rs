@@ -1,0 +1,92 @@
+//! Standard output, standard error and written files.
+//!
+//! A closed pipe is no error: the command ends with the status that it would have had.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::Failure;
+use super::options::Format;
+use crate::outcome::Report;
+use crate::report::{diagnostics, json, sarif};
+
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// Whether nobody reads standard output any more.
+pub(super) fn is_closed() -> bool {
+    IS_CLOSED.load(Relaxed)
+}
+
+fn send(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            IS_CLOSED.store(true, Relaxed);
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+/// Prints text, with its colours only where they are wanted.
+pub(super) fn print(text: &str) -> io::Result<()> {
+    send(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// Prints bytes as they are.
+pub(super) fn print_raw(bytes: &[u8]) -> io::Result<()> {
+    send(io::stdout().lock(), bytes)
+}
+
+/// Prints a JSON value and a line end.
+pub(super) fn print_json(value: &serde_json::Value) -> io::Result<()> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    print_raw(&bytes)
+}
+
+/// Prints text to standard error, whose failure nobody could be told of.
+pub(super) fn eprint(text: &str) {
+    _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+/// Prints the diagnostics of a command that has no other result.
+pub(super) fn print_diagnostics(format: Format, reports: &[Report]) -> io::Result<()> {
+    let render = match format {
+        Format::Text => diagnostics::long,
+        Format::Short => diagnostics::short,
+        Format::Json => return print_json(&json::render(reports)),
+        Format::Sarif => return print_json(&sarif::render(reports)),
+    };
+    for report in reports {
+        eprint(&render(&report.sources, &report.diagnostics));
+    }
+    Ok(())
+}
+
+/// Writes the file at `path` whole or not at all. A file that is there keeps its permissions, and
+/// a link keeps pointing at it.
+pub(super) fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    replace(&std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), bytes)
+        .map_err(|error| Failure::Message(format!("cannot write {}: {error}", path.display())))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = std::fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|old| !old.is_file()) {
+        // A device or a pipe is written to, never replaced.
+        return std::fs::write(path, bytes);
+    }
+    if existing.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut draft =
+        tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
+    if let Some(old) = existing {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(bytes)?;
+    draft.persist(path)?;
+    Ok(())
+}

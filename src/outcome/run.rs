@@ -1,0 +1,174 @@
+//! The run behind a witness, in the user's own events and states.
+
+use itertools::Itertools;
+
+use super::Table;
+use crate::source::Span;
+
+/// With more parts than this, a table names the parts that moved instead of giving each a column.
+const MAX_PART_COLUMNS: usize = 4;
+
+/// A trace, what is seen of it, and the automata that perform it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    /// The automata, from left to right. There are none behind a plain language.
+    pub parts: Vec<Part>,
+    /// Whether an observer stands between the events and what is seen.
+    pub observed: bool,
+    /// The steps. The first is the start: it has no event, and no part moves.
+    pub steps: Vec<Step>,
+}
+
+/// One automaton of a run, with enough of it to draw.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Part {
+    /// Such as `Diner[2]`.
+    pub name: String,
+    /// All states of a small automaton; of a large one, those on and beside the run.
+    pub states: Vec<State>,
+    /// How many states are left out.
+    pub omitted: usize,
+    /// Source, events and target, by their places in `states`, with parallel transitions merged.
+    /// Empty unless pictures were asked for.
+    pub transitions: Vec<(usize, String, usize)>,
+    /// The place in `states` where the run starts.
+    pub start: usize,
+}
+
+/// A state of a [`Part`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    /// Its name.
+    pub name: String,
+    /// Whether it is initial.
+    pub is_initial: bool,
+    /// Whether it is final.
+    pub is_final: bool,
+    /// Whether being here makes the secret true, whatever the other parts do.
+    pub is_secret: bool,
+}
+
+/// One step of a [`Run`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Step {
+    /// What happens; `None` at the start, for an empty move, and where only the observer acts.
+    pub event: Option<String>,
+    /// What it adds to the observation.
+    pub seen: Vec<String>,
+    /// The parts that take a transition.
+    pub moves: Vec<Move>,
+    /// Whether this is the moment that the explanation speaks of.
+    pub marked: bool,
+    /// For a state secret, what the observer holds possible after this step, if that is new.
+    pub estimate: Option<Estimate>,
+}
+
+/// One part's transition.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Move {
+    /// The place in [`Run::parts`].
+    pub part: usize,
+    /// The place in [`Part::states`] before.
+    pub from: usize,
+    /// The place in [`Part::states`] after.
+    pub to: usize,
+    /// Where the transition is written.
+    pub span: Option<Span>,
+}
+
+/// The states that an observer still holds possible.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct Estimate {
+    /// How many there are.
+    pub count: usize,
+    /// How many of them are secret.
+    pub secret: usize,
+    /// The names of the first few.
+    pub states: Vec<String>,
+    /// The parts' states that occur in those few, as places in [`Run::parts`] and [`Part::states`].
+    #[serde(skip)]
+    pub possible: Vec<(usize, usize)>,
+}
+
+impl std::fmt::Display for Estimate {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let listed = self.states.join(", ");
+        if self.states.len() == self.count && listed.chars().count() <= 40 {
+            write!(formatter, "{{{listed}}}")?;
+        } else {
+            write!(formatter, "{} state{}", self.count, if self.count == 1 { "" } else { "s" })?;
+        }
+        match self.secret {
+            0 => Ok(()),
+            secret if secret == self.count => write!(formatter, ", all secret"),
+            secret => write!(formatter, ", {secret} secret"),
+        }
+    }
+}
+
+impl Run {
+    /// The run as a table with one row for each step.
+    pub fn table(&self) -> Table {
+        self.table_of(0..self.steps.len())
+    }
+
+    /// The rows of [`table`](Self::table) for some of the steps.
+    pub fn table_of(&self, steps: impl IntoIterator<Item = usize>) -> Table {
+        let has_estimates = self.steps.iter().any(|step| step.estimate.is_some());
+        let has_marks = self.steps.iter().any(|step| step.marked);
+        let in_columns = self.parts.len() <= MAX_PART_COLUMNS;
+
+        let mut header = vec!["step".to_owned(), "event".to_owned()];
+        header.extend(self.observed.then(|| "seen".to_owned()));
+        if in_columns {
+            header.extend(self.parts.iter().map(|part| part.name.clone()));
+        } else {
+            header.push("moves".to_owned());
+        }
+        header.extend(has_estimates.then(|| "observer's estimate".to_owned()));
+        header.extend(has_marks.then(String::new));
+
+        let row = |number: usize| {
+            let step = &self.steps[number];
+            let or_blank = |text: &str| if number == 0 { String::new() } else { text.to_owned() };
+            let silent = if step.moves.is_empty() { "" } else { "ε" };
+            let mut cells = vec![or_blank(&number.to_string())];
+            cells.push(step.event.clone().unwrap_or_else(|| or_blank(silent)));
+            if self.observed {
+                cells.push(if step.seen.is_empty() { or_blank("·") } else { step.seen.join(" ") });
+            }
+            if in_columns {
+                cells.extend((0..self.parts.len()).map(|part| self.arrival(number, part)));
+            } else {
+                cells.push(self.movers(step));
+            }
+            if has_estimates {
+                cells.push(step.estimate.as_ref().map(Estimate::to_string).unwrap_or_default());
+            }
+            if has_marks {
+                cells.push(if step.marked { "◀ here" } else { "" }.to_owned());
+            }
+            (cells, step.moves.iter().filter_map(|taken| taken.span).collect())
+        };
+        Table { header, rows: steps.into_iter().map(row).collect() }
+    }
+
+    /// The state that `part` enters at step `number`; blank if it does not move.
+    fn arrival(&self, number: usize, part: usize) -> String {
+        let taken = self.steps[number].moves.iter().find(|taken| taken.part == part);
+        let state = if number == 0 { Some(self.parts[part].start) } else { taken.map(|t| t.to) };
+        state.map(|state| self.parts[part].states[state].name.clone()).unwrap_or_default()
+    }
+
+    /// The first few parts that change their state in `step`.
+    fn movers(&self, step: &Step) -> String {
+        const SHOWN: usize = 3;
+        let changes = step.moves.iter().filter(|taken| taken.from != taken.to);
+        let shown = changes.clone().take(SHOWN).map(|taken| {
+            let part = &self.parts[taken.part];
+            format!("{} → {}", part.name, part.states[taken.to].name)
+        });
+        let more = changes.count().saturating_sub(SHOWN);
+        shown.chain((more > 0).then(|| format!("and {more} more"))).join(", ")
+    }
+}

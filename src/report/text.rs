@@ -1,0 +1,180 @@
+//! Outcomes as text for a terminal.
+
+use std::fmt::Write;
+
+use anstyle::Style;
+use itertools::Itertools;
+use unicode_width::UnicodeWidthStr;
+
+use super::terminal::{BOLD, DIM, GREEN, RED, YELLOW, clipped, safe};
+use crate::outcome::{Block, Outcome, Run, Table, Verdict};
+use crate::source::{Sources, Span};
+
+/// The width to which prose is wrapped, and at which a property's place ends.
+const WIDTH: usize = 100;
+
+/// The most rows of a table that are shown. JSON holds a witness whole.
+pub const MAX_ROWS: usize = 40;
+
+/// The most characters of a cell or of a property's name.
+const MAX_CELL: usize = 200;
+
+fn badge(verdict: Verdict) -> (Style, char) {
+    match verdict {
+        Verdict::Holds => (GREEN, '✓'),
+        Verdict::Violated => (RED, '✗'),
+        Verdict::Unknown => (YELLOW, '?'),
+    }
+}
+
+/// The verdict, followed by the evidence and a blank line if there is any.
+pub fn outcome(sources: &Sources, outcome: &Outcome) -> String {
+    let finding = &outcome.finding;
+    let ((style, sign), verdict) = (badge(finding.verdict), finding.verdict);
+    let (name, place) = (cell(&outcome.name), cell(&sources.place(outcome.span)));
+    let gap = " ".repeat(WIDTH.saturating_sub(12 + name.width() + place.width()).max(2));
+    let head = format!(
+        "{style}{sign} {verdict:<8}{style:#}  {BOLD}{name}{BOLD:#}{gap}{DIM}{place}{DIM:#}"
+    );
+
+    let mut sections = Vec::new();
+    if !finding.explanation.is_empty() {
+        sections.push(paragraph(&finding.explanation));
+    }
+    sections.extend(finding.blocks.iter().map(|one| block(sources, one)));
+    if !outcome.stats.is_empty() {
+        let lines = outcome.stats.iter().map(|line| format!("  {DIM}{}{DIM:#}\n", safe(line)));
+        sections.push(lines.collect());
+    }
+    if sections.is_empty() { head + "\n" } else { format!("{head}\n{}\n", sections.join("\n")) }
+}
+
+/// One line, as `path:line: verdict: name: explanation`.
+pub fn short(sources: &Sources, outcome: &Outcome) -> String {
+    let (verdict, explanation) = (outcome.finding.verdict, safe(&outcome.finding.explanation));
+    let (style, _) = badge(verdict);
+    let (name, place) = (cell(&outcome.name), sources.place(outcome.span));
+    let colon = if explanation.is_empty() { "" } else { ": " };
+    format!("{}: {style}{verdict}{style:#}: {name}{colon}{explanation}\n", safe(&place))
+}
+
+/// The last line, such as `1 holds, 1 violated in 0.4 ms`.
+pub fn summary(verdicts: &[Verdict], seconds: f64) -> String {
+    let counts =
+        [Verdict::Holds, Verdict::Violated, Verdict::Unknown].into_iter().filter_map(|kind| {
+            let (style, _) = badge(kind);
+            match verdicts.iter().filter(|&&verdict| verdict == kind).count() {
+                0 => None,
+                count @ 2.. if kind == Verdict::Holds => {
+                    Some(format!("{style}{count} hold{style:#}"))
+                }
+                count => Some(format!("{style}{count} {kind}{style:#}")),
+            }
+        });
+    format!("{} in {}\n", counts.format(", "), crate::outcome::duration(seconds))
+}
+
+/// A piece of evidence, indented.
+pub fn block(sources: &Sources, block: &Block) -> String {
+    match block {
+        Block::Paragraph(text) => paragraph(text),
+        Block::Code(code) => code.lines().map(|line| format!("    {}\n", safe(line))).collect(),
+        Block::Table(whole) => {
+            let shown = shown_rows(whole.rows.len(), None);
+            let rows = shown.iter().map(|&row| whole.rows[row].clone()).collect();
+            table(sources, &Table { header: whole.header.clone(), rows }, &shown)
+        }
+        Block::Places(places) => {
+            let shown = shown_rows(places.len(), None);
+            let rows = shown.iter().map(|&row| (vec![places[row].1.clone()], vec![places[row].0]));
+            table(sources, &Table { header: Vec::new(), rows: rows.collect() }, &shown)
+        }
+        Block::Run(run) => steps(sources, run),
+    }
+}
+
+fn steps(sources: &Sources, run: &Run) -> String {
+    let mut shown = shown_rows(run.steps.len(), run.steps.iter().position(|step| step.marked));
+    let mut rows = run.table_of(shown.iter().copied());
+    if rows.rows.first().is_some_and(|start| start.0.iter().all(String::is_empty)) {
+        rows.rows.remove(0);
+        shown.remove(0);
+    }
+    table(sources, &rows, &shown)
+}
+
+/// All of `count` rows if they are few; else both ends, and those around `focus`.
+fn shown_rows(count: usize, focus: Option<usize>) -> Vec<usize> {
+    if count <= MAX_ROWS {
+        return (0..count).collect();
+    }
+    let middle = focus.map_or(0..0, |row| row.saturating_sub(2)..count.min(row + 3));
+    let end = MAX_ROWS / 3;
+    (0..end).chain(middle).chain(count - end..count).sorted().dedup().collect()
+}
+
+fn cell(text: &str) -> String {
+    safe(&clipped(text, MAX_CELL)).into_owned()
+}
+
+/// `table`, whose rows have the given `numbers` in a table that may be longer.
+fn table(sources: &Sources, table: &Table, numbers: &[usize]) -> String {
+    let cells = |row: &[String]| row.iter().map(|text| cell(text)).collect_vec();
+    let header = cells(&table.header);
+    let rows = table.rows.iter().map(|row| cells(&row.0)).collect_vec();
+    let columns = rows.iter().chain([&header]).map(Vec::len).max().unwrap_or(0);
+    let layout = (0..columns).map(|column| {
+        let mut body = rows.iter().filter_map(|row| row.get(column));
+        let width = body.clone().chain(header.get(column)).map(|text| text.width()).max();
+        let is_counter = column == 0 && body.all(|text| text.bytes().all(|b| b.is_ascii_digit()));
+        (width.unwrap_or(0), is_counter)
+    });
+    let layout = layout.collect_vec();
+    let line = |row: &[String]| -> String {
+        let padded = layout.iter().enumerate().map(|(column, &(width, is_counter))| {
+            let text = row.get(column).map_or("", String::as_str);
+            let padding = " ".repeat(width - text.width());
+            if is_counter { format!("  {padding}{text}") } else { format!("  {text}{padding}") }
+        });
+        padded.collect()
+    };
+
+    let mut text = String::new();
+    if !header.is_empty() {
+        _ = writeln!(text, "{BOLD}{}{BOLD:#}", line(&header).trim_end());
+    }
+    for (at, (row, (_, spans))) in rows.iter().zip(&table.rows).enumerate() {
+        if let Some(skipped @ 1..) = at.checked_sub(1).map(|last| numbers[at] - numbers[last] - 1) {
+            _ = writeln!(text, "  {DIM}… {skipped} more; `--format json` has them all{DIM:#}");
+        }
+        _ = match places(sources, spans).as_str() {
+            "" => writeln!(text, "{}", line(row).trim_end()),
+            places => writeln!(text, "{}  {DIM}{places}{DIM:#}", line(row)),
+        };
+    }
+    text
+}
+
+/// Such as `model.ifp:9,14 gate.ifp:3`.
+fn places(sources: &Sources, spans: &[Span]) -> String {
+    let lines = spans.iter().map(|&span| (span.file, sources.line(span))).sorted().dedup();
+    let files = lines.chunk_by(|line| line.0);
+    let mut files = files.into_iter().map(|(file, lines)| {
+        format!("{}:{}", sources[file].path.display(), lines.map(|line| line.1).format(","))
+    });
+    cell(&files.join(" "))
+}
+
+/// `text` indented, and wrapped at its spaces.
+fn paragraph(text: &str) -> String {
+    let (mut wrapped, mut column) = (String::from(" "), 1);
+    for word in safe(text).split(' ') {
+        if column > 1 && column + 1 + word.width() > WIDTH {
+            wrapped += "\n ";
+            column = 1;
+        }
+        _ = write!(wrapped, " {word}");
+        column += 1 + word.width();
+    }
+    wrapped + "\n"
+}
