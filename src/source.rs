@@ -63,7 +63,7 @@ impl World for Disk {
             return Err(io::Error::other("it is larger than the limit of 1 GiB"));
         }
         let bytes = std::fs::read(path)?;
-        match encoding_rs::UTF_8.decode(&bytes) {
+        match declared_encoding(path, &bytes).unwrap_or(encoding_rs::UTF_8).decode(&bytes) {
             (text, _, false) => Ok(text.into()),
             // With replacement characters, two different names could become one.
             (text, encoding, true) => {
@@ -74,6 +74,17 @@ impl World for Disk {
             }
         }
     }
+}
+
+/// The encoding that an XML file names in its first line, which is part of that format. A byte
+/// order mark overrides it.
+fn declared_encoding(path: &Path, bytes: &[u8]) -> Option<&'static encoding_rs::Encoding> {
+    let extension = path.extension()?.to_ascii_lowercase();
+    let xml = bytes.strip_prefix(b"<?xml").filter(|_| extension == "xml" || extension == "wmod")?;
+    let declaration = &xml[..memchr::memchr(b'>', xml)?];
+    let attribute = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
+    let label = attribute.split(|byte| b"\"'".contains(byte)).nth(1)?;
+    Some(encoding_rs::Encoding::for_label(label)?.output_encoding())
 }
 
 /// One file's name and text.

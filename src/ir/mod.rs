@@ -53,6 +53,11 @@ pub struct Shape {
     pub has_system: bool,
     /// Whether a composition of automata occurs in it.
     pub has_composite: bool,
+    /// Whether an image occurs in it.
+    pub has_image: bool,
+    /// The longest row of operands that concatenation and repetition lay end to end in it, which
+    /// is about the least number of states that it takes.
+    pub length: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -75,13 +80,20 @@ pub struct Ir {
 impl Ir {
     /// The node for `language`.
     pub fn language(&mut self, language: Language) -> LanguageId {
-        let shape = self.shape_over(language.operands());
+        let mut shape = self.shape_over(language.operands());
+        shape.has_image |= matches!(language, Language::Image(..));
+        if let Language::Regular(regular) = &language {
+            shape.length = self.length(regular).max(shape.length);
+        }
         LanguageId::new(self.languages.intern(language, shape))
     }
 
     /// The node for `transducer`.
     pub fn transducer(&mut self, transducer: Transducer) -> TransducerId {
-        let shape = self.shape_over(transducer.operands());
+        let mut shape = self.shape_over(transducer.operands());
+        if let Transducer::Regular(regular) = &transducer {
+            shape.length = self.length(regular).max(shape.length);
+        }
         TransducerId::new(self.transducers.intern(transducer, shape))
     }
 
@@ -163,7 +175,18 @@ impl Ir {
             depth: all.depth.max(one.depth + 1),
             has_system: all.has_system || one.has_system,
             has_composite: all.has_composite || one.has_composite,
+            has_image: all.has_image || one.has_image,
+            length: all.length.max(one.length),
         })
+    }
+
+    fn length<Id: Copy + Into<Node>>(&self, regular: &Regular<Id>) -> u64 {
+        let length = |&id: &Id| self.shape(id).length.max(1);
+        match regular {
+            Regular::Concat(all) => all.iter().map(length).fold(0, u64::saturating_add),
+            Regular::Repeat(body, min, max) => length(body).saturating_mul(max.unwrap_or(*min)),
+            Regular::Union(_) | Regular::Reverse(_) => 0,
+        }
     }
 }
 
