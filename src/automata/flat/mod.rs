@@ -1,1 +1,50 @@
 //! Algorithms that see an automaton as plain states and transitions: reductions and inclusion.
+
+mod antichain;
+mod bisimulation;
+mod decide;
+mod determinize;
+mod epsilon;
+mod interner;
+mod minimize;
+mod powerset;
+mod reshape;
+mod search;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
+
+pub use decide::decide;
+pub use determinize::Determinized;
+pub use minimize::{minimize, quotient};
+pub use reshape::{materialize, reverse, trim};
+pub use search::search;
+
+use super::Event;
+
+/// Whether every word of the smaller automaton is a word of the bigger one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Inclusion {
+    /// It is.
+    Holds,
+    /// It is not.
+    Fails {
+        /// A word that only the smaller automaton accepts.
+        witness: Vec<Event>,
+        /// Whether it is known that there is no shorter one.
+        shortest: bool,
+    },
+}
+
+/// Marks an empty place in a table of indices.
+const NONE: u32 = u32::MAX;
+
+/// The entry at `index` of a table that grows on demand.
+#[inline]
+fn slot<T: Clone>(table: &mut Vec<T>, index: usize, blank: T) -> &mut T {
+    if index >= table.len() {
+        table.resize((index + 1).next_multiple_of(64), blank);
+    }
+    &mut table[index]
+}
