@@ -1,0 +1,142 @@
+//! Sorts and relations. They may be declared anywhere at the top of a workflow, in any order.
+
+use itertools::Itertools;
+
+use super::formulas::Context;
+use super::{Checker, Meaning, Symbol, UNKNOWN_SORT};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::workflow::ast::{Item, Signature, Statement};
+use crate::workflow::formula::{Formula, RelationId, SortId};
+use crate::workflow::model::{Kind, MAX_ARITY, MAX_ITEMS, Relation};
+
+impl Checker<'_> {
+    pub(super) fn declare(&mut self, items: &[Item]) {
+        let mut signatures = Vec::new();
+        for item in items {
+            match &item.form {
+                Statement::Sorts(names) => names.iter().for_each(|&name| self.declare_sort(name)),
+                Statement::Relations(kind, list) => {
+                    signatures.extend(list.iter().map(|signature| (*kind, signature)));
+                }
+                _ => {}
+            }
+        }
+        let declared: Vec<_> = (signatures.into_iter())
+            .filter_map(|(kind, signature)| {
+                Some((self.declare_relation(kind, signature)?, signature))
+            })
+            .collect();
+        self.updated = vec![false; declared.len()];
+        for (relation, signature) in declared {
+            self.declassify(relation, signature);
+        }
+    }
+
+    /// Gives the name at `span` a meaning, unless it has one.
+    fn define(&mut self, span: Span, meaning: Meaning, detail: String) -> bool {
+        let name = self.name(span);
+        if matches!(name, "Agent" | "informed" | "causal") {
+            let help = if name == "Agent" { "use it without declaring it" } else { "rename it" };
+            self.report(
+                Diagnostic::error("E0602", span, format!("`{name}` is built in")).with_help(help),
+            );
+            return false;
+        }
+        if let Some(&(_, first)) = self.names.get(name) {
+            let first = self.symbols[first].definition;
+            let error = Diagnostic::error("E0602", span, format!("`{name}` is declared twice"));
+            self.report(error.with_related(first, "the other declaration"));
+            return false;
+        }
+        if self.names.len() == MAX_ITEMS {
+            let message = format!("a workflow may have at most {MAX_ITEMS} sorts and relations");
+            self.report(Diagnostic::error("E0613", span, message));
+        }
+        self.names.insert(name, (meaning, self.symbols.len()));
+        let (name, references) = (name.to_owned(), Vec::new());
+        self.symbols.push(Symbol { name, definition: span, detail, references });
+        true
+    }
+
+    fn declare_sort(&mut self, span: Span) {
+        let (name, sort) = (self.name(span), SortId::new(self.workflow.sorts.len()));
+        if self.define(span, Meaning::Sort(sort), format!("sort {name}")) {
+            self.workflow.sorts.push(name.to_owned());
+        }
+    }
+
+    fn declare_relation(&mut self, kind: Kind, signature: &Signature) -> Option<RelationId> {
+        let name = self.name(signature.name);
+        let sorts: Vec<_> = signature.places.iter().map(|place| self.sort(place.1)).collect();
+        let places = signature.places.iter().map(|&(place, sort)| match place {
+            Some(place) => format!("{}: {}", self.name(place), self.name(sort)),
+            None => self.name(sort).to_owned(),
+        });
+        let detail = format!("{} {name}({})", kind.keyword(), places.format(", "));
+        let id = RelationId::new(self.workflow.relations.len());
+        if !self.define(signature.name, Meaning::Relation(id), detail) {
+            return None;
+        }
+        if let Some(&(_, span)) = signature.places.get(MAX_ARITY) {
+            let message = format!("a relation may have at most {MAX_ARITY} places");
+            self.report(Diagnostic::error("E0613", span, message));
+        }
+        if !matches!(sorts.first(), Some(&SortId::AGENT | &UNKNOWN_SORT)) {
+            self.require_agent(kind, signature);
+        }
+        let (name, declassified) = (name.to_owned(), Formula::Constant(false));
+        self.workflow.relations.push(Relation { name, sorts, kind, declassified });
+        Some(id)
+    }
+
+    /// Reports a relation that needs an agent in first place and has none.
+    fn require_agent(&mut self, kind: Kind, signature: &Signature) {
+        let name = self.name(signature.name);
+        let (message, help) = match kind {
+            Kind::Choice => (
+                format!("nobody would decide `{name}`, since its first sort is not `Agent`"),
+                "put the agent who chooses first, or declare it `public`".to_owned(),
+            ),
+            _ if kind.is_visible() => (
+                format!("nobody would see `{name}`, since its first sort is not `Agent`"),
+                format!("put the agent who sees it first, or write `hidden {}`", kind.keyword()),
+            ),
+            _ => return,
+        };
+        let span = signature.places.first().map_or(signature.name, |place| place.1);
+        self.report(Diagnostic::error("E0604", span, message).with_help(help));
+    }
+
+    fn declassify(&mut self, id: RelationId, signature: &Signature) {
+        let Some(condition) = &signature.declassified else { return };
+        let Relation { name, kind, sorts, .. } = self.workflow.relation(id);
+        if *kind != Kind::Secret {
+            let message = format!("`{name}` is no secret, so it cannot be declassified");
+            let error = Diagnostic::error("E0605", condition.span, message);
+            return self.report(error.with_help("declare it with `secret`, or drop the condition"));
+        }
+        let parameters: Vec<_> =
+            signature.places.iter().map(|place| place.0).zip(sorts.iter().copied()).collect();
+        self.workflow.relations[id.index()].declassified =
+            self.formula(condition, &parameters, Context::Declassification);
+    }
+
+    /// A relation that nothing fills or nothing reads is most often a slip that hides a leak.
+    pub(super) fn warn_of_idle_names(&mut self) {
+        let mut warnings = Vec::new();
+        for (id, relation) in self.workflow.declared() {
+            let Symbol { name, definition, references, .. } = self.symbol(id);
+            let starts_empty = matches!(relation.kind, Kind::State { given: false, .. });
+            if references.is_empty() {
+                let message = format!("`{name}` is never used");
+                warnings.push(Diagnostic::warning("W0601", *definition, message));
+            } else if starts_empty && !self.updated[id.index()] {
+                let message = format!("`{name}` is never updated, so it is always empty");
+                let help = "if it is arbitrary at the start, declare it with `given`";
+                warnings.push(Diagnostic::warning("W0602", *definition, message).with_help(help));
+            }
+        }
+        self.diagnostics.extend(warnings);
+    }
+}

@@ -1,0 +1,384 @@
+//! Scopes and sort inference. One pass resolves names and unifies sorts; a second builds the formula.
+
+use rustc_hash::FxHashMap;
+
+use super::{Checker, Meaning, Symbol, UNKNOWN_SORT};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::workflow::ast::{Atom, Connective, Expression};
+use crate::workflow::formula::{Formula, RelationId, SortId, Variable};
+use crate::workflow::model::{Alternation, MAX_VARIABLES, Role};
+
+/// Where a formula stands, which decides what it may speak of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Context {
+    Step,
+    Assertion,
+    Declassification,
+    Hint,
+}
+
+/// A parameter, a quantified variable or the observer.
+struct Binder {
+    name: Option<Span>,
+    variable: Variable,
+    /// Binders that `==` has joined form a tree, whose root holds the sort.
+    parent: usize,
+    /// The sort, and the place that settled it.
+    sort: Option<(SortId, Option<Span>)>,
+    references: Vec<Span>,
+}
+
+struct Inference<'c, 'a> {
+    checker: &'c mut Checker<'a>,
+    context: Context,
+    /// The observer comes first.
+    binders: Vec<Binder>,
+    scope: Vec<usize>,
+    /// The binder that each name declares or uses.
+    variables: FxHashMap<Span, usize>,
+    relations: FxHashMap<Span, RelationId>,
+    failed: bool,
+}
+
+impl Checker<'_> {
+    /// Checks `expression`, in which `parameters` are the first variables.
+    pub(super) fn formula(
+        &mut self,
+        expression: &Expression,
+        parameters: &[(Option<Span>, SortId)],
+        context: Context,
+    ) -> Formula {
+        let observer = Binder {
+            name: None,
+            variable: Variable::OBSERVER,
+            parent: 0,
+            sort: Some((SortId::AGENT, None)),
+            references: Vec::new(),
+        };
+        let mut inference = Inference {
+            checker: self,
+            context,
+            binders: vec![observer],
+            scope: Vec::new(),
+            variables: FxHashMap::default(),
+            relations: FxHashMap::default(),
+            failed: false,
+        };
+        if parameters.iter().all(|&(name, sort)| inference.bind(name, Some((sort, name)), 0)) {
+            inference.infer(expression);
+        }
+        inference.settle();
+        if inference.failed {
+            return Formula::Constant(false);
+        }
+        let formula = inference.build(expression);
+        let alternation = self.alternation(expression, Some(true), None);
+        self.workflow.alternations.extend(alternation);
+        formula
+    }
+
+    /// The relation of `atom`, if it is declared with that many places.
+    pub(super) fn applied_relation(&mut self, atom: &Atom) -> Option<RelationId> {
+        let relation = self.relation(atom.name)?;
+        let (wanted, found) = (self.workflow.sorts_of(relation).len(), atom.arguments.len());
+        if wanted == found {
+            return Some(relation);
+        }
+        let Symbol { name, definition, detail, .. } = self.symbol(relation);
+        let plural = if wanted == 1 { "" } else { "s" };
+        let message = format!("`{name}` takes {wanted} argument{plural}, but is given {found}");
+        let error = Diagnostic::error("E0608", atom.span, message);
+        self.report(error.with_related(*definition, format!("`{detail}`")));
+        None
+    }
+
+    /// The first quantifier that is of the other kind than the one around it, once negations are
+    /// pushed inward. Under `<=>` there is no `polarity`, and a quantifier is of both kinds.
+    fn alternation(
+        &self,
+        expression: &Expression,
+        polarity: Option<bool>,
+        outer: Option<(bool, &str)>,
+    ) -> Option<Alternation> {
+        if let Connective::Quantified { all, variables } = &expression.form {
+            let kind = polarity.map(|positive| positive == *all);
+            let negated = if polarity == Some(false) { "negated " } else { "" };
+            let word = if *all { "forall" } else { "exists" };
+            let words = format!("{negated}`{word} {}`", self.name(variables[0].0));
+            if let Some((around, outer)) = outer.filter(|outer| kind != Some(outer.0)) {
+                let pattern = if around { "∀∃" } else { "∃∀" };
+                let words = format!("{words} under {outer} ({pattern})");
+                return Some(Alternation { span: expression.span, words });
+            }
+            let outer = Some((kind.unwrap_or(*all), words.as_str()));
+            return self.alternation(&expression.operands[0], polarity.or(Some(true)), outer);
+        }
+        expression.operands.iter().enumerate().find_map(|(at, operand)| {
+            let polarity = match (&expression.form, at) {
+                (Connective::Iff, _) => None,
+                (Connective::Not, _) | (Connective::Implies, 0) => polarity.map(|sign| !sign),
+                _ => polarity,
+            };
+            self.alternation(operand, polarity, outer)
+        })
+    }
+}
+
+impl Inference<'_, '_> {
+    fn fail(&mut self, error: Diagnostic) {
+        self.failed = true;
+        self.checker.report(error);
+    }
+
+    /// The position in `scope` of the variable called `name`.
+    fn find(&self, name: &str) -> Option<usize> {
+        let is_it = |&binder: &usize| {
+            self.binders[binder].name.map(|at| self.checker.name(at)) == Some(name)
+        };
+        self.scope.iter().rposition(is_it)
+    }
+
+    /// Brings a variable into scope, whose list began at `first`. False if there is no room.
+    fn bind(
+        &mut self,
+        name: Option<Span>,
+        sort: Option<(SortId, Option<Span>)>,
+        first: usize,
+    ) -> bool {
+        if self.scope.len() == MAX_VARIABLES {
+            let message = format!("at most {MAX_VARIABLES} variables may be in scope");
+            self.fail(Diagnostic::error(
+                "E0613",
+                name.unwrap_or(self.checker.body.name_span),
+                message,
+            ));
+            return false;
+        }
+        if let Some(span) = name {
+            self.check_binder(span, first);
+            self.variables.insert(span, self.binders.len());
+        }
+        let (parent, variable) = (self.binders.len(), Variable::new(self.scope.len()));
+        self.scope.push(parent);
+        self.binders.push(Binder { name, variable, parent, sort, references: Vec::new() });
+        true
+    }
+
+    fn check_binder(&mut self, span: Span, first: usize) {
+        let name = self.checker.name(span);
+        if name == "observer" {
+            let error = Diagnostic::error("E0609", span, "a step cannot know who the observer is");
+            return self.fail(error.with_help("the left of an update takes variables only"));
+        }
+        let Some(at) = self.find(name) else { return };
+        let other = self.binders[self.scope[at]].name.unwrap_or(span);
+        if at >= first {
+            let error = Diagnostic::error("E0609", span, format!("`{name}` is bound twice"));
+            let help = format!("use another variable, and compare it to `{name}` with `==`");
+            self.fail(error.with_related(other, "first here").with_help(help));
+        } else {
+            let warning =
+                Diagnostic::warning("W0603", span, format!("this `{name}` hides another"));
+            self.checker
+                .report(warning.with_related(other, "the other").with_help("rename one of them"));
+        }
+    }
+
+    fn root(&mut self, mut binder: usize) -> usize {
+        while self.binders[binder].parent != binder {
+            let grandparent = self.binders[self.binders[binder].parent].parent;
+            self.binders[binder].parent = grandparent;
+            binder = grandparent;
+        }
+        binder
+    }
+
+    /// The root of the binder that the name at `span` uses.
+    fn term(&mut self, span: Span) -> Option<usize> {
+        let name = self.checker.name(span);
+        let binder = match self.find(name) {
+            Some(at) => self.scope[at],
+            None if name == "observer" => {
+                if matches!(self.context, Context::Step | Context::Assertion) {
+                    let error = Diagnostic::error("E0610", span, "`observer` has no meaning here");
+                    self.fail(error.with_help("only `declassified if` and `invariant` can use it"));
+                }
+                0
+            }
+            None => {
+                let names = self.scope.iter().filter_map(|&binder| self.binders[binder].name);
+                let names = names.map(|name| self.checker.name(name)).chain(["observer"]);
+                let help = match self.context {
+                    Context::Declassification => {
+                        format!("name a place of the secret, as in `{name}: Agent`")
+                    }
+                    _ => format!("bind it with `exists {name}:` or `forall {name}:`"),
+                };
+                self.fail(self.checker.unknown(span, "variable", names, help));
+                return None;
+            }
+        };
+        self.variables.insert(span, binder);
+        self.binders[binder].references.push(span);
+        Some(self.root(binder))
+    }
+
+    /// Gives the variable at `span`, whose root is `root`, the sort that `reason` demands.
+    fn unify(&mut self, span: Span, root: usize, wanted: SortId, reason: impl FnOnce() -> String) {
+        let (found, origin) = *self.binders[root].sort.get_or_insert((wanted, Some(span)));
+        if found == wanted || found == UNKNOWN_SORT || wanted == UNKNOWN_SORT {
+            return;
+        }
+        let (found, wanted) = (self.checker.sort_name(found), self.checker.sort_name(wanted));
+        let name = self.checker.name(span);
+        let message = format!("`{name}` has the sort `{found}`, but {} `{wanted}`", reason());
+        let mut error = Diagnostic::error("E0611", span, message);
+        error.related.extend(origin.map(|origin| (origin, format!("this makes it `{found}`"))));
+        self.fail(error);
+    }
+
+    fn infer(&mut self, expression: &Expression) {
+        let outer = self.scope.len();
+        match &expression.form {
+            Connective::Atom(atom) => self.atom(atom),
+            Connective::Bare => self.bare(expression.span),
+            Connective::Equal { sides: [left, right], .. } => {
+                if let (Some(a), Some(b)) = (self.term(*left), self.term(*right)) {
+                    let other = self.checker.name(*left);
+                    match self.binders[a].sort {
+                        Some((sort, _)) => self.unify(*right, b, sort, || format!("`{other}` has")),
+                        None => self.binders[a].parent = b,
+                    }
+                }
+            }
+            Connective::Quantified { variables, .. } => {
+                for &(name, written) in variables {
+                    let sort = written.map(|span| (self.checker.sort(span), written));
+                    if !self.bind(Some(name), sort, outer) {
+                        return self.scope.truncate(outer);
+                    }
+                }
+            }
+            _ => {}
+        }
+        expression.operands.iter().for_each(|operand| self.infer(operand));
+        self.scope.truncate(outer);
+    }
+
+    fn bare(&mut self, span: Span) {
+        let name = self.checker.name(span);
+        let error = Diagnostic::error("E0603", span, format!("`{name}` alone is no formula"));
+        let error =
+            match self.checker.resolve(span) {
+                Some(Meaning::Relation(id)) if self.checker.workflow.sorts_of(id).is_empty() => {
+                    error.with_fix(format!("write `{name}()`"), span, format!("{name}()"))
+                }
+                Some(Meaning::Relation(id)) => error
+                    .with_help(format!("give it arguments: `{}`", self.checker.symbol(id).detail)),
+                _ => error
+                    .with_help("a formula applies a relation, as in `R(x)`, or compares with `==`"),
+            };
+        self.fail(error);
+    }
+
+    fn atom(&mut self, atom: &Atom) {
+        let relation = self.atom_relation(atom);
+        self.failed |= relation.is_none();
+        self.relations.extend(relation.map(|relation| (atom.span, relation)));
+        let name = self.checker.name(atom.name);
+        for (at, &argument) in atom.arguments.iter().enumerate() {
+            if let (Some(root), Some(relation)) = (self.term(argument), relation) {
+                let sort = self.checker.workflow.sorts_of(relation)[at];
+                self.unify(argument, root, sort, || format!("place {} of `{name}` takes", at + 1));
+            }
+        }
+    }
+
+    fn atom_relation(&mut self, atom: &Atom) -> Option<RelationId> {
+        let name = self.checker.name(atom.name);
+        let built_in = match name {
+            "informed" => Some(Role::Informed),
+            "causal" => Some(Role::Causal),
+            _ => None,
+        };
+        if (built_in.is_some() || atom.primed) && self.context != Context::Hint {
+            let message =
+                format!("`{name}{}` speaks of two runs", if atom.primed { "'" } else { "" });
+            let error = Diagnostic::error("E0610", atom.span, message);
+            self.fail(error.with_help("only an `invariant` can do that"));
+            return None;
+        }
+        if let Some(role) = built_in {
+            if atom.primed || atom.arguments.len() != 1 {
+                let message = format!("`{name}` takes one agent, as in `{name}(x)`");
+                self.fail(Diagnostic::error("E0608", atom.span, message));
+                return None;
+            }
+            return Some(self.checker.workflow.id(role));
+        }
+        let relation = self.checker.applied_relation(atom)?;
+        if self.context != Context::Step && self.checker.workflow.is_input(relation) {
+            let message = format!("`{name}` is an input, which has a value only during a step");
+            let error = Diagnostic::error("E0610", atom.name, message);
+            self.fail(error.with_help("copy it into a `relation`, and speak of that"));
+        }
+        Some(if atom.primed { self.checker.workflow.id(Role::Second(relation)) } else { relation })
+    }
+
+    /// Gives every binder its sort and its symbol.
+    fn settle(&mut self) {
+        for binder in 1..self.binders.len() {
+            let root = self.root(binder);
+            let references = std::mem::take(&mut self.binders[binder].references);
+            let Some(definition) = self.binders[binder].name else { continue };
+            let name = self.checker.name(definition);
+            let matters = !references.is_empty() && self.checker.workflow.sorts.len() > 1;
+            if self.binders[root].sort.is_none() && matters && !self.failed {
+                let message = format!("nothing tells the sort of `{name}`");
+                let error = Diagnostic::error("E0612", definition, message);
+                let help = format!("say it, as in `{name} in Agent`");
+                self.fail(error.with_help(help));
+            }
+            let sort = *self.binders[root].sort.get_or_insert((SortId::AGENT, None));
+            self.binders[binder].sort = Some(sort);
+            self.failed |= sort.0 == UNKNOWN_SORT;
+            let detail = format!("{name}: {}", self.checker.sort_name(sort.0));
+            self.checker.symbols.push(Symbol {
+                name: name.to_owned(),
+                definition,
+                detail,
+                references,
+            });
+        }
+    }
+
+    fn build(&self, expression: &Expression) -> Formula {
+        let binder = |span: &Span| &self.binders[self.variables[span]];
+        let operand = |at: usize| self.build(&expression.operands[at]);
+        match &expression.form {
+            Connective::Constant(value) => Formula::Constant(*value),
+            Connective::Bare => Formula::Constant(false),
+            Connective::Atom(atom) => Formula::atom(
+                self.relations[&atom.span],
+                atom.arguments.iter().map(|argument| binder(argument).variable),
+            ),
+            Connective::Equal { sides: [left, right], positive } => {
+                Formula::equal(binder(left).variable, binder(right).variable).signed(*positive)
+            }
+            Connective::Not => !operand(0),
+            Connective::Junction { all } => {
+                Formula::junction(*all, (0..expression.operands.len()).map(operand))
+            }
+            Connective::Implies => Formula::or([!operand(0), operand(1)]),
+            Connective::Iff => Formula::iff(operand(0), operand(1)),
+            Connective::Quantified { all, variables } => {
+                variables.iter().rfold(operand(0), |body, (name, _)| {
+                    let Binder { variable, sort, .. } = binder(name);
+                    let sort = sort.map_or(SortId::AGENT, |sort| sort.0);
+                    Formula::quantified(*all, *variable, sort, body)
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! From a body's tokens to a [`Workflow`], with diagnostics and the symbols that editors show.
+
+mod declarations;
+mod formulas;
+mod statements;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::ast;
+use super::formula::{RelationId, SortId};
+use super::model::Workflow;
+use crate::diagnostic::{Diagnostic, nearest};
+use crate::source::Span;
+use crate::syntax::Body;
+
+/// A sort, a relation or a variable.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// Its name.
+    pub name: String,
+    /// Where the name is declared.
+    pub definition: Span,
+    /// Its declaration with every sort filled in, such as `x: Agent`.
+    pub detail: String,
+    /// Where it is used.
+    pub references: Vec<Span>,
+}
+
+/// What is known about a workflow without deciding anything.
+#[derive(Debug, Default)]
+pub struct Checked {
+    /// Errors and warnings, in order.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Its names, as far as errors allow.
+    pub symbols: Vec<Symbol>,
+    /// The workflow, unless there are errors.
+    pub workflow: Option<Arc<Workflow>>,
+}
+
+/// Parses and checks `body`, whose file has `text`.
+pub fn check(body: &Body, text: &str) -> Checked {
+    let (items, syntax_errors) = ast::parse(body, text);
+    let mut checker = Checker {
+        body,
+        text,
+        workflow: Workflow {
+            name: body.name.clone(),
+            span: body.name_span,
+            sorts: vec!["Agent".to_owned()],
+            points: 1,
+            ..Workflow::default()
+        },
+        names: FxHashMap::default(),
+        symbols: Vec::new(),
+        updated: Vec::new(),
+        diagnostics: Vec::new(),
+    };
+    checker.declare(&items);
+    checker.block(&items, 0, None, true);
+    if !checker.diagnostics.iter().any(Diagnostic::is_error) {
+        checker.warn_of_idle_names();
+    }
+    // What a syntax error has swallowed may be the very declaration that the rest misses.
+    let mut diagnostics =
+        if syntax_errors.is_empty() { checker.diagnostics } else { syntax_errors };
+    diagnostics.sort_by_key(|diagnostic| diagnostic.span);
+    let sound = !diagnostics.iter().any(Diagnostic::is_error);
+    Checked {
+        diagnostics,
+        symbols: checker.symbols,
+        workflow: sound.then(|| Arc::new(checker.workflow)),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Sort(SortId),
+    Relation(RelationId),
+}
+
+/// Past this many diagnostics, no more time goes into guessing what a name should have been.
+const MAX_SUGGESTIONS: usize = 100;
+
+/// Stands for a sort that was misspelled, and agrees with every other.
+const UNKNOWN_SORT: SortId = SortId(u32::MAX);
+
+struct Checker<'a> {
+    body: &'a Body,
+    text: &'a str,
+    workflow: Workflow,
+    /// Each declared name's meaning, and its place in `symbols`.
+    names: FxHashMap<&'a str, (Meaning, usize)>,
+    symbols: Vec<Symbol>,
+    /// Whether each relation is on the left of an update.
+    updated: Vec<bool>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl<'a> Checker<'a> {
+    fn name(&self, span: Span) -> &'a str {
+        &self.text[span.range()]
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn sort_name(&self, sort: SortId) -> &str {
+        self.workflow.sorts.get(sort.index()).map_or("?", String::as_str)
+    }
+
+    /// What the name at `span` means, which counts as a use of it.
+    fn resolve(&mut self, span: Span) -> Option<Meaning> {
+        if self.name(span) == "Agent" {
+            return Some(Meaning::Sort(SortId::AGENT));
+        }
+        let &(meaning, symbol) = self.names.get(self.name(span))?;
+        self.symbols[symbol].references.push(span);
+        Some(meaning)
+    }
+
+    /// The error for a name that is no `noun`, with the nearest of `candidates` or else `help`.
+    fn unknown<'c>(
+        &self,
+        span: Span,
+        noun: &str,
+        candidates: impl IntoIterator<Item = &'c str>,
+        help: String,
+    ) -> Diagnostic {
+        let name = self.name(span);
+        let error = Diagnostic::error("E0601", span, format!("there is no {noun} `{name}`"));
+        let guess = (self.diagnostics.len() < MAX_SUGGESTIONS).then(|| nearest(name, candidates));
+        match guess.flatten() {
+            Some(meant) => error.with_fix(format!("did you mean `{meant}`?"), span, meant),
+            None => error.with_help(help),
+        }
+    }
+
+    fn sort(&mut self, span: Span) -> SortId {
+        let name = self.name(span);
+        let error = match self.resolve(span) {
+            Some(Meaning::Sort(sort)) => return sort,
+            Some(Meaning::Relation(_)) => {
+                Diagnostic::error("E0603", span, format!("`{name}` is a relation, not a sort"))
+            }
+            None => {
+                let sorts = self.workflow.sorts.iter().map(String::as_str);
+                self.unknown(span, "sort", sorts, format!("declare it with `sort {name}`"))
+            }
+        };
+        self.report(error);
+        UNKNOWN_SORT
+    }
+
+    fn relation(&mut self, span: Span) -> Option<RelationId> {
+        let name = self.name(span);
+        let error = match self.resolve(span) {
+            Some(Meaning::Relation(relation)) => return Some(relation),
+            Some(Meaning::Sort(_)) => {
+                Diagnostic::error("E0603", span, format!("`{name}` is a sort, not a relation"))
+            }
+            None => self.unknown(
+                span,
+                "relation",
+                self.workflow.relations.iter().map(|relation| relation.name.as_str()),
+                "declare it with `relation`, `given`, `choice`, `public` or `secret`".to_owned(),
+            ),
+        };
+        self.report(error);
+        None
+    }
+
+    /// The symbol of a declared relation.
+    fn symbol(&self, relation: RelationId) -> &Symbol {
+        &self.symbols[self.names[self.workflow.relation(relation).name.as_str()].1]
+    }
+}

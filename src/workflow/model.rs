@@ -1,0 +1,241 @@
+//! A checked workflow: its relations, and a control graph whose edges are its steps.
+
+use super::formula::{Formula, RelationId, SortId};
+use crate::index::typed_index;
+use crate::source::Span;
+
+/// The most places that a relation may have.
+pub const MAX_ARITY: usize = 16;
+
+/// The most variables that may be in scope at once.
+pub const MAX_VARIABLES: usize = 64;
+
+/// The most sorts and relations, and the most statements, that a workflow may have.
+pub const MAX_ITEMS: usize = 10_000;
+
+/// What is asked of a workflow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Question {
+    /// `safe(W)`.
+    Safe,
+    /// `noninterferent(W, stubborn)`.
+    Stubborn,
+    /// `noninterferent(W, causal)`.
+    Causal,
+    /// `noninterferent(W, causal[k])`.
+    AtMost(u64),
+}
+
+impl Question {
+    /// How many agents may let what they have seen change their choices.
+    pub(super) fn causal_agents(self) -> u64 {
+        match self {
+            Self::Safe | Self::Stubborn => 0,
+            Self::Causal => u64::MAX,
+            Self::AtMost(count) => count,
+        }
+    }
+}
+
+/// Where a relation's tuples come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// State: `relation`, or `given` if it is arbitrary at the start.
+    State { given: bool, hidden: bool },
+    /// An input that the agent in first place decides.
+    Choice,
+    /// An input that is the same in both runs.
+    Public,
+    /// An input that is the same in both runs only where it is declassified.
+    Secret,
+}
+
+impl Kind {
+    pub fn is_input(self) -> bool {
+        !matches!(self, Self::State { .. })
+    }
+
+    pub fn is_visible(self) -> bool {
+        matches!(self, Self::State { hidden: false, .. })
+    }
+
+    pub fn is_given(self) -> bool {
+        matches!(self, Self::State { given: true, .. })
+    }
+
+    /// The words that declare it.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::State { given: false, hidden: false } => "relation",
+            Self::State { given: true, hidden: false } => "given",
+            Self::State { given: false, hidden: true } => "hidden relation",
+            Self::State { given: true, hidden: true } => "hidden given",
+            Self::Choice => "choice",
+            Self::Public => "public",
+            Self::Secret => "secret",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Relation {
+    pub name: String,
+    pub sorts: Vec<SortId>,
+    pub kind: Kind,
+    /// The tuples of a secret that the observer may learn.
+    pub declassified: Formula,
+}
+
+/// `relation(parameters) := value`.
+#[derive(Clone, Debug)]
+pub struct Update {
+    pub relation: RelationId,
+    pub value: Formula,
+}
+
+/// What a step does.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Nothing: it enters or leaves a loop, or joins branches.
+    Skip,
+    /// If the guard holds, all the updates at once. They and the guard share their inputs.
+    Change { guard: Formula, updates: Vec<Update> },
+    /// `assert`.
+    Assert(Formula),
+}
+
+typed_index! {
+    /// An edge of the control graph.
+    pub struct StepId;
+}
+
+/// An edge between two control points. They are numbered from the start, 0, so that only the edge
+/// that closes a loop fails to go up.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub from: usize,
+    pub to: usize,
+    pub action: Action,
+    pub span: Span,
+    /// Its source on one line.
+    pub text: String,
+}
+
+impl Step {
+    /// The formulas that it evaluates.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let (first, updates) = match &self.action {
+            Action::Skip => (None, &[][..]),
+            Action::Change { guard, updates } => (Some(guard), &updates[..]),
+            Action::Assert(formula) => (Some(formula), &[][..]),
+        };
+        first.into_iter().chain(updates.iter().map(|update| &update.value))
+    }
+}
+
+/// A loop, whose control points are `head..=last`.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub head: usize,
+    pub last: usize,
+    pub span: Span,
+}
+
+/// `invariant formula`, which speaks of the head of its loop.
+#[derive(Clone, Debug)]
+pub struct Hint {
+    pub head: usize,
+    pub formula: Formula,
+    pub span: Span,
+}
+
+/// A quantifier in the scope of one of the other kind.
+#[derive(Clone, Debug)]
+pub struct Alternation {
+    pub span: Span,
+    /// Such as "`exists y` under `forall x`".
+    pub words: String,
+}
+
+/// A workflow without errors.
+#[derive(Clone, Debug, Default)]
+pub struct Workflow {
+    pub(super) name: String,
+    pub(super) span: Span,
+    pub(super) sorts: Vec<String>,
+    pub(super) relations: Vec<Relation>,
+    /// The number of control points.
+    pub(super) points: usize,
+    /// In the order of the source.
+    pub(super) steps: Vec<Step>,
+    /// In the order of their heads.
+    pub(super) loops: Vec<Loop>,
+    pub(super) hints: Vec<Hint>,
+    pub(super) alternations: Vec<Alternation>,
+}
+
+/// What a [`RelationId`] means in a formula about two runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A declared relation in the first run.
+    First(RelationId),
+    /// A state relation in the second run. Of an input, the tuples that the second run would flip.
+    Second(RelationId),
+    /// `informed(x)`: x has seen the runs differ.
+    Informed,
+    /// `causal(x)`: x is one of the agents whose choices may depend on that.
+    Causal,
+}
+
+impl Workflow {
+    pub(super) fn relation(&self, id: RelationId) -> &Relation {
+        &self.relations[id.index()]
+    }
+
+    pub(super) fn declared(&self) -> impl Iterator<Item = (RelationId, &Relation)> {
+        self.relations.iter().enumerate().map(|(at, relation)| (RelationId::new(at), relation))
+    }
+
+    pub(super) fn id(&self, role: Role) -> RelationId {
+        let count = self.relations.len();
+        RelationId::new(match role {
+            Role::First(id) => id.index(),
+            Role::Second(id) => count + id.index(),
+            Role::Informed => 2 * count,
+            Role::Causal => 2 * count + 1,
+        })
+    }
+
+    pub(super) fn role(&self, id: RelationId) -> Role {
+        let count = self.relations.len();
+        match id.index() {
+            at if at < count => Role::First(id),
+            at if at < 2 * count => Role::Second(RelationId::new(at - count)),
+            at if at == 2 * count => Role::Informed,
+            _ => Role::Causal,
+        }
+    }
+
+    /// The sorts of a relation in any role.
+    pub(super) fn sorts_of(&self, id: RelationId) -> &[SortId] {
+        match self.role(id) {
+            Role::First(id) | Role::Second(id) => &self.relation(id).sorts,
+            Role::Informed | Role::Causal => &[SortId::AGENT],
+        }
+    }
+
+    /// Whether a relation in any role is an input.
+    pub(super) fn is_input(&self, id: RelationId) -> bool {
+        matches!(self.role(id), Role::First(id) | Role::Second(id) if self.relation(id).kind.is_input())
+    }
+
+    /// How a relation in any role is written.
+    pub(super) fn name_of(&self, id: RelationId) -> String {
+        match self.role(id) {
+            Role::First(id) => self.relation(id).name.clone(),
+            Role::Second(id) => format!("{}'", self.relation(id).name),
+            Role::Informed => "informed".to_owned(),
+            Role::Causal => "causal".to_owned(),
+        }
+    }
+}
