@@ -1,7 +1,10 @@
 //! Aldebaran `.aut`: a header `des (initial, transitions, states)`, then `(from, label, to)` lines.
 
+use std::fmt::{self, Write};
+
 use super::contents::Events;
 use super::input::{Input, counted, number, trim};
+use super::write::{Draft, is_one_line};
 use super::{Contents, Format, Names, Symbol, Transition};
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
@@ -84,4 +87,23 @@ fn not_a_state(input: Input, text: &str, states: &str) -> Diagnostic {
     } else {
         input.expected(text, "the number of a state")
     }
+}
+
+pub(super) fn can_name_event(name: &str) -> bool {
+    name != "tau" && is_one_line(name)
+}
+
+pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+    let (automaton, transitions) = (&draft.automaton, &draft.automaton.transitions);
+    writeln!(
+        out,
+        "des ({}, {}, {})",
+        automaton.initial[0].0,
+        transitions.len(),
+        automaton.states.len()
+    )?;
+    transitions.iter().try_for_each(|Transition { from, symbol, to, .. }| {
+        let label = symbol.of(&draft.events).map_or("tau", |event| &event.name);
+        writeln!(out, "({}, \"{label}\", {})", from.0, to.0)
+    })
 }

@@ -2,6 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
+use super::input::{Input, quote};
 use super::{Format, Names};
 use crate::automata::{Event, Label, Nfa, NfaBuilder, StateId};
 use crate::diagnostic::Diagnostic;
@@ -134,6 +135,19 @@ pub(super) struct Events {
 }
 
 impl Events {
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().map(|event| event.name.as_str())
+    }
+
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<Symbol> {
+        self.names.find(name).map(Symbol::new)
+    }
+
     /// The event called `name`. A new one is observable and controllable.
     #[inline]
     pub fn intern(&mut self, name: &str, span: Span) -> Symbol {
@@ -192,7 +206,7 @@ impl Events {
     }
 
     /// The contents of a file whose automata have their own alphabets.
-    pub fn with_many(self, format: Format, mut automata: Vec<Automaton>) -> Contents {
+    fn with_many(self, format: Format, mut automata: Vec<Automaton>) -> Contents {
         for automaton in &mut automata {
             let count = automaton.states.len();
             automaton.finals.grow(count);
@@ -212,10 +226,43 @@ impl Events {
     }
 }
 
+/// The automata of a file that holds several.
+#[derive(Default)]
+pub(super) struct Parts {
+    names: Names,
+    list: Vec<Automaton>,
+}
+
+impl Parts {
+    pub fn add(&mut self, part: Automaton) -> Result<(), Diagnostic> {
+        if let Some(first) = self.list.get(self.names.intern(&part.name)) {
+            let message = format!("two automata are called {}", quote(&part.name));
+            return Err(Diagnostic::error("E0404", part.span, message)
+                .with_related(first.span, "the first"));
+        }
+        self.list.push(part);
+        Ok(())
+    }
+
+    /// The contents of the file, whose outermost element is `root`.
+    pub fn finish(
+        self,
+        input: Input,
+        root: &str,
+        format: Format,
+        events: Events,
+    ) -> Result<Contents, Diagnostic> {
+        if self.list.is_empty() {
+            return Err(input.malformed(root, "this file holds no automaton"));
+        }
+        Ok(events.with_many(format, self.list))
+    }
+}
+
 #[cold]
 fn conflict(event: &FileEvent, span: Span, attribute: &str, here: bool) -> Diagnostic {
     let word = |is: bool| format!("{}{attribute}", if is { "" } else { "un" });
-    let name = super::input::quote(&event.name);
+    let name = quote(&event.name);
     Diagnostic::error("E0404", span, format!("{name} is both {attribute} and un{attribute}"))
         .with_label(format!("{} here", word(here)))
         .with_related(event.span, format!("{} here", word(!here)))

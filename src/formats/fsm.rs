@@ -4,11 +4,14 @@
 //! `count` lines `event target c|uc o|uo`. VEiP adds the number of initial states to the header and
 //! drops the `c|uc` column; its files mix the two forms, so header and columns are read apart.
 
+use std::fmt::{self, Write};
+
 use fixedbitset::FixedBitSet;
 
 use super::contents::Events;
 use super::input::{Input, counted, number, quote, split};
-use super::{Automaton, Contents, Format, MARKED, Transition};
+use super::write::Draft;
+use super::{Automaton, Contents, FileEvent, Format, MARKED, Transition};
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
 
@@ -47,8 +50,7 @@ pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
                 close(input, block, &automaton)?;
                 let state = automaton.state(name);
                 if declared.contains(state.index()) {
-                    let message = format!("the state {} is listed twice", quote(name));
-                    return Err(input.inconsistent(name, message));
+                    return Err(input.listed_twice(name, "state"));
                 }
                 declared.grow_and_insert(state.index());
                 if is_marked {
@@ -192,4 +194,34 @@ fn unreadable(input: Input, line: &str) -> Diagnostic {
         "a state is `name 0|1 count` and a transition is `event target c|uc o|uo`; \
          names that hold spaces need tabs between the columns",
     )
+}
+
+pub(super) fn can_name(name: &str) -> bool {
+    name.trim() == name && !name.contains(['\t', '\n', '\r'])
+}
+
+pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+    let flags = |event: &FileEvent| {
+        let un = |is: bool| if is { "" } else { "u" };
+        format!("{}c\t{}o", un(event.controllable), un(event.observable))
+    };
+    let automaton = &draft.automaton;
+    let columns: Vec<_> = draft.events.iter().map(flags).collect();
+    let (rows, initial) = (automaton.by_source(), automaton.initial.first().map(|it| it.index()));
+    writeln!(out, "{}", rows.len())?;
+    for state in initial.into_iter().chain((0..rows.len()).filter(|&state| Some(state) != initial))
+    {
+        let marked = u8::from(automaton.finals.contains(state));
+        writeln!(out, "\n{}\t{marked}\t{}", automaton.states.get(state), rows[state].len())?;
+        for (symbol, to) in &rows[state] {
+            let (event, target) =
+                (&draft.events[symbol.index()].name, automaton.states.get(to.index()));
+            writeln!(out, "{event}\t{target}\t{}", columns[symbol.index()])?;
+        }
+    }
+    for (index, event) in draft.unused_events().enumerate() {
+        let heading = if index == 0 { "\nEVENTS\n" } else { "" };
+        writeln!(out, "{heading}{}\t{}", event.name, flags(event))?;
+    }
+    Ok(())
 }

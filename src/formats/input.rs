@@ -1,12 +1,17 @@
 //! What the readers share: the text, places in it, and the kinds of error.
 
-use super::{Automaton, Names};
+use fixedbitset::FixedBitSet;
+
+use super::{Automaton, MARKED, Names};
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
 
 /// How many states a file may declare by a count or a range beyond those that it could mention.
 pub const MAX_UNMENTIONED_STATES: usize = 1 << 22;
+
+/// How many labels, such as colours or propositions, an automaton in a file may have.
+pub const MAX_LABELS: usize = 1 << 10;
 
 /// A file that is being read. A place in it is given as a `piece`: a slice of `text`.
 #[derive(Clone, Copy)]
@@ -80,6 +85,49 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
+    /// The states with the label `name`, which the file has made up and spells as `piece`.
+    pub fn own_label<'b>(
+        self,
+        automaton: &'b mut Automaton,
+        piece: &str,
+        name: &str,
+    ) -> Result<&'b mut FixedBitSet, Diagnostic> {
+        if name == MARKED {
+            let what = format!("a label called `{MARKED}`, which is the name of the marking,");
+            return Err(self.unsupported(piece, what).with_help("give it another name"));
+        }
+        automaton.label(name);
+        if automaton.labels.len() > MAX_LABELS {
+            return Err(
+                self.too_large(piece, format!("this automaton has more than {MAX_LABELS} labels"))
+            );
+        }
+        Ok(automaton.label(name))
+    }
+
+    /// The file was asked for as an automaton but `is_transducer`, or the other way round.
+    pub fn wrong_role(self, piece: &str, is_transducer: bool) -> Diagnostic {
+        let (holds, declaration) = match is_transducer {
+            true => ("a transducer, not an automaton", "transducer T"),
+            false => ("an automaton, not a transducer", "automaton G"),
+        };
+        Diagnostic::error("E0401", self.span(piece), format!("this file holds {holds}"))
+            .with_help(format!("declare it with `{declaration} from ...`"))
+    }
+
+    pub fn second_automaton(self, piece: &str) -> Diagnostic {
+        self.unsupported(piece, "a second automaton in one file")
+            .with_help("put each in a file of its own")
+    }
+
+    pub fn unclosed_quote(self, piece: &str) -> Diagnostic {
+        self.malformed(piece, "this quote is never closed")
+    }
+
+    pub fn listed_twice(self, name: &str, what: &str) -> Diagnostic {
+        self.inconsistent(name, format!("the {what} {} is listed twice", quote(name)))
+    }
+
     /// The text does not follow the format.
     #[cold]
     pub fn malformed(self, piece: &str, message: impl Into<String>) -> Diagnostic {
@@ -138,6 +186,13 @@ pub(super) fn number(text: &str) -> Option<usize> {
         byte.is_ascii_digit().then(|| value.saturating_mul(10).saturating_add((byte - b'0').into()))
     };
     text.bytes().try_fold(0, digit).filter(|_| !text.is_empty())
+}
+
+/// The one spelling of the number `digits`.
+#[inline]
+pub(super) fn without_leading_zeros(digits: &str) -> &str {
+    let zeros = digits.bytes().take_while(|&byte| byte == b'0').count();
+    &digits[zeros.min(digits.len().saturating_sub(1))..]
 }
 
 /// The fields of `line` between the ASCII bytes that are separators, trimmed, without empty ones.

@@ -3,18 +3,20 @@
 //! A line is a section `@NFA-explicit`, a key such as `%Initial q0`, or `source symbol target`.
 
 use std::borrow::Cow;
+use std::fmt::{self, Write};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::contents::Events;
 use super::input::{Input, number, quote};
+use super::write::{Draft, is_one_line};
 use super::{Automaton, Contents, Format, Symbol, Transition};
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
 
 /// How Mata prints an empty move.
-pub(super) const EPSILON: &str = "4294967295";
+const EPSILON: &str = "4294967295";
 
 /// How Mata prints a transducer's wildcard.
 const DONT_CARE: &str = "4294967294";
@@ -49,9 +51,7 @@ pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
         match tokens[..] {
             [key, ref values @ ..] if key.starts_with('%') => reader.key(key, values)?,
             [section, ..] if section.starts_with('@') => {
-                return Err(input
-                    .unsupported(section, "a second automaton in one file")
-                    .with_help("put each section in a file of its own"));
+                return Err(input.second_automaton(section));
             }
             [from, symbol, to] => reader.transition(from, Some(symbol), to)?,
             [from, "(", ")", to] => reader.transition(from, None, to)?,
@@ -301,7 +301,7 @@ impl<'a> Lexer<'a> {
                     }
                     let word = &text[start..self.at];
                     match word.strip_suffix('\\') {
-                        Some(word) if self.input.line_from(self.at as u32).is_empty() => {
+                        Some(word) if self.is_at_line_end() => {
                             is_continued = true;
                             tokens.extend(Some(word).filter(|word| !word.is_empty()));
                         }
@@ -313,6 +313,11 @@ impl<'a> Lexer<'a> {
         Ok(!tokens.is_empty())
     }
 
+    fn is_at_line_end(&self) -> bool {
+        let mut rest = self.input.text[self.at..].bytes().skip_while(|byte| b" \t".contains(byte));
+        matches!(rest.next(), None | Some(b'\n' | b'\r'))
+    }
+
     fn quoted(&mut self, start: usize) -> Result<&'a str, Diagnostic> {
         let text = self.input.text;
         loop {
@@ -320,9 +325,7 @@ impl<'a> Lexer<'a> {
                 [b'"', ..] => break,
                 [b'\\', b'"' | b'\\', ..] => self.at += 2,
                 [] | [b'\n' | b'\r', ..] => {
-                    return Err(self
-                        .input
-                        .malformed(&text[start..self.at], "this quote is never closed"));
+                    return Err(self.input.unclosed_quote(&text[start..self.at]));
                 }
                 _ => self.at += 1,
             }
@@ -339,5 +342,39 @@ impl<'a> Lexer<'a> {
             }
             _ => self.input.end(),
         }
+    }
+}
+
+pub(super) fn can_name_event(name: &str) -> bool {
+    name != EPSILON && is_one_line(name)
+}
+
+pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+    let automaton = &draft.automaton;
+    let events: Vec<_> = draft.events.iter().map(|event| spell(&event.name)).collect();
+    let states: Vec<_> = automaton.states.iter().map(|name| spell(&name)).collect();
+    let list = |names: &mut dyn Iterator<Item = &String>| -> String {
+        names.flat_map(|name| [" ", name]).collect()
+    };
+    writeln!(out, "@NFA-explicit")?;
+    match draft.unused_events().next() {
+        None => writeln!(out, "%Alphabet-auto")?,
+        Some(_) => writeln!(out, "%Alphabet-enum{}\n%States-auto", list(&mut events.iter()))?,
+    }
+    writeln!(
+        out,
+        "%Initial{}",
+        list(&mut automaton.initial.iter().map(|state| &states[state.index()]))
+    )?;
+    writeln!(out, "%Final{}", list(&mut automaton.finals.ones().map(|state| &states[state])))?;
+    automaton.transitions.iter().try_for_each(|Transition { from, symbol, to, .. }| {
+        writeln!(out, "{} {} {}", states[from.index()], events[symbol.index()], states[to.index()])
+    })
+}
+
+fn spell(name: &str) -> String {
+    match name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        true => name.to_owned(),
+        false => format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"")),
     }
 }

@@ -1,16 +1,24 @@
 //! Other tools' file formats, one file each. Knows nothing of the language.
 
+mod att;
 mod aut;
 mod contents;
+mod faudes;
 mod fsm;
 mod input;
+mod markup;
 mod mata;
 mod names;
+mod wmod;
+mod write;
+mod xml;
 
 use std::path::Path;
 
 pub use contents::{Automaton, Contents, FileEvent, MARKED, Symbol, Transition};
+pub use input::{MAX_LABELS, MAX_UNMENTIONED_STATES};
 pub use names::Names;
+pub use write::{Draft, Refusal, Written, write};
 
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
@@ -78,27 +86,24 @@ pub fn read(
     role: Role,
     budget: &Budget,
 ) -> Result<Contents, Diagnostic> {
-    let wrong_kind = |message: &str| Diagnostic::error("E0401", Span::new(file, 0..0), message);
     let Some(format) = Format::of(path) else {
         let known = EXTENSIONS.map(|(extension, _)| format!(".{extension}")).join(", ");
-        return Err(wrong_kind("the extension of this file names no format that can be read")
+        let message = "the extension of this file names no format that can be read";
+        return Err(Diagnostic::error("E0401", Span::new(file, 0..0), message)
             .with_help(format!("the formats are {known}")));
     };
     let input = Input { text, file, budget };
     let contents = match format {
         Format::Fsm => fsm::read(input),
+        Format::Gen => faudes::read(input),
+        Format::Xml | Format::Wmod => xml::read(input),
         Format::Aut => aut::read(input),
         Format::Mata => mata::read(input),
-        _ => Err(wrong_kind("this format cannot be read yet")),
+        Format::Att => att::read(input, role),
     }?;
     match (role, contents.is_transducer()) {
-        (Role::Automaton, true) => {
-            Err(wrong_kind("this file holds a transducer, not an automaton")
-                .with_help("declare it with `transducer T from ...`"))
-        }
-        (Role::Transducer, false) => {
-            Err(wrong_kind("this file holds an automaton, not a transducer")
-                .with_help("declare it with `automaton G from ...`"))
+        (Role::Automaton, true) | (Role::Transducer, false) => {
+            Err(input.wrong_role(input.line_from(0), contents.is_transducer()))
         }
         _ => Ok(contents),
     }

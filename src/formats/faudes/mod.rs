@@ -1,0 +1,77 @@
+//! libFAUDES `.gen`, in token form and in XML form.
+
+mod read;
+mod states;
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
+pub(super) use read::read;
+
+use super::markup::{decode, replace_escapes};
+use super::write::Draft;
+
+pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+    let automaton = &draft.automaton;
+    let events: Vec<_> = draft.events.iter().map(|event| spell(&event.name)).collect();
+    let is_numbered =
+        (automaton.states.iter().enumerate()).all(|(index, name)| name == (index + 1).to_string());
+    let spell_state = |name: Cow<str>| if is_numbered { name.into_owned() } else { spell(&name) };
+    let states: Vec<_> = automaton.states.iter().map(spell_state).collect();
+
+    writeln!(out, "<Generator name=\"G\" ftype=\"System\">\n\n<Alphabet>")?;
+    for (event, name) in draft.events.iter().zip(&events) {
+        let flags = match (event.controllable, event.observable) {
+            (false, true) => "",
+            (true, true) => " +C+",
+            (false, false) => " +o+",
+            (true, false) => " +Co+",
+        };
+        writeln!(out, "{name}{flags}")?;
+    }
+    writeln!(out, "</Alphabet>\n\n<States>")?;
+    states.iter().try_for_each(|state| writeln!(out, "{state}"))?;
+    writeln!(out, "</States>\n\n<TransRel>")?;
+    for transition in &automaton.transitions {
+        let (from, to) = (&states[transition.from.index()], &states[transition.to.index()]);
+        writeln!(out, "{from} {} {to}", events[transition.symbol.index()])?;
+    }
+    writeln!(out, "</TransRel>\n\n<InitStates>")?;
+    automaton.initial.iter().try_for_each(|state| writeln!(out, "{}", states[state.index()]))?;
+    writeln!(out, "</InitStates>\n\n<MarkedStates>")?;
+    automaton.finals.ones().try_for_each(|state| writeln!(out, "{}", states[state]))?;
+    writeln!(out, "</MarkedStates>\n\n</Generator>")
+}
+
+/// `name` as a quoted token. libFAUDES allows only visible ASCII other than `"` and `#` in a
+/// name, so anything else becomes `\u{e9}`, which it keeps as it is and [`name`] turns back.
+fn spell(name: &str) -> String {
+    let mut spelled = String::from('"');
+    for (at, character) in name.char_indices() {
+        let is_allowed = character.is_ascii_graphic() && !matches!(character, '"' | '#');
+        match character {
+            _ if !is_allowed || name[at..].starts_with("\\u{") => {
+                spelled.extend(character.escape_unicode());
+            }
+            '&' => spelled.push_str("&amp;"),
+            '<' => spelled.push_str("&lt;"),
+            '>' => spelled.push_str("&gt;"),
+            _ => spelled.push(character),
+        }
+    }
+    spelled + "\""
+}
+
+/// The name that `token` spells.
+#[inline]
+fn name(token: &str) -> Cow<'_, str> {
+    fn unescape(text: &str) -> Cow<'_, str> {
+        replace_escapes(text, "\\u{", '}', |code| {
+            char::from_u32(u32::from_str_radix(code, 16).ok()?)
+        })
+    }
+    match decode(token) {
+        Cow::Borrowed(text) => unescape(text),
+        Cow::Owned(text) => unescape(&text).into_owned().into(),
+    }
+}

@@ -1,0 +1,357 @@
+//! The sections of a generator. The two forms share a reader, since their tags differ.
+
+use super::name;
+use super::states::{Mention, States};
+use crate::automata::StateId;
+use crate::diagnostic::Diagnostic;
+use crate::formats::contents::Events;
+use crate::formats::input::{Input, number, quote};
+use crate::formats::markup::{Item, Markup, Tag};
+use crate::formats::{Automaton, Contents, Format, MARKED, Transition};
+
+pub(in crate::formats) fn read(input: Input) -> Result<Contents, Diagnostic> {
+    let mut markup = Markup::faudes(input);
+    let root = markup.root("`<Generator>`")?;
+    if matches!(root.name, "cGenerator" | "aGenerator") {
+        return Err(input
+            .unsupported(root.name, format!("the obsolete `<{}>` form", root.name))
+            .with_help("keep the inner `<Generator>`, and put `+C+` or `+o+` after its events"));
+    } else if root.name != "Generator" {
+        return Err(input.expected(root.name, "`<Generator>`"));
+    }
+    let (automaton, states) = (input.automaton(root.name), States::new(input));
+    let mut reader = Reader { input, markup, automaton, states, events: Events::default() };
+    reader.sections(root)?;
+    reader.markup.finish()?;
+    reader.automaton.states = reader.states.into_names();
+    Ok(reader.events.with_one(Format::Gen, reader.automaton))
+}
+
+struct Reader<'a> {
+    input: Input<'a>,
+    markup: Markup<'a>,
+    automaton: Automaton,
+    states: States<'a>,
+    events: Events,
+}
+
+/// An event of the alphabet, whose flags may still follow.
+struct Declaration<'a> {
+    token: &'a str,
+    observable: bool,
+    controllable: bool,
+}
+
+/// Whether the transitions declare the events and the states, for want of a section that does.
+#[derive(Clone, Copy)]
+struct Inferred {
+    events: bool,
+    states: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn sections(&mut self, root: Tag<'a>) -> Result<(), Diagnostic> {
+        let (mut is_first, mut has_transitions) = (true, false);
+        while let Some(item) = self.markup.item(root)? {
+            match item {
+                Item::Element(section) => match section.name {
+                    "Alphabet" | "A" => self.alphabet(section)?,
+                    "States" | "S" | "StateSet" => self.state_set(section)?,
+                    "TransRel" | "T" | "TransitionRelation" => {
+                        self.transitions(section)?;
+                        has_transitions = true;
+                    }
+                    "InitStates" | "I" => {
+                        let states = self.subset(section)?;
+                        self.automaton.initial.extend(states);
+                    }
+                    "MarkedStates" | "M" => {
+                        let states = self.subset(section)?;
+                        self.automaton.label(MARKED).extend(states.into_iter().map(StateId::index));
+                    }
+                    _ => self.refuse(section)?,
+                },
+                // The generator's name.
+                _ if is_first => {}
+                word => {
+                    return Err(self.input.expected(word.text(), "a section such as `<States>`"));
+                }
+            }
+            is_first = false;
+        }
+        if !has_transitions {
+            return Err(self.input.malformed(root.name, "this generator has no `<TransRel>`"));
+        }
+        Ok(())
+    }
+
+    fn alphabet(&mut self, section: Tag<'a>) -> Result<(), Diagnostic> {
+        let mut last: Option<Declaration> = None;
+        while let Some(item) = self.markup.item(section)? {
+            let mut next =
+                Declaration { token: item.text(), observable: true, controllable: false };
+            match (item, &mut last) {
+                (Item::Bare(flags), Some(event)) if is_flags(flags) => {
+                    event.apply(self.input, flags)?
+                }
+                (Item::Bare(flags), None) if is_flags(flags) => {
+                    return Err(self.input.expected(flags, "an event"));
+                }
+                (Item::Element(tag), _) if tag.name == "Event" => {
+                    [next.token] = self.markup.required(tag, ["name"])?;
+                    self.event_attributes(tag, &mut next)?;
+                    self.declare(last.replace(next))?;
+                }
+                (Item::Element(tag), _) => self.refuse(tag)?,
+                _ => self.declare(last.replace(next))?,
+            }
+        }
+        self.declare(last)
+    }
+
+    fn event_attributes(
+        &mut self,
+        tag: Tag<'a>,
+        event: &mut Declaration,
+    ) -> Result<(), Diagnostic> {
+        while let Some(attribute) = self.markup.element(tag)? {
+            match attribute.name {
+                "Controllable" => event.controllable = self.switch(attribute)?,
+                "Observable" => event.observable = self.switch(attribute)?,
+                // These speak of supervisors, and leave the behaviour as it is.
+                "Forcible" | "Preemptible" | "HighLevel" | "LowLevel" | "Flags" => {
+                    self.markup.skip(attribute)?;
+                }
+                _ => return Err(self.unsupported(attribute)),
+            }
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, event: Option<Declaration>) -> Result<(), Diagnostic> {
+        let Some(Declaration { token, observable, controllable }) = event else { return Ok(()) };
+        if token.is_empty() {
+            return Err(self.input.expected(token, "a name"));
+        }
+        self.events
+            .declare(&name(token), self.input.span(token), observable, controllable)
+            .map(drop)
+    }
+
+    /// The value of a tag such as `<Marked/>` or `<Observable value="false"/>`.
+    fn switch(&mut self, tag: Tag<'a>) -> Result<bool, Diagnostic> {
+        let [value] = self.markup.attributes(tag, ["value"])?;
+        if self.markup.skip(tag)? {
+            return Err(self
+                .input
+                .malformed(tag.name, format!("`<{}>` should be empty", tag.name)));
+        }
+        self.markup.flag(value, true)
+    }
+
+    fn state_set(&mut self, section: Tag<'a>) -> Result<(), Diagnostic> {
+        let mut last = None;
+        while let Some(item) = self.markup.item(section)? {
+            match (item, last) {
+                (Item::Bare(flags), _) if is_flags(flags) => {}
+                (Item::Element(tag), _) if tag.name == "Consecutive" => {
+                    drop(self.range(tag, true)?)
+                }
+                (Item::Element(tag), _) if tag.name == "State" => self.state_element(tag)?,
+                (Item::Element(tag), Some(state)) if tag.name == "Colors" => {
+                    while let Some(colour) = self.markup.item(tag)? {
+                        let Item::Element(inner) = colour else {
+                            self.colour(state, colour.text())?;
+                            continue;
+                        };
+                        return Err(self.unsupported(inner));
+                    }
+                }
+                (Item::Element(tag), _) => self.refuse(tag)?,
+                (word, _) => last = Some(self.states.declare(Mention::of(word))?),
+            }
+        }
+        Ok(())
+    }
+
+    fn state_element(&mut self, tag: Tag<'a>) -> Result<(), Diagnostic> {
+        let [index, name] = self.markup.attributes(tag, ["id", "name"])?;
+        let state = self.states.add(tag.name, index, name)?;
+        while let Some(attribute) = self.markup.element(tag)? {
+            match attribute.name {
+                "Initial" => {
+                    let is_initial = self.switch(attribute)?;
+                    self.automaton.initial.extend(is_initial.then_some(state));
+                }
+                "Marked" => {
+                    let is_marked = self.switch(attribute)?;
+                    self.automaton.label(MARKED).extend(is_marked.then_some(state.index()));
+                }
+                "Color" => {
+                    let [colour] = self.markup.required(attribute, ["name"])?;
+                    self.colour(state, colour)?;
+                    self.markup.skip(attribute)?;
+                }
+                "Flags" => drop(self.markup.skip(attribute)?),
+                _ => self.refuse(attribute)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn colour(&mut self, state: StateId, token: &str) -> Result<(), Diagnostic> {
+        self.input
+            .own_label(&mut self.automaton, token, &name(token))?
+            .grow_and_insert(state.index());
+        Ok(())
+    }
+
+    /// The states of `<Consecutive> 1 9 </Consecutive>` or `<Consecutive from="1" to="9"/>`.
+    fn range(&mut self, tag: Tag<'a>, are_new: bool) -> Result<Vec<StateId>, Diagnostic> {
+        let mut bounds: Vec<_> =
+            self.markup.attributes(tag, ["from", "to"])?.into_iter().flatten().collect();
+        while let Some(item) = self.markup.item(tag)? {
+            match item {
+                Item::Element(inner) => return Err(self.unsupported(inner)),
+                word => bounds.push(word.text()),
+            }
+        }
+        match bounds[..] {
+            [first, last] if number(first) <= number(last) => {
+                self.states.range(first, last, are_new)
+            }
+            _ => Err(self.input.malformed(tag.name, "a range needs a first and a last index")),
+        }
+    }
+
+    fn subset(&mut self, section: Tag<'a>) -> Result<Vec<StateId>, Diagnostic> {
+        let mut states = Vec::new();
+        while let Some(item) = self.markup.item(section)? {
+            match item {
+                Item::Element(tag) if tag.name == "Consecutive" => {
+                    states.extend(self.range(tag, false)?)
+                }
+                Item::Element(tag) => return Err(self.unsupported(tag)),
+                word => states.push(self.states.resolve(Mention::of(word), false)?),
+            }
+        }
+        Ok(states)
+    }
+
+    fn transitions(&mut self, section: Tag<'a>) -> Result<(), Diagnostic> {
+        let inferred = Inferred { events: self.events.is_empty(), states: self.states.is_empty() };
+        while let Some(item) = self.markup.item(section)? {
+            match item {
+                Item::Bare(flags) if is_flags(flags) => {}
+                Item::Element(tag) if tag.name == "Transition" => {
+                    let [from, event, to] = self.markup.required(tag, ["x1", "event", "x2"])?;
+                    let [from, to] = [from, to].map(|state| Mention::of(Item::Bare(state)));
+                    self.transition(tag.name, from, event, to, inferred)?;
+                    while let Some(attribute) = self.markup.element(tag)? {
+                        self.refuse(attribute)?;
+                    }
+                }
+                Item::Element(tag) => self.refuse(tag)?,
+                from => {
+                    let mut word = || match self.markup.item(section)? {
+                        Some(Item::Element(_)) | None => Err(self.input.malformed(
+                            from.text(),
+                            "this transition is not `source event target`",
+                        )),
+                        Some(word) => Ok(word),
+                    };
+                    let (event, to) = (word()?.text(), Mention::of(word()?));
+                    self.transition(from.text(), Mention::of(from), event, to, inferred)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn transition(
+        &mut self,
+        start: &str,
+        from: Mention,
+        event: &str,
+        to: Mention,
+        inferred: Inferred,
+    ) -> Result<(), Diagnostic> {
+        let (input, event_name) = (self.input, name(event));
+        let from = self.states.resolve(from, inferred.states)?;
+        let symbol = match self.events.find(&event_name) {
+            Some(symbol) => symbol,
+            None if inferred.events && !event.is_empty() => {
+                self.events.declare(&event_name, input.span(event), true, false)?
+            }
+            None => {
+                return Err(
+                    input.inconsistent(event, format!("{} is not in the alphabet", quote(event)))
+                );
+            }
+        };
+        let to = self.states.resolve(to, inferred.states)?;
+        self.automaton.transitions.push(Transition {
+            from,
+            symbol,
+            to,
+            offset: input.offset(start),
+        });
+        Ok(())
+    }
+
+    /// Refuses a section that belongs to a richer kind of automaton, unless it is empty.
+    fn refuse(&mut self, tag: Tag<'a>) -> Result<(), Diagnostic> {
+        let has_attributes = tag.has_attributes();
+        match self.markup.skip(tag)? || has_attributes {
+            true => Err(self.unsupported(tag)),
+            false => Ok(()),
+        }
+    }
+
+    fn unsupported(&self, tag: Tag) -> Diagnostic {
+        let kind = match tag.name {
+            "Timing" | "Clocks" | "ClockSet" => "timing",
+            "Invariant" | "Guard" | "Resets" | "Reset" => "a condition on clocks or variables",
+            "Rate" | "InitialConstraint" | "LhaStateSpace" => "continuous dynamics",
+            "RabinAcceptance" | "FairnessConstraints" => "an acceptance condition on infinite runs",
+            _ => "this section",
+        };
+        (self.input.unsupported(tag.name, format!("{kind} (`<{}>`)", tag.name)))
+            .with_help("remove it to check the plain automaton, which may have more behaviours")
+    }
+}
+
+/// Whether `word` is an option such as `+Co+`, or a hexadecimal word of flags.
+#[inline]
+fn is_flags(word: &str) -> bool {
+    match word.as_bytes() {
+        [b'+', ..] => true,
+        [b'0', b'x', digits @ ..] => !digits.is_empty() && digits.iter().all(u8::is_ascii_hexdigit),
+        _ => false,
+    }
+}
+
+impl Declaration<'_> {
+    fn apply(&mut self, input: Input, flags: &str) -> Result<(), Diagnostic> {
+        if let Some(digits) = flags.strip_prefix("0x") {
+            let bits =
+                u64::from_str_radix(digits, 16).map_err(|_| input.expected(flags, "flags"))?;
+            (self.controllable, self.observable) = (bits & 1 != 0, bits & 2 != 0);
+            return Ok(());
+        }
+        let letters = flags[1..]
+            .strip_suffix('+')
+            .filter(|letters| letters.bytes().all(|it| it.is_ascii_alphanumeric()));
+        // A capital sets a flag and a small letter clears it. Other letters belong to plug-ins.
+        for letter in letters.ok_or_else(|| input.expected(flags, "flags such as `+Co+`"))?.chars()
+        {
+            match letter {
+                'C' | 'c' => self.controllable = letter == 'C',
+                'O' | 'o' => self.observable = letter == 'O',
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

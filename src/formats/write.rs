@@ -1,0 +1,217 @@
+//! Fits an automaton to a format, keeping its language, and writes it.
+
+use std::mem::size_of;
+
+use fixedbitset::FixedBitSet;
+
+use super::input::quote;
+use super::{Automaton, FileEvent, Format, MARKED, Names, Symbol, Transition};
+use super::{att, aut, faudes, fsm, mata};
+use crate::automata::StateId;
+use crate::budget::{Budget, Exhausted};
+
+/// An automaton or transducer to be written. Its alphabet is all of `events`.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    /// The events, with distinct names.
+    pub events: Vec<FileEvent>,
+    /// The states and transitions. Its spans, offsets and alphabet are not looked at.
+    pub automaton: Automaton,
+}
+
+/// A file's text, and what had to change for it.
+#[derive(Clone, Debug)]
+pub struct Written {
+    /// The whole file.
+    pub text: String,
+    /// A sentence for each way in which the file differs from the automaton.
+    pub notes: Vec<String>,
+}
+
+/// Why nothing was written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The format is only ever read.
+    #[error("this format is read but not written")]
+    ReadOnly,
+    /// The format holds only automata.
+    #[error("this format cannot hold a transducer")]
+    Transducer,
+    /// The format has no spelling for this name, or gives it another meaning.
+    #[error("this format cannot hold an event called {}", quote(.0))]
+    EventName(String),
+    /// Every state of the format is final, and one is initial.
+    #[error(
+        "this format holds only languages that are not empty and have every prefix of their traces"
+    )]
+    NotPrefixClosed,
+    /// The budget ran out.
+    #[error(transparent)]
+    Exhausted(#[from] Exhausted),
+}
+
+/// The text of `draft` in `format`. In a discrete-event format its final states are the marking.
+pub fn write(format: Format, mut draft: Draft, budget: &Budget) -> Result<Written, Refusal> {
+    type Writer = fn(&Draft, &mut String) -> std::fmt::Result;
+    let (writer, can_name_event): (Writer, fn(&str) -> bool) = match format {
+        Format::Fsm => (fsm::write, fsm::can_name),
+        Format::Gen => (faudes::write, |_| true),
+        Format::Aut => (aut::write, aut::can_name_event),
+        Format::Mata => (mata::write, mata::can_name_event),
+        Format::Att => (att::write, att::can_name_event),
+        Format::Xml | Format::Wmod => return Err(Refusal::ReadOnly),
+    };
+    if draft.automaton.outputs.is_some() && format != Format::Att {
+        return Err(Refusal::Transducer);
+    }
+    if let Some(event) = draft.events.iter().find(|event| !can_name_event(&event.name)) {
+        return Err(Refusal::EventName(event.name.clone()));
+    }
+    let notes = draft.fit(format, budget)?;
+    let longest = draft.events.iter().map(|event| event.name.len()).max().unwrap_or(0);
+    budget.reserve(draft.automaton.transitions.len() * (16 + longest))?;
+    let mut text = String::new();
+    writer(&draft, &mut text).expect("writing to a string cannot fail");
+    Ok(Written { text, notes })
+}
+
+impl Draft {
+    /// Takes out what `format` has no place for, and says what that was.
+    fn fit(&mut self, format: Format, budget: &Budget) -> Result<Vec<String>, Refusal> {
+        let (automaton, mut notes) = (&mut self.automaton, Vec::new());
+        let is_numbered = matches!(format, Format::Aut | Format::Att);
+        let all_final = automaton.finals.count_ones(..) == automaton.states.len();
+        if format == Format::Aut && (automaton.initial.is_empty() || !all_final) {
+            return Err(Refusal::NotPrefixClosed);
+        }
+        if format.is_discrete_event() {
+            // An automaton that came from such a file keeps the marking that it had there.
+            match automaton.labels.iter().position(|label| label.0 == MARKED) {
+                Some(marked) if all_final => automaton.finals = automaton.labels.remove(marked).1,
+                _ if all_final => {}
+                _ => notes.push(format!("the final states are the marking; read back, the language is `ending(G, G.{MARKED})`")),
+            }
+        }
+        for (label, _) in automaton.labels.iter().filter(|label| !label.1.is_clear()) {
+            notes.push(format!("the format has no place for the label {}", quote(label)));
+        }
+        if automaton.initial.len() > 1 && (is_numbered || format == Format::Fsm) {
+            join_initial_states(automaton);
+            notes.push(
+                "a new initial state stands for the several that the format cannot hold".into(),
+            );
+        }
+        if !is_numbered && automaton.transitions.iter().any(|it| it.symbol == Symbol::EPSILON) {
+            remove_empty_moves(automaton, budget)?;
+            notes.push("the empty moves, which the format cannot hold, were replaced".into());
+        }
+        if format == Format::Fsm && automaton.initial.is_empty() && !automaton.states.is_empty() {
+            *automaton = Automaton::default();
+            notes.push(
+                "the states are left out, since none is initial and the first would be".into(),
+            );
+        }
+        let can_name = if format == Format::Fsm { fsm::can_name } else { is_one_line };
+        if !is_numbered
+            && format != Format::Gen
+            && !automaton.states.iter().all(|name| can_name(&name))
+        {
+            automaton.states = Names::numbered(automaton.states.len());
+            notes.push("the states are numbered, since the format cannot hold their names".into());
+        }
+        if !format.is_discrete_event() && self.events.iter().any(|event| !event.observable) {
+            notes.push("the format has no place to say which events are unobservable".into());
+        }
+        if let (true, Some(event)) = (is_numbered, self.unused_events().next()) {
+            notes.push(format!(
+                "events with no transition, such as {}, are left out",
+                quote(&event.name)
+            ));
+        }
+        Ok(notes)
+    }
+
+    /// The events that no transition reads or writes.
+    pub(super) fn unused_events(&self) -> impl Iterator<Item = &FileEvent> {
+        let symbols = self.automaton.arcs().flat_map(|(arc, written)| [Some(arc.symbol), written]);
+        let used: FixedBitSet =
+            symbols.flatten().filter(|&it| it != Symbol::EPSILON).map(Symbol::index).collect();
+        self.events
+            .iter()
+            .enumerate()
+            .filter(move |(at, _)| !used.contains(*at))
+            .map(|(_, event)| event)
+    }
+}
+
+pub(super) fn is_one_line(name: &str) -> bool {
+    !name.contains(['\n', '\r'])
+}
+
+/// Adds the only initial state, with empty moves to those that were.
+fn join_initial_states(automaton: &mut Automaton) {
+    let mut name = String::from("start");
+    while automaton.states.find(&name).is_some() {
+        name.push('_');
+    }
+    let from = automaton.state(&name);
+    automaton.finals.grow(from.index() + 1);
+    for to in std::mem::replace(&mut automaton.initial, vec![from]) {
+        automaton.transitions.push(Transition { from, symbol: Symbol::EPSILON, to, offset: 0 });
+        automaton.outputs.iter_mut().for_each(|outputs| outputs.push(Symbol::EPSILON));
+    }
+}
+
+/// Gives each state the transitions and the finality of those that its empty moves reach.
+fn remove_empty_moves(automaton: &mut Automaton, budget: &Budget) -> Result<(), Exhausted> {
+    let rows = automaton.by_source();
+    let (mut transitions, mut finals) = (Vec::new(), automaton.finals.clone());
+    let (mut visitor, mut pending, mut row) = (vec![None; rows.len()], Vec::new(), Vec::new());
+    for from in (0..rows.len()).map(StateId::new) {
+        pending.push(from);
+        while let Some(state) = pending.pop() {
+            if visitor[state.index()].replace(from) == Some(from) {
+                continue;
+            }
+            budget.spend(1 + rows[state.index()].len())?;
+            finals.extend(automaton.finals.contains(state.index()).then_some(from.index()));
+            for &(symbol, to) in &rows[state.index()] {
+                match symbol {
+                    Symbol::EPSILON => pending.push(to),
+                    _ => row.push((symbol, to)),
+                }
+            }
+        }
+        row.sort_unstable();
+        row.dedup();
+        budget.reserve(row.len() * size_of::<Transition>())?;
+        transitions.extend(row.drain(..).map(|(symbol, to)| Transition {
+            from,
+            symbol,
+            to,
+            offset: 0,
+        }));
+    }
+    (automaton.transitions, automaton.finals) = (transitions, finals);
+    Ok(())
+}
+
+impl Automaton {
+    /// Each transition, with what it writes if this is a transducer.
+    pub fn arcs(&self) -> impl Iterator<Item = (&Transition, Option<Symbol>)> {
+        let written = |index| self.outputs.as_ref().map(|outputs: &Vec<Symbol>| outputs[index]);
+        self.transitions
+            .iter()
+            .enumerate()
+            .map(move |(index, transition)| (transition, written(index)))
+    }
+
+    /// The events and targets of the transitions that leave each state.
+    pub(super) fn by_source(&self) -> Vec<Vec<(Symbol, StateId)>> {
+        let mut rows = vec![Vec::new(); self.states.len()];
+        for transition in &self.transitions {
+            rows[transition.from.index()].push((transition.symbol, transition.to));
+        }
+        rows
+    }
+}
