@@ -82,24 +82,31 @@ pub fn parse_error<T>(
     text: &str,
     error: ParseError<usize, T, Diagnostic>,
 ) -> Diagnostic {
-    let (range, expected) = match error {
-        ParseError::User { error } => return error,
-        ParseError::UnrecognizedToken { token: (start, _, end), expected } => {
-            (start..end, expected)
+    match error {
+        ParseError::User { error } => error,
+        error => {
+            let (span, expected) = dissect(file, &error);
+            unexpected(text, span, &expected)
         }
-        ParseError::UnrecognizedEof { location, expected } => (location..location, expected),
-        ParseError::ExtraToken { token: (start, _, end) } => (start..end, Vec::new()),
-        ParseError::InvalidToken { location } => (location..location, Vec::new()),
-    };
-    let expected: Vec<_> = (expected.iter())
-        .map(|name| name.trim_matches('"'))
-        .map(|name| name.rsplit_once("spelled ").map_or(name, |(_, spelling)| spelling))
-        .unique()
-        .collect();
-    unexpected(text, Span::new(file, range), &expected)
+    }
 }
 
-fn unexpected(text: &str, span: Span, expected: &[&str]) -> Diagnostic {
+/// The place of an error, and the spellings of the terminals that could have stood there.
+pub(super) fn dissect<T>(file: FileId, error: &ParseError<usize, T, Diagnostic>) -> (Span, Vec<&str>) {
+    let (range, expected): (_, &[String]) = match error {
+        ParseError::UnrecognizedToken { token: (start, _, end), expected } => (*start..*end, expected),
+        ParseError::UnrecognizedEof { location, expected } => (*location..*location, expected),
+        ParseError::ExtraToken { token: (start, _, end) } => (*start..*end, &[]),
+        ParseError::InvalidToken { location } => (*location..*location, &[]),
+        ParseError::User { error } => (error.span.range(), &[]),
+    };
+    let expected = (expected.iter())
+        .map(|name| name.trim_matches('"'))
+        .map(|name| name.rsplit_once("spelled ").map_or(name, |(_, spelling)| spelling));
+    (Span::new(file, range), expected.unique().collect())
+}
+
+pub(super) fn unexpected(text: &str, span: Span, expected: &[&str]) -> Diagnostic {
     let found = &text[span.range()];
     let token = Lexer::new(found).next().map(|lexeme| lexeme.token);
     if let Some(diagnostic) = foreign_spelling(text, span, token) {

@@ -27,8 +27,6 @@ pub struct Layout<'a> {
     in_body: bool,
     /// Errors in spacing and brackets.
     pub diagnostics: Vec<Diagnostic>,
-    /// Where the tokens stop making sense because of a bracket that was reported.
-    pub(super) broken_at: Vec<u32>,
 }
 
 impl<'a> Layout<'a> {
@@ -45,13 +43,17 @@ impl<'a> Layout<'a> {
             header: None,
             in_body: false,
             diagnostics: Vec::new(),
-            broken_at: Vec::new(),
         }
     }
 
     /// Whether the last token opened a program or a workflow, or lies inside one.
     pub fn in_body(&self) -> bool {
         self.in_body
+    }
+
+    /// The number of brackets that are open after the last token.
+    pub fn depth(&self) -> usize {
+        self.open.len()
     }
 
     fn span(&self, lexeme: Lexeme) -> Span {
@@ -99,12 +101,10 @@ impl<'a> Layout<'a> {
                 Token::LeftBracket | Token::ArrowTail => ']',
                 _ => '}',
             };
-            let end = Span { start: self.previous.end, ..self.span(self.previous) };
             self.diagnostics.push(
                 Diagnostic::error("E0102", self.span(open), format!("`{bracket}` is never closed"))
                     .with_help(format!("add the `{closer}` that belongs to it")),
             );
-            self.broken_at.push(end.start);
         }
         self.open.clear();
         self.in_body = false;
@@ -113,7 +113,6 @@ impl<'a> Layout<'a> {
     fn open(&mut self, bracket: Lexeme) {
         if self.open.len() == MAX_NESTING {
             self.diagnostics.push(too_deep(self.span(bracket)));
-            self.broken_at.push(bracket.end);
             self.open.clear();
             self.lexer = Lexer::new("");
         } else {

@@ -1,12 +1,18 @@
 //! From text to a tree with spans. Knows no meaning.
 
+pub mod ast;
 mod body;
+mod builder;
 mod error;
+mod hints;
 mod layout;
+mod parser;
 mod token;
 
 pub use body::{Body, BodyToken};
 pub use error::parse_error;
+pub use hints::misspelt_keyword;
+pub use parser::{MAX_ERRORS, parse};
 pub use layout::{Layout, MAX_NESTING, too_deep};
 pub use token::{KEYWORDS, Lexeme, Lexer, Token, integer, is_identifier, quote, unquote};
 

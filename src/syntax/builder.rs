@@ -1,0 +1,185 @@
+//! What the grammar's actions call to grow an [`Ast`].
+
+use std::num::NonZeroU32;
+
+use lalrpop_util::ParseError;
+use smallvec::SmallVec;
+
+use super::ast::*;
+use super::{MAX_NESTING, Token, integer, too_deep, unquote};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+
+pub(super) type Operands = SmallVec<[ExprId; 4]>;
+pub(super) type Failure = ParseError<usize, Token, Diagnostic>;
+
+pub(super) struct Builder<'a> {
+    pub ast: Ast,
+    pub text: &'a str,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The errors of the current statement from which the parser has recovered.
+    pub failures: Vec<Failure>,
+    /// The height of each expression's tree.
+    pub heights: Vec<u16>,
+}
+
+impl Builder<'_> {
+    pub fn span(&self, start: usize, end: usize) -> Span {
+        Span::new(self.ast.file, start..end)
+    }
+
+    #[inline]
+    pub fn word(&mut self, start: usize, end: usize) -> Word {
+        let text = &self.text[start..end];
+        let name = if text.starts_with('"') { unquote(text) } else { text.into() };
+        let names = &mut self.ast.names;
+        let index = names.get_index_of(&*name).unwrap_or_else(|| names.insert_full(name.into()).0);
+        Word { symbol: Symbol::new(index), span: self.span(start, end) }
+    }
+
+    #[inline]
+    pub fn list(&mut self, members: &[ExprId]) -> List {
+        self.ast.members.extend_from_slice(members);
+        self.ast.list_ends.push(self.ast.members.len() as u32);
+        List(NonZeroU32::MIN.saturating_add(self.ast.list_ends.len() as u32 - 2))
+    }
+
+    /// Adds an expression, or an error in its place if it is nested too deeply.
+    #[inline]
+    pub fn add(&mut self, start: usize, mut expr: Expr, end: usize) -> ExprId {
+        let mut height = self.height_below(expr) + 1;
+        if usize::from(height) > MAX_NESTING {
+            if self.diagnostics.last().is_none_or(|last| last.code != "E0105") {
+                self.diagnostics.push(too_deep(self.span(start, start + 1)));
+            }
+            (expr, height) = (Expr::Error, 1);
+        }
+        self.heights.push(height);
+        self.ast.exprs.push(expr);
+        self.ast.places.push([start as u32, end as u32]);
+        ExprId::new(self.ast.exprs.len() - 1)
+    }
+
+    #[inline]
+    fn height_below(&self, expr: Expr) -> u16 {
+        let of = |all: &[ExprId]| all.iter().map(|one| self.heights[one.index()]).max().unwrap_or(0);
+        let ast = &self.ast;
+        match expr {
+            Expr::Reference(name) => of(ast.list(name.indices)).max(of(ast.list(name.arguments))),
+            Expr::Mark(indices) => of(ast.list(indices)),
+            Expr::Set(all) | Expr::Join(_, all) | Expr::Filter(all, _) | Expr::Arithmetic(all, _) => {
+                of(ast.list(all))
+            }
+            Expr::For(item, generator) => {
+                let domains = ast[generator].bindings.iter().map(|binding| binding.1);
+                of(&domains.chain(ast[generator].condition).chain([item]).collect::<Operands>())
+            }
+            Expr::Repeat(one, _)
+            | Expr::Not(one)
+            | Expr::Otherwise(one, _)
+            | Expr::Negative(one)
+            | Expr::Opposite(one) => of(&[one]),
+            Expr::Dot(left, right)
+            | Expr::Cross(left, right)
+            | Expr::Included(left, right)
+            | Expr::Equal(left, right)
+            | Expr::Compare(_, left, right)
+            | Expr::Range(left, right) => of(&[left, right]),
+            Expr::Opaque(three) | Expr::If(three) => of(&three),
+            Expr::Error
+            | Expr::Initial
+            | Expr::Final
+            | Expr::Any
+            | Expr::Eps
+            | Expr::Integer(_)
+            | Expr::Bool(_)
+            | Expr::Wildcard => 0,
+        }
+    }
+
+    #[inline]
+    pub fn reference(
+        &mut self,
+        name: Word,
+        indices: Option<List>,
+        arguments: Option<List>,
+        end: usize,
+    ) -> ExprId {
+        let reference = Reference { name: name.symbol, indices, arguments };
+        self.add(name.span.start as usize, Expr::Reference(reference), end)
+    }
+
+    pub fn integer(&mut self, start: usize, end: usize) -> ExprId {
+        let value = integer(&self.text[start..end]).and_then(|value| i64::try_from(value).ok());
+        if value.is_none() {
+            self.diagnostics.push(
+                Diagnostic::error("E0108", self.span(start, end), "this number is too large")
+                    .with_help(format!("the largest integer is {}", i64::MAX)),
+            );
+        }
+        self.add(start, value.map_or(Expr::Error, Expr::Integer), end)
+    }
+
+    pub fn join(&mut self, start: usize, junction: Junction, all: &[ExprId], end: usize) -> ExprId {
+        let list = self.list(all);
+        self.add(start, Expr::Join(junction, list), end)
+    }
+
+    /// Stores the operands and operators of an [`Expr::Filter`] or an [`Expr::Arithmetic`].
+    pub fn links(&mut self, first: ExprId, rest: Vec<(Operator, ExprId)>) -> (List, u32) {
+        let start = self.ast.operators.len() as u32;
+        self.ast.operators.extend(rest.iter().map(|link| link.0));
+        let operands: Operands = [first].into_iter().chain(rest.iter().map(|link| link.1)).collect();
+        (self.list(&operands), start)
+    }
+
+    /// Joins automata by `||` or by `|||`, which must not be mixed.
+    pub fn product(
+        &mut self,
+        start: usize,
+        first: ExprId,
+        rest: Vec<((Junction, Span), ExprId)>,
+        end: usize,
+    ) -> ExprId {
+        let junction = rest[0].0.0;
+        if let Some(&((_, span), _)) = rest.iter().find(|link| link.0.0 != junction) {
+            self.diagnostics.push(
+                Diagnostic::error("E0109", span, "`||` and `|||` are mixed without parentheses")
+                    .with_help("`(A || B) ||| C` and `A || (B ||| C)` differ; write the one you mean"),
+            );
+        }
+        let all: Operands = [first].into_iter().chain(rest.iter().map(|link| link.1)).collect();
+        self.join(start, junction, &all, end)
+    }
+
+    pub fn generator(&mut self, bindings: Vec<(Word, ExprId)>, condition: Option<ExprId>) -> GeneratorId {
+        self.ast.generators.push(Generator { bindings, condition });
+        GeneratorId::new(self.ast.generators.len() - 1)
+    }
+
+    pub fn otherwise(&mut self, start: usize, claim: ExprId, sentence: Word) -> ExprId {
+        self.ast.sentences.push(sentence);
+        let expr = Expr::Otherwise(claim, self.ast.sentences.len() as u32 - 1);
+        self.add(start, expr, sentence.span.end as usize)
+    }
+
+    pub fn plus_for_union(&mut self, start: usize, end: usize) {
+        let span = self.span(start, end);
+        self.diagnostics.push(
+            Diagnostic::error("E0110", span, "`+` does not join languages").with_fix(
+                "write `|` for a union; `a+ b` is one or more `a` and then `b`",
+                span,
+                "|",
+            ),
+        );
+    }
+
+    pub fn detached_star(&mut self, operand_end: usize, start: usize, end: usize) {
+        let message = "`*` must touch what it repeats";
+        self.diagnostics.push(Diagnostic::error("E0111", self.span(start, end), message).with_fix(
+            "remove the space",
+            self.span(operand_end, start),
+            "",
+        ));
+    }
+}
