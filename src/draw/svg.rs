@@ -1,0 +1,174 @@
+//! Graphs as SVG.
+//!
+//! Looks are set by attributes, which every converter honours. Each node and edge is also a group
+//! with classes, in the graph's order, so that a page can restyle it.
+
+use std::fmt::{self, Display, Write};
+
+use super::geometry::{Path, Point, Rectangle, point};
+use super::layout::{Arrow, Figure, Picture, Unfit, lay_out};
+use super::text::{FONT_SIZE, FONTS, LINE_HEIGHT, Text, escape, width};
+use super::{Edge, Graph, Line, Node, Shape};
+use crate::budget::Budget;
+
+pub(super) const INK: &str = "#1c2430";
+pub(super) const SECRET: &str = "#ffd3c4";
+pub(super) const HIGHLIGHT: &str = "#c4320a";
+
+const MARGIN: f64 = 10.0;
+const HEAD_LENGTH: f64 = 8.5;
+
+/// The picture of `graph`, as an `<svg>` element that is also a whole file.
+pub fn svg(graph: &Graph, budget: &Budget) -> Result<String, Unfit> {
+    let mut out = String::new();
+    write_picture(&mut out, graph, &lay_out(graph, budget)?)
+        .expect("writing to a string cannot fail");
+    Ok(out)
+}
+
+/// A coordinate, to a tenth of a pixel.
+fn round(value: f64) -> f64 {
+    // Adding zero turns a negative zero into a plain one.
+    (value * 10.0).round() / 10.0 + 0.0
+}
+
+impl Display for Point {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} {}", round(self.x), round(self.y))
+    }
+}
+
+fn write_picture(out: &mut String, graph: &Graph, picture: &Picture) -> fmt::Result {
+    let caption = point(picture.bounds.low().x, picture.bounds.high().y + 2.0 * LINE_HEIGHT);
+    let mut frame = picture.bounds;
+    if !graph.caption.is_empty() {
+        frame = frame.union(Rectangle::dot(caption + point(width(&graph.caption), 0.0)));
+    }
+    let frame = frame.grown(MARGIN);
+    let (x, y) = (frame.low().x.floor(), frame.low().y.floor());
+    let (width, height) = ((frame.high().x - x).ceil(), (frame.high().y - y).ceil());
+    let size = format!(r#"width="{width}" height="{height}""#);
+    writeln!(
+        out,
+        r#"<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{x} {y} {width} {height}" role="img" font-family="{FONTS}" font-size="{FONT_SIZE}" text-anchor="middle" stroke-width="1.2">"#
+    )?;
+    writeln!(out, "<title>{}</title>", escape(&graph.title))?;
+    writeln!(out, r##"<rect class="paper" x="{x}" y="{y}" {size} fill="#fff"/>"##)?;
+    for (edge, arrow) in graph.edges.iter().zip(&picture.edges) {
+        write_edge(out, edge, arrow)?;
+    }
+    for (_, path) in &picture.entries {
+        write!(out, r#"<g class="entry" fill="{INK}">"#)?;
+        write_arrow(out, path, &format!(r#"stroke="{INK}""#))?;
+        writeln!(out, "</g>")?;
+    }
+    for (node, figure) in graph.nodes.iter().zip(&picture.nodes) {
+        write_node(out, node, figure)?;
+    }
+    if !graph.caption.is_empty() {
+        let (x, y, text) = (round(caption.x), round(caption.y), escape(&graph.caption));
+        writeln!(
+            out,
+            r##"<text class="caption" x="{x}" y="{y}" text-anchor="start" fill="#5b6675">{text}</text>"##
+        )?;
+    }
+    writeln!(out, "</svg>")
+}
+
+/// The colour of a node or an edge, and the attributes of its strokes.
+fn pen(is_highlighted: bool, line: Line) -> (&'static str, String) {
+    let (colour, weight) =
+        if is_highlighted { (HIGHLIGHT, r#" stroke-width="2.2""#) } else { (INK, "") };
+    let dashes = match line {
+        Line::Solid => "",
+        Line::Dashed => r#" stroke-dasharray="5 3.5""#,
+        Line::Dotted => r#" stroke-dasharray="1.5 3""#,
+    };
+    (colour, format!(r#"stroke="{colour}"{weight}{dashes}"#))
+}
+
+fn classes(flags: &[(bool, &str)]) -> String {
+    itertools::join(flags.iter().filter(|flag| flag.0).map(|flag| flag.1), " ")
+}
+
+fn write_edge(out: &mut String, edge: &Edge, arrow: &Arrow) -> fmt::Result {
+    let (colour, stroke) = pen(edge.is_highlighted, edge.line);
+    let classes = classes(&[(true, "edge"), (edge.is_highlighted, "highlighted")]);
+    write!(out, r#"<g class="{classes}" fill="{colour}">"#)?;
+    write_arrow(out, &arrow.path, &stroke)?;
+    write_text(out, &arrow.text, arrow.label.centre, &edge.label)?;
+    writeln!(out, "</g>")
+}
+
+fn write_arrow(out: &mut String, path: &Path, stroke: &str) -> fmt::Result {
+    let tip = path.end();
+    let shaft = path.clone().entering(|place| (place - tip).length() < HEAD_LENGTH * 0.75);
+    write!(out, r#"<path class="shaft" fill="none" {stroke} d="M{}"#, shaft.start())?;
+    for [_, first, second, end] in shaft.0.iter().map(|curve| curve.0) {
+        write!(out, "C{first} {second} {end}")?;
+    }
+    let back = (shaft.end() - tip).unit() * HEAD_LENGTH;
+    let [left, right] = [0.4, -0.4].map(|side| tip + back + back.normal() * side);
+    write!(out, r#""/><path class="head" d="M{tip}L{left} {} {right}z"/>"#, shaft.end())
+}
+
+fn write_node(out: &mut String, node: &Node, figure: &Figure) -> fmt::Result {
+    let (colour, stroke) =
+        pen(node.is_highlighted, if node.has_more { Line::Dotted } else { Line::Solid });
+    let classes = classes(&[
+        (true, "node"),
+        (node.is_initial, "initial"),
+        (node.is_final, "final"),
+        (node.is_secret, "secret"),
+        (node.is_highlighted, "highlighted"),
+    ]);
+    write!(out, r#"<g class="{classes}" fill="{colour}">"#)?;
+    let fill = if node.is_secret { SECRET } else { "#fff" };
+    write_outline(out, figure, 0.0, &format!(r#"class="outline" fill="{fill}" {stroke}"#))?;
+    if node.is_final {
+        write_outline(
+            out,
+            figure,
+            3.0,
+            &format!(r#"class="inner" fill="none" stroke="{colour}""#),
+        )?;
+    }
+    write_text(out, &figure.text, figure.frame.centre, &node.label)?;
+    writeln!(out, "</g>")
+}
+
+fn write_outline(out: &mut String, figure: &Figure, inset: f64, attributes: &str) -> fmt::Result {
+    let Rectangle { centre, half } = figure.frame.grown(-inset);
+    if figure.shape == Shape::Diamond {
+        let side = half.x - figure.corner();
+        let corners = [point(half.x, 0.0), point(side, half.y), point(-side, half.y)];
+        let corners =
+            [1.0, -1.0].into_iter().flat_map(|sign| corners.map(|corner| centre + corner * sign));
+        return write!(out, r#"<path {attributes} d="M{}z"/>"#, itertools::join(corners, " "));
+    }
+    let (low, radius) = (centre - half, (figure.corner() - inset).max(0.0));
+    let [x, y, width, height] = [low.x, low.y, 2.0 * half.x, 2.0 * half.y].map(round);
+    write!(
+        out,
+        r#"<rect {attributes} x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}"/>"#
+    )
+}
+
+/// Writes `text` around `centre`, and the `whole` label as a tooltip if `text` is only part of it.
+fn write_text(out: &mut String, text: &Text, centre: Point, whole: &str) -> fmt::Result {
+    if text.is_cut {
+        write!(out, "<title>{}</title>", escape(whole))?;
+    }
+    let top = centre.y - text.half_size().y;
+    for (number, line) in text.lines.iter().enumerate() {
+        let baseline = top + (number as f64 + 0.5) * LINE_HEIGHT + 0.34 * FONT_SIZE;
+        write!(
+            out,
+            r#"<text x="{}" y="{}">{}</text>"#,
+            round(centre.x),
+            round(baseline),
+            escape(line)
+        )?;
+    }
+    Ok(())
+}
