@@ -11,7 +11,7 @@ pub struct Graph {
     pub direction: Direction,
     /// The nodes. Where the edges leave a choice, earlier ones come first.
     pub nodes: Vec<Node>,
-    /// The edges. Parallel ones are drawn apart, so merge them first.
+    /// The edges. Parallel ones are drawn side by side.
     pub edges: Vec<Edge>,
 }
 

@@ -13,7 +13,7 @@ const SPACING: f64 = 4.0;
 /// The distance between a label and its curve.
 const MARGIN: f64 = 2.5;
 
-/// How many points to each side of its slot a label may slide.
+/// How many points from the middle or from its slot a label may slide.
 const MAX_SLIDE: usize = 24;
 
 const CELL: f64 = 48.0;
@@ -92,14 +92,16 @@ pub(super) fn place(
             continue;
         }
         let distance = |at: &usize| (curve[*at] - slot).length();
-        let nearest =
+        let reserved =
             (0..curve.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
-        let bulge = curve[nearest] - arrow.path.start().towards(arrow.path.end(), 0.5);
+        let middle = curve.len() / 2;
+        let bulge = curve[middle] - arrow.path.start().towards(arrow.path.end(), 0.5);
         let mut best = (f64::INFINITY, arrow.label);
-        let slides =
-            (0..=MAX_SLIDE).step_by(2).flat_map(|by| [nearest.checked_sub(by), Some(nearest + by)]);
-        for at in slides.flatten().filter(|&at| at < curve.len()) {
-            let slide = (curve[at] - curve[nearest]).length() * 0.25;
+        let around = |at: usize| {
+            (0..=MAX_SLIDE).step_by(2).flat_map(move |by| [at.checked_sub(by), Some(at + by)])
+        };
+        for at in around(middle).chain(around(reserved)).flatten().filter(|&at| at < curve.len()) {
+            let slide = at.abs_diff(middle).min(at.abs_diff(reserved) + 4) as f64;
             if slide >= best.0 {
                 continue;
             }

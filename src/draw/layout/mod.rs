@@ -9,13 +9,13 @@ mod order;
 mod position;
 mod rank;
 mod route;
-
-use std::ops::Range;
+mod slots;
 
 use super::geometry::{Path, Point, Rectangle, point};
 use super::text::Text;
 use super::{Direction, Graph, Shape};
 use crate::budget::{Budget, Exhausted};
+use slots::{Chain, Slot, Slots};
 
 /// The most nodes of a graph that is laid out.
 pub const MAX_NODES: usize = 500;
@@ -97,32 +97,6 @@ impl Figure {
     }
 }
 
-/// A node, or a place where an edge passes a layer. The nodes' slots come first.
-#[derive(Clone, Default)]
-struct Slot {
-    layer: usize,
-    /// Half its extent along.
-    depth: f64,
-    /// The room that it takes across, before and after its position.
-    room: [f64; 2],
-    /// The slots that it is joined to, in the layer before and the layer after.
-    links: [Vec<usize>; 2],
-}
-
-/// The slots through which an edge goes from its earlier end to its later one.
-struct Chain {
-    ends: [usize; 2],
-    inner: Range<usize>,
-    /// The one of `inner` with room for the label.
-    label: usize,
-}
-
-impl Chain {
-    fn slots(&self) -> impl Iterator<Item = usize> + Clone + use<> {
-        [self.ends[0]].into_iter().chain(self.inner.clone()).chain([self.ends[1]])
-    }
-}
-
 impl Direction {
     /// Turns `(along, across)` into `(x, y)`, and back.
     fn turn(self, place: Point) -> Point {
@@ -140,21 +114,21 @@ pub(super) fn lay_out(graph: &Graph, budget: &Budget) -> Result<Picture, Unfit> 
     let figure = |node: &super::Node| Figure::new(node.shape, &node.label, node.is_final);
     let mut nodes: Vec<_> = graph.nodes.iter().map(figure).collect();
     let texts: Vec<_> = graph.edges.iter().map(|edge| Text::new(&edge.label)).collect();
-    let (mut slots, chains) = make_slots(graph, &nodes, &texts)?;
+    let Slots { mut slots, chains, lanes } = Slots::new(graph, &nodes, &texts)?;
     let layers = order::layers(&slots, budget)?;
     let loops = route::plan_loops(graph, &texts, &layers, &mut slots);
-    let places = position::places(&slots, &layers, &chains, graph.nodes.len(), budget)?;
+    let places = position::places(&slots, &layers, &chains, budget)?;
     for (node, &place) in nodes.iter_mut().zip(&places) {
         node.frame.centre = graph.direction.turn(place);
     }
 
     let mut edges = Vec::new();
-    for (((edge, text), chain), plan) in graph.edges.iter().zip(texts).zip(&chains).zip(loops) {
-        let (path, anchor) = match chain {
-            Some(chain) => {
-                let path = route::through(chain, &slots, &places, graph.direction);
-                let path = if chain.ends[0] == edge.from { path } else { path.reversed() };
-                (path, graph.direction.turn(places[chain.label]))
+    for (edge, text, lane, plan) in itertools::izip!(&graph.edges, texts, lanes, loops) {
+        let (path, anchor) = match lane {
+            Some(lane) => {
+                let chain = &chains[lane.chain];
+                let (path, anchor) = route::through(chain, lane.offset, &places, graph.direction);
+                (if chain.ends[0] == edge.from { path } else { path.reversed() }, anchor)
             }
             None => plan.route(&nodes[edge.from], &text, graph.direction),
         };
@@ -180,43 +154,4 @@ pub(super) fn lay_out(graph: &Graph, budget: &Budget) -> Result<Picture, Unfit> 
         .chain(picture.edges.iter().map(|edge| edge.label));
     picture.bounds = boxes.chain(strokes).reduce(Rectangle::union).unwrap_or_default();
     Ok(picture)
-}
-
-/// The slots, and each edge's chain unless it is a loop.
-fn make_slots(
-    graph: &Graph,
-    nodes: &[Figure],
-    texts: &[Text],
-) -> Result<(Vec<Slot>, Vec<Option<Chain>>), Unfit> {
-    let node_slot = |(node, rank): (&Figure, usize)| {
-        let half = graph.direction.turn(node.frame.half);
-        Slot { layer: 2 * rank, depth: half.x, room: [half.y + 12.0; 2], links: Default::default() }
-    };
-    let mut slots: Vec<_> = nodes.iter().zip(rank::ranks(graph)).map(node_slot).collect();
-    let mut chains = Vec::new();
-    for (edge, text) in graph.edges.iter().zip(texts) {
-        if edge.from == edge.to {
-            chains.push(None);
-            continue;
-        }
-        let mut ends = [edge.from, edge.to];
-        ends.sort_by_key(|&end| slots[end].layer);
-        let (first, layers) = (slots.len(), slots[ends[0]].layer + 1..slots[ends[1]].layer);
-        let label = first + layers.len() / 4 * 2;
-        slots.extend(layers.map(|layer| Slot { layer, room: [6.0; 2], ..Slot::default() }));
-        if slots.len() > nodes.len() + MAX_SLOTS {
-            return Err(Unfit::TooLarge);
-        }
-        let half = graph.direction.turn(text.half_size());
-        slots[label].depth = half.x;
-        slots[label].room[usize::from(graph.direction == Direction::Down)] += 2.0 * half.y;
-
-        let chain = Chain { ends, inner: first..slots.len(), label };
-        for (earlier, later) in chain.slots().zip(chain.slots().skip(1)) {
-            slots[earlier].links[1].push(later);
-            slots[later].links[0].push(earlier);
-        }
-        chains.push(Some(chain));
-    }
-    Ok((slots, chains))
 }

@@ -1,8 +1,8 @@
 //! Gives the slots their coordinates.
 //!
 //! Across, they settle where springs along the edges have the least energy while each layer keeps
-//! its order and distances. Quadratic springs between slots make edges straight and forks
-//! symmetrical; springs of constant force between nodes line those up exactly. The problem is
+//! its order and distances. Quadratic springs between slots make edges straight or evenly
+//! bent and forks symmetrical; springs of constant force between nodes line those up exactly. The problem is
 //! convex, and is solved by projected gradient descent with Nesterov's momentum.
 
 use itertools::Itertools;
@@ -20,24 +20,27 @@ const MAX_SLOPE: f64 = 1.5;
 const MAX_LAYER_GAP: f64 = 150.0;
 
 /// The force that lines up the ends of a short edge.
-const ALIGNMENT: f64 = 120.0;
+const ALIGNMENT: f64 = 150.0;
 
 /// The distances below which that force fades, in the order in which they are used.
 const TOLERANCES: [f64; 3] = [30.0, 4.0, 0.3];
 const ITERATIONS: usize = 250;
 
+/// How much a long edge resists bending. A short one resists more, since it should be straight.
+const RIGIDITY: f64 = 12.0;
+
+/// A spring that pulls a weighted sum of up to three slots' positions towards zero.
 struct Spring {
-    ends: [usize; 2],
+    terms: [(usize, f64); 3],
     stiffness: f64,
     max_force: f64,
 }
 
-/// Each slot's place as `(along, across)`. The first `node_count` slots are nodes.
+/// Each slot's place as `(along, across)`.
 pub(super) fn places(
     slots: &[Slot],
     layers: &[Vec<usize>],
-    chains: &[Option<Chain>],
-    node_count: usize,
+    chains: &[Chain],
     budget: &Budget,
 ) -> Result<Vec<Point>, Exhausted> {
     let depth =
@@ -67,7 +70,7 @@ pub(super) fn places(
     // The two gaps between two ranks grow alike, so that what is straight stays so.
     for (rank, pair) in gaps.chunks_mut(2).enumerate() {
         let rise = |slot: usize, side: usize| across[slot] - across[slots[slot].links[side][0]];
-        let inner = layers[2 * rank + 1].iter().filter(|&&slot| slot >= node_count);
+        let inner = layers[2 * rank + 1].iter();
         let slopes = inner.flat_map(|&slot| [0, 1].map(|side| rise(slot, side).abs() / pair[side]));
         let stretch =
             (slopes.fold(0.0, f64::max) / MAX_SLOPE).min(MAX_LAYER_GAP / pair[0]).max(1.0);
@@ -78,19 +81,23 @@ pub(super) fn places(
     Ok(slots.iter().zip(across).map(|(slot, across)| point(along[slot.layer], across)).collect())
 }
 
-fn springs(slots: &[Slot], chains: &[Option<Chain>], gaps: &[f64], tolerance: f64) -> Vec<Spring> {
+fn springs(slots: &[Slot], chains: &[Chain], gaps: &[f64], tolerance: f64) -> Vec<Spring> {
     let mut springs = Vec::new();
-    for chain in chains.iter().flatten() {
+    let gap = |slot: usize| gaps[slots[slot].layer];
+    let between = |first: usize, second: usize| [(first, 1.0), (second, -1.0), (second, 0.0)];
+    for chain in chains {
+        let rigidity = if chain.inner.len() == 1 { 4.0 * RIGIDITY } else { RIGIDITY };
+        let linear = |terms, stiffness| Spring { terms, stiffness, max_force: f64::INFINITY };
         for (earlier, later) in chain.slots().tuple_windows() {
-            let stiffness = 40.0 / gaps[slots[earlier].layer];
-            springs.push(Spring { ends: [earlier, later], stiffness, max_force: f64::INFINITY });
+            springs.push(linear(between(earlier, later), 20.0 / gap(earlier)));
+        }
+        for (before, slot, after) in chain.slots().tuple_windows() {
+            let share = gap(before) / (gap(before) + gap(slot));
+            springs.push(linear([(before, 1.0 - share), (slot, -1.0), (after, share)], rigidity));
         }
         if chain.inner.len() == 1 {
-            springs.push(Spring {
-                ends: chain.ends,
-                stiffness: ALIGNMENT / tolerance,
-                max_force: ALIGNMENT,
-            });
+            let terms = between(chain.ends[0], chain.ends[1]);
+            springs.push(Spring { terms, stiffness: ALIGNMENT / tolerance, max_force: ALIGNMENT });
         }
     }
     springs
@@ -105,17 +112,19 @@ fn settle(
 ) -> Result<(), Exhausted> {
     // A slot that is this heavy cannot overshoot.
     let mut masses = vec![0.01; across.len()];
-    for spring in springs {
-        spring.ends.iter().for_each(|&end| masses[end] += 2.0 * spring.stiffness);
+    for Spring { terms, stiffness, .. } in springs {
+        terms.iter().for_each(|&(slot, weight)| masses[slot] += 2.0 * stiffness * weight.abs());
     }
     let (mut ahead, mut pools) = (across.clone(), Vec::new());
     for iteration in 0..ITERATIONS {
         budget.spend(springs.len())?;
         let mut next = ahead.clone();
-        for &Spring { ends: [first, second], stiffness, max_force } in springs {
-            let force = ((ahead[second] - ahead[first]) * stiffness).clamp(-max_force, max_force);
-            next[first] += force / masses[first];
-            next[second] -= force / masses[second];
+        for &Spring { terms: [a, b, c], stiffness, max_force } in springs {
+            let stretch = ahead[a.0] * a.1 + ahead[b.0] * b.1 + ahead[c.0] * c.1;
+            let force = (stretch * stiffness).clamp(-max_force, max_force);
+            for (slot, weight) in [a, b, c] {
+                next[slot] -= force * weight / masses[slot];
+            }
         }
         layers.iter().for_each(|layer| separate(layer, &mut next, &masses, packed, &mut pools));
         let momentum = (iteration as f64 / (iteration as f64 + 3.0)).min(0.95);

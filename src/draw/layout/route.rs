@@ -14,50 +14,51 @@ const LOOP_WIDTH: f64 = 11.0;
 const ENTRY_LENGTH: f64 = 22.0;
 
 /// How far a curve may stray from a slot for the sake of smoothness.
-const SLACK: f64 = 2.5;
+const SLACK: f64 = 3.5;
 
-/// A smooth curve through the slots of `chain`, from centre to centre.
+/// A smooth curve that runs at `offset` from the slots of `chain`, from centre to centre, and the
+/// point of it that is meant for its label.
 pub(super) fn through(
     chain: &Chain,
-    slots: &[Slot],
+    offset: f64,
     places: &[Point],
     direction: Direction,
-) -> Path {
-    let all = chain.slots().map(|slot| places[slot]).collect_vec();
+) -> (Path, Point) {
+    let [start, end] = chain.ends.map(|end| places[end]);
+    let steepness = (end - start).length() / (end.x - start.x);
+    let place = |slot: usize| {
+        let t = (places[slot].x - start.x) / (end.x - start.x);
+        places[slot] + point(0.0, offset * steepness * 4.0 * t * (1.0 - t))
+    };
     // The fewer points the curve is tied to, the rounder it is: add the worst missed until none is.
-    let mut kept = vec![all[0], all[all.len() - 1]];
+    let mut knots = vec![start, end];
     loop {
-        let path = spline(&kept);
+        let path = spline(&knots);
         let miss = |place: Point| {
-            let segment =
-                kept.partition_point(|knot| knot.x <= place.x).clamp(1, kept.len() - 1) - 1;
-            let t = (place.x - kept[segment].x) / (kept[segment + 1].x - kept[segment].x);
+            let segment = knots.partition_point(|knot| knot.x <= place.x) - 1;
+            let t = (place.x - knots[segment].x) / (knots[segment + 1].x - knots[segment].x);
             (path.0[segment].at(t).y - place.y).abs()
         };
-        // Of slots that are missed alike, the widest is in the middle of an arc.
-        let badness = |&slot: &usize| miss(places[slot]) + slots[slot].depth * 1e-3;
-        let missed = chain.inner.clone().filter(|&slot| miss(places[slot]) > SLACK);
-        let Some(worst) = missed.max_by(|a, b| badness(a).total_cmp(&badness(b))) else {
-            return Path(
-                path.0.iter().map(|curve| Cubic(curve.0.map(|it| direction.turn(it)))).collect(),
-            );
-        };
-        kept.insert(kept.partition_point(|knot| knot.x < places[worst].x), places[worst]);
+        let misses = chain.inner.clone().map(place).map(|place| (miss(place), place));
+        match misses.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((miss, place)) if miss > SLACK => {
+                knots.insert(knots.partition_point(|knot| knot.x < place.x), place)
+            }
+            _ => {
+                let turned = path.0.iter().map(|curve| Cubic(curve.0.map(|it| direction.turn(it))));
+                return (Path(turned.collect()), direction.turn(place(chain.label)));
+            }
+        }
     }
 }
 
-/// The cubic spline through `knots`, whose `x` increases, that never overshoots them (Fritsch and
-/// Butland, 1984) and so keeps out of the neighbours' way.
+/// The cubic spline through `knots`, whose `x` increases. Its slope at a knot is that of the
+/// parabola through the knot and its neighbours.
 fn spline(knots: &[Point]) -> Path {
-    let chords = knots
-        .windows(2)
-        .map(|pair| (pair[1].y - pair[0].y) / (pair[1].x - pair[0].x))
-        .collect_vec();
-    let blend = |pair: &[f64]| match pair[0] * pair[1] {
-        product if product > 0.0 => 2.0 * product / (pair[0] + pair[1]),
-        _ => 0.0,
-    };
-    let inner = chords.windows(2).map(blend).collect_vec();
+    let steps = knots.windows(2).map(|pair| pair[1] - pair[0]).collect_vec();
+    let chords = steps.iter().map(|step| step.y / step.x).collect_vec();
+    let blend = |(a, b): (&Point, &Point)| (a.y / a.x * b.x + b.y / b.x * a.x) / (a.x + b.x);
+    let inner = steps.iter().tuple_windows().map(blend).collect_vec();
     // The first and last curves are parabolas.
     let end = |chord: f64, next: Option<&f64>| next.map_or(chord, |next| 2.0 * chord - next);
     let (first, last) =
