@@ -1,12 +1,16 @@
 //! The `ifpc` command. Each subcommand has a file with its `Arguments` and its `run`.
 
+mod check;
 mod draw;
+mod eval;
 mod export;
 mod fmt;
 mod lsp;
 mod monitor;
 mod options;
 mod output;
+mod progress;
+mod verify;
 
 use std::io;
 use std::process::ExitCode;
@@ -23,6 +27,9 @@ use crate::report::terminal::{RED, safe};
     Exit status: 0 all hold, 1 a property is violated, 2 an error in the input or the call, \
     3 a verdict is unknown.")]
 enum Command {
+    Verify(verify::Arguments),
+    Check(check::Arguments),
+    Eval(eval::Arguments),
     Draw(draw::Arguments),
     Export(export::Arguments),
     Monitor(monitor::Arguments),
@@ -84,6 +91,9 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
+        Command::Verify(arguments) => verify::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Eval(arguments) => eval::run(arguments),
         Command::Draw(arguments) => draw::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Monitor(arguments) => monitor::run(arguments),

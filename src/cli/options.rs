@@ -1,12 +1,15 @@
 //! The options that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
 
+use super::{Failure, output};
 use crate::budget::Limits;
 use crate::memory;
+use crate::source::Disk;
+use crate::verify::{Model, Options};
 
 /// How a model is read, and what may be spent on it.
 #[derive(clap::Args)]
@@ -29,6 +32,25 @@ impl ModelOptions {
     pub fn limits(&self) -> Limits {
         let memory = Some(self.memory_limit.unwrap_or_else(memory::default_limit));
         Limits { timeout: self.timeout, memory, ..Limits::default() }
+    }
+
+    /// The options for loading a model.
+    pub fn options(&self) -> Options {
+        Options { defines: self.defines.clone(), limits: self.limits(), ..Options::default() }
+    }
+
+    /// Loads `file` and evaluates `expression` in its scope. Errors are printed in `format`, and
+    /// warnings too unless that is one for programs.
+    pub fn evaluate(
+        &self,
+        file: &Path,
+        expression: &str,
+        format: Format,
+    ) -> Result<Model, Failure> {
+        let loaded = Model::evaluate(&Disk, file, expression, &self.options());
+        let model = loaded.map_err(|report| output::reject(format, &[report]))?;
+        output::warn(format, model.sources(), model.warnings());
+        Ok(model)
     }
 }
 

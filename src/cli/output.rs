@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Failure;
 use super::options::Format;
+use crate::diagnostic::Diagnostic;
 use crate::outcome::Report;
 use crate::report::{diagnostics, json, sarif};
+use crate::source::Sources;
 
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -52,16 +54,26 @@ pub(super) fn eprint(text: &str) {
 
 /// Prints the diagnostics of a command that has no other result.
 pub(super) fn print_diagnostics(format: Format, reports: &[Report]) -> io::Result<()> {
-    let render = match format {
-        Format::Text => diagnostics::long,
-        Format::Short => diagnostics::short,
-        Format::Json => return print_json(&json::render(reports)),
-        Format::Sarif => return print_json(&sarif::render(reports)),
-    };
-    for report in reports {
-        eprint(&render(&report.sources, &report.diagnostics));
+    match format {
+        Format::Json => print_json(&json::render(reports))?,
+        Format::Sarif => print_json(&sarif::render(reports))?,
+        _ => reports.iter().for_each(|report| warn(format, &report.sources, &report.diagnostics)),
     }
     Ok(())
+}
+
+/// Prints the diagnostics of input that has errors, which ends the command.
+pub(super) fn reject(format: Format, reports: &[Report]) -> Failure {
+    print_diagnostics(format, reports).map_or_else(Failure::Output, |()| Failure::Reported)
+}
+
+/// Prints diagnostics at once in the formats for people. The others hold them in their one object.
+pub(super) fn warn(format: Format, sources: &Sources, all: &[Diagnostic]) {
+    match format {
+        Format::Text => eprint(&diagnostics::long(sources, all)),
+        Format::Short => eprint(&diagnostics::short(sources, all)),
+        Format::Json | Format::Sarif => {}
+    }
 }
 
 /// Writes the file at `path` whole or not at all. A file that is there keeps its permissions, and

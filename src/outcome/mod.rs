@@ -1,10 +1,13 @@
 //! What was found out about a property, in the user's own words. Every report renders this.
 
 mod run;
+mod summary;
 
-pub use run::{Estimate, Move, Part, Run, State, Step};
+pub use run::{Arrow, Estimate, Move, Part, Run, State, Step};
+pub use summary::Summary;
 
 use crate::diagnostic::Diagnostic;
+use crate::draw::Graph;
 use crate::source::{Sources, Span};
 
 /// The three answers.
@@ -17,6 +20,18 @@ pub enum Verdict {
     Violated,
     /// Neither, within the budget.
     Unknown,
+}
+
+impl std::ops::Not for Verdict {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Verdict::Holds => Verdict::Violated,
+            Verdict::Violated => Verdict::Holds,
+            Verdict::Unknown => Verdict::Unknown,
+        }
+    }
 }
 
 impl std::fmt::Display for Verdict {
@@ -42,6 +57,8 @@ pub enum Block {
     Places(Vec<(Span, String)>),
     /// A run of automata, step by step.
     Run(Run),
+    /// A drawing, for the reports that can show one.
+    Picture(Graph),
 }
 
 /// A table whose rows may each point into the source.

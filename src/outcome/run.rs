@@ -28,11 +28,23 @@ pub struct Part {
     pub states: Vec<State>,
     /// How many states are left out.
     pub omitted: usize,
-    /// Source, events and target, by their places in `states`, with parallel transitions merged.
-    /// Empty unless pictures were asked for.
-    pub transitions: Vec<(usize, String, usize)>,
+    /// The transitions among `states`; none unless pictures were asked for.
+    pub transitions: Vec<Arrow>,
     /// The place in `states` where the run starts.
     pub start: usize,
+}
+
+/// The transitions from one state of a [`Part`] to another that are all seen or all hidden.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arrow {
+    /// The place of the source in [`Part::states`].
+    pub from: usize,
+    /// The place of the target.
+    pub to: usize,
+    /// The events, spelled out.
+    pub events: String,
+    /// Whether the observer is known to see nothing of them.
+    pub is_hidden: bool,
 }
 
 /// A state of a [`Part`].
@@ -81,7 +93,7 @@ pub struct Move {
 pub struct Estimate {
     /// How many there are.
     pub count: usize,
-    /// How many of them are secret.
+    /// How many of them are secret; zero where it is not known which those are.
     pub secret: usize,
     /// The names of the first few.
     pub states: Vec<String>,
@@ -107,6 +119,19 @@ impl std::fmt::Display for Estimate {
 }
 
 impl Run {
+    /// The transitions that it takes, as a path through the source.
+    pub fn flow(&self) -> Vec<(Span, String)> {
+        let place = |(step, taken): (&Step, &Move)| {
+            let part = &self.parts[taken.part];
+            let (from, to) = (&part.states[taken.from].name, &part.states[taken.to].name);
+            let event = step.event.as_deref().unwrap_or("eps");
+            Some((taken.span?, format!("{}: {from} -[{event}]-> {to}", part.name)))
+        };
+        let moves =
+            self.steps.iter().flat_map(|step| step.moves.iter().map(move |one| (step, one)));
+        moves.filter_map(place).collect()
+    }
+
     /// The run as a table with one row for each step.
     pub fn table(&self) -> Table {
         self.table_of(0..self.steps.len())

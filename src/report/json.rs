@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::Diagnostic;
-use crate::outcome::{Outcome, Report};
+use crate::outcome::{Block, Move, Outcome, Report, Run, Step};
 use crate::source::{Sources, Span};
 
 /// The one object that a command prints.
@@ -28,10 +28,49 @@ fn result(sources: &Sources, outcome: &Outcome) -> Value {
     object.insert("seconds".into(), outcome.seconds.into());
     object.insert("explanation".into(), outcome.finding.explanation.as_str().into());
     object.extend(outcome.finding.json.clone());
+    let first_run = outcome.finding.blocks.iter().find_map(|block| match block {
+        Block::Run(run) => Some(run),
+        _ => None,
+    });
+    if let (Some(run), Some(witness)) = (first_run, object.get_mut("witness")) {
+        witness["steps"] = steps(sources, run);
+    }
     if !outcome.stats.is_empty() {
         object.insert("stats".into(), json!(outcome.stats));
     }
     object.into()
+}
+
+/// The run, whose first step is the start and lists every part's state.
+fn steps(sources: &Sources, run: &Run) -> Value {
+    let moved = |taken: &Move| {
+        let part = &run.parts[taken.part];
+        let (from, to) = (&part.states[taken.from].name, &part.states[taken.to].name);
+        let mut object = json!({ "part": part.name, "from": from, "to": to });
+        if let Some(span) = taken.span {
+            object["file"] = sources[span.file].path.to_string_lossy().into();
+            object["line"] = sources.line(span).into();
+        }
+        object
+    };
+    let step = |(number, step): (usize, &Step)| {
+        let mut object = json!({});
+        if number == 0 {
+            let starts = run.parts.iter().map(|part| (&part.name, &*part.states[part.start].name));
+            object["start"] = starts.collect();
+        } else {
+            object = json!({ "event": step.event, "seen": step.seen });
+            object["moves"] = step.moves.iter().map(moved).collect();
+        }
+        if let Some(estimate) = &step.estimate {
+            object["estimate"] = json!(estimate);
+        }
+        if step.marked {
+            object["marked"] = true.into();
+        }
+        object
+    };
+    run.steps.iter().enumerate().map(step).collect()
 }
 
 fn diagnostic(sources: &Sources, diagnostic: &Diagnostic) -> Value {

@@ -9,3 +9,4 @@ pub mod json;
 pub mod sarif;
 pub mod terminal;
 pub mod text;
+pub mod value;

@@ -41,12 +41,20 @@ pub fn outcome(sources: &Sources, outcome: &Outcome) -> String {
     if !finding.explanation.is_empty() {
         sections.push(paragraph(&finding.explanation));
     }
-    sections.extend(finding.blocks.iter().map(|one| block(sources, one)));
+    sections.extend(
+        finding.blocks.iter().map(|one| block(sources, one)).filter(|text| !text.is_empty()),
+    );
     if !outcome.stats.is_empty() {
         let lines = outcome.stats.iter().map(|line| format!("  {DIM}{}{DIM:#}\n", safe(line)));
         sections.push(lines.collect());
     }
-    if sections.is_empty() { head + "\n" } else { format!("{head}\n{}\n", sections.join("\n")) }
+    if is_one_line(outcome) { head + "\n" } else { format!("{head}\n{}\n", sections.join("\n")) }
+}
+
+/// Whether [`outcome`] prints nothing but the verdict.
+pub fn is_one_line(Outcome { finding, stats, .. }: &Outcome) -> bool {
+    let is_unseen = |block: &Block| matches!(block, Block::Picture(_));
+    finding.explanation.is_empty() && finding.blocks.iter().all(is_unseen) && stats.is_empty()
 }
 
 /// One line, as `path:line: verdict: name: explanation`.
@@ -90,6 +98,7 @@ pub fn block(sources: &Sources, block: &Block) -> String {
             table(sources, &Table { header: Vec::new(), rows: rows.collect() }, &shown)
         }
         Block::Run(run) => steps(sources, run),
+        Block::Picture(_) => String::new(),
     }
 }
 

@@ -1,1 +1,201 @@
-//! Decides a model's properties and explains the answers: the API behind both front doors.
+//! Loads a model and decides its properties: the API behind the command and the language server.
+//!
+//! ```
+//! use ifpc::outcome::Verdict;
+//! use ifpc::source::Disk;
+//! use ifpc::verify::{Model, Options};
+//!
+//! let model = Model::load(&Disk, "examples/leak.ifp".as_ref(), &Options::default()).unwrap();
+//! let report = model.verify(|outcome| println!("{}: {}", outcome.name, outcome.finding.verdict));
+//! assert_eq!(report.outcomes[0].finding.verdict, Verdict::Holds);
+//! ```
+//!
+//! Loading and deciding recurse as deep as the model nests. To be safe on any input, call them on a
+//! thread whose stack has [`STACK_SIZE`](crate::budget::STACK_SIZE) bytes.
+
+mod decide;
+mod explain;
+mod load;
+mod obligations;
+mod parts;
+mod picture;
+mod run;
+mod schedule;
+mod vacuity;
+mod value;
+mod witness;
+
+use std::num::NonZero;
+use std::sync::{PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use decide::Decider;
+use obligations::Standing;
+
+use crate::budget::{Budget, Exhausted, Limits};
+use crate::claim::{self, Property};
+use crate::diagnostic::Diagnostic;
+use crate::lower::Evaluated;
+use crate::outcome::{Finding, Outcome, Report, Verdict, duration};
+use crate::plan::Planner;
+use crate::source::Sources;
+
+/// How a model is loaded and decided.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Constants to override, each with its value as it would be written in source.
+    pub defines: Vec<(String, String)>,
+    /// The names of the properties to decide; all of them if there is none.
+    pub only: Vec<String>,
+    /// What each property may spend.
+    pub limits: Limits,
+    /// How many properties are decided at once; by default, one for each core.
+    pub jobs: Option<NonZero<usize>>,
+    /// Whether a run carries its automata's transitions, so that a report can draw them.
+    pub pictures: bool,
+}
+
+/// A model without errors. Its `requires` clauses are met and its observers are total, unless the
+/// budget was too small to tell.
+#[derive(Debug)]
+pub struct Model {
+    sources: Sources,
+    warnings: Vec<Diagnostic>,
+    lowered: claim::Model,
+    properties: Vec<(Property, Standing)>,
+    value: Option<Evaluated>,
+    planner: Planner,
+    options: Options,
+    stats: Vec<String>,
+}
+
+/// What deciding and explaining a claim may look at.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    sources: &'a Sources,
+    model: &'a claim::Model,
+    planner: &'a Planner,
+    options: &'a Options,
+}
+
+impl Model {
+    /// The files that it was read from. The root is the first.
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// The warnings that came up while it was loaded.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The names of the properties that [`verify`](Self::verify) decides, in order.
+    pub fn property_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.properties.iter().map(|(property, _)| property.name.as_str())
+    }
+
+    /// Where the time of loading went, if the limits ask for statistics.
+    pub fn stats(&self) -> &[String] {
+        &self.stats
+    }
+
+    /// The value of the expression that it was loaded with.
+    #[doc(hidden)]
+    pub fn value(&self) -> Option<&Evaluated> {
+        self.value.as_ref()
+    }
+
+    /// The IR and the names of the events.
+    #[doc(hidden)]
+    pub fn lowered(&self) -> &claim::Model {
+        &self.lowered
+    }
+
+    /// Answers questions about the IR.
+    #[doc(hidden)]
+    pub fn planner(&self) -> &Planner {
+        &self.planner
+    }
+
+    /// A budget within the limits of its options, whose clock starts now.
+    pub fn budget(&self) -> Budget {
+        Budget::new(&self.options.limits)
+    }
+
+    /// A report with its sources and warnings, and no outcome yet.
+    pub fn report(&self) -> Report {
+        Report {
+            sources: self.sources.clone(),
+            diagnostics: self.warnings.clone(),
+            outcomes: vec![],
+        }
+    }
+
+    /// Decides the properties, several at once. `each` is called on this thread with every outcome,
+    /// in file order and as early as that order allows.
+    pub fn verify(&self, mut each: impl FnMut(&Outcome)) -> Report {
+        let mut report = self.report();
+        let floor = RwLock::new(());
+        let task = |(property, standing): &(Property, Standing)| {
+            let shared = floor.read().unwrap_or_else(PoisonError::into_inner);
+            let (outcome, lacked_memory) = self.outcome(property, standing);
+            drop(shared);
+            if !lacked_memory || floor.try_write().is_ok() {
+                return outcome;
+            }
+            // The others may have had the memory, and a verdict must not depend on its neighbours.
+            let _alone = floor.write().unwrap_or_else(PoisonError::into_inner);
+            self.outcome(property, standing).0
+        };
+        schedule::in_order(&self.properties, self.options.jobs, task, |outcome| {
+            each(&outcome);
+            report.outcomes.push(outcome);
+        });
+        report
+    }
+
+    fn context(&self) -> Context<'_> {
+        let Self { sources, lowered, planner, options, .. } = self;
+        Context { sources, model: lowered, planner, options }
+    }
+
+    /// The outcome of `property`, and whether it is unknown for lack of memory.
+    fn outcome(&self, property: &Property, standing: &Standing) -> (Outcome, bool) {
+        let mut limits = self.options.limits.clone();
+        limits.timeout = limits.timeout.map(|timeout| timeout.saturating_sub(standing.time));
+        let mut outcome = Outcome {
+            name: property.name.clone(),
+            span: property.span,
+            finding: Finding::new(Verdict::Unknown, ""),
+            seconds: standing.time.as_secs_f64(),
+            stats: standing.stats.clone(),
+        };
+        if let Some(undecided) = &standing.undecided {
+            outcome.finding = undecided.clone();
+            return (outcome, false);
+        }
+
+        let budget = Budget::new(&limits);
+        let mut decider = Decider::new(self.context(), &budget);
+        let (verdict, deciding) = timed(|| decider.decide(&property.claim));
+        let steps = budget.spent();
+        outcome.seconds += deciding.as_secs_f64();
+        outcome.stats.extend(budget.take_notes());
+
+        let ((), explaining) = timed(|| {
+            outcome.finding = explain::finding(&decider, &property.claim);
+            outcome.finding.warnings.extend(vacuity::warnings(&decider, property));
+        });
+        if limits.stats {
+            let [deciding, explaining] = [deciding, explaining].map(|t| duration(t.as_secs_f64()));
+            outcome.stats.push(format!("decided in {deciding} and {steps} steps"));
+            outcome.stats.push(format!("explained in {explaining}"));
+        }
+        (outcome, verdict == Verdict::Unknown && decider.ran_out_of(Exhausted::Memory))
+    }
+}
+
+fn timed<T>(job: impl FnOnce() -> T) -> (T, Duration) {
+    let start = Instant::now();
+    (job(), start.elapsed())
+}

@@ -1,0 +1,36 @@
+//! `ifpc check`.
+
+use std::path::PathBuf;
+
+use super::options::Format;
+use super::{Failure, Status, output};
+use crate::budget::{Budget, Limits};
+use crate::diagnostic::Diagnostic;
+use crate::memory;
+use crate::outcome::Report;
+use crate::source::Disk;
+
+/// Look for errors of syntax, names and kinds, and decide nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ifpc check --format short *.ifp")]
+pub(super) struct Arguments {
+    /// The models
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// How to print the diagnostics
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
+    let limits = Limits { memory: Some(memory::default_limit()), ..Limits::default() };
+    let check = |file: &PathBuf| {
+        let checked = crate::check::check(&Disk, file, None, &Budget::new(&limits));
+        Report { sources: checked.sources, diagnostics: checked.diagnostics, outcomes: Vec::new() }
+    };
+    let reports: Vec<_> = arguments.files.iter().map(check).collect();
+    output::print_diagnostics(arguments.format, &reports)?;
+    let has_errors = reports.iter().flat_map(Report::all_diagnostics).any(Diagnostic::is_error);
+    Ok(if has_errors { Status::Error } else { Status::Success })
+}

@@ -1,0 +1,181 @@
+//! `ifpc verify`, and the deciding and printing that `ifpc eval` shares with it.
+
+use std::io;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::options::{Format, ModelOptions};
+use super::progress::Progress;
+use super::{Failure, Status, output};
+use crate::budget::Interrupt;
+use crate::outcome::{Outcome, Report, Verdict};
+use crate::report::terminal::{DIM, safe};
+use crate::report::{html, json, sarif, text};
+use crate::source::{Disk, FileId};
+use crate::verify::{Model, Options};
+
+/// The exit status of a process that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
+
+/// Decide every property of some models
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  ifpc verify model.ifp\n  \
+    ifpc verify model.ifp -D N=8 --only private --timeout 60 --report model.html")]
+pub(super) struct Arguments {
+    /// The models
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Decide only the property of this name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+
+    /// How many properties to decide at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+
+    #[command(flatten)]
+    model: ModelOptions,
+
+    #[command(flatten)]
+    results: ResultOptions,
+}
+
+/// How properties are decided and their results shown.
+#[derive(clap::Args)]
+pub(super) struct ResultOptions {
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Also write a web page that steps through each witness
+    #[arg(long, value_name = "FILE.html", value_parser = page)]
+    pub report: Option<PathBuf>,
+
+    /// Say what was built and where the time went
+    #[arg(long)]
+    stats: bool,
+}
+
+/// Insists on the extension, so that `--report *.ifp` cannot overwrite a model.
+fn page(text: &str) -> Result<PathBuf, String> {
+    let extension = Path::new(text).extension().map(|ending| ending.to_ascii_lowercase());
+    match extension {
+        Some(extension) if extension == "html" || extension == "htm" => Ok(text.into()),
+        _ => Err("the name of the page must end in .html".to_owned()),
+    }
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
+    let Arguments { files, only, jobs, model, results } = arguments;
+    let job = Job::start(&results, Options { only, jobs, ..model.options() });
+    let models = Model::load_all(&Disk, &files, &job.options);
+    job.finish(models)
+}
+
+/// One command's deciding, from before its models are read until its last line.
+pub(super) struct Job<'a> {
+    results: &'a ResultOptions,
+    pub options: Options,
+    started: Instant,
+    progress: Progress,
+}
+
+impl<'a> Job<'a> {
+    pub fn start(results: &'a ResultOptions, mut options: Options) -> Self {
+        options.limits.stats = results.stats;
+        options.pictures = results.report.is_some();
+        stop_on_ctrl_c(options.limits.interrupt.clone());
+        let progress = Progress::start(&options.limits);
+        Self { results, options, started: Instant::now(), progress }
+    }
+
+    /// Decides the models and prints their results, or prints why there are none.
+    pub fn finish(self, loaded: Result<Vec<Model>, Vec<Report>>) -> Result<Status, Failure> {
+        let format = self.results.format;
+        let has_errors = loaded.is_err();
+        let reports = match loaded {
+            Ok(models) => {
+                let reports =
+                    models.iter().map(|model| self.decide(model)).collect::<io::Result<_>>();
+                // The process is about to end, which frees large models faster than dropping them.
+                std::mem::forget(models);
+                reports?
+            }
+            Err(reports) => reports,
+        };
+        drop(self.progress);
+
+        let outcomes = reports.iter().flat_map(|report| &report.outcomes);
+        let verdicts: Vec<_> = outcomes.map(|outcome| outcome.finding.verdict).collect();
+        match format {
+            _ if has_errors => output::print_diagnostics(format, &reports)?,
+            Format::Text => {
+                let last = reports.iter().flat_map(|report| &report.outcomes).next_back();
+                let gap = if last.is_some_and(text::is_one_line) { "\n" } else { "" };
+                let summary = text::summary(&verdicts, self.started.elapsed().as_secs_f64());
+                output::print(&format!("{gap}{summary}"))?;
+            }
+            Format::Short => {}
+            Format::Json => output::print_json(&json::render(&reports))?,
+            Format::Sarif => output::print_json(&sarif::render(&reports))?,
+        }
+        if let Some(path) = &self.results.report {
+            output::write_file(path, html::render(&reports).as_bytes())?;
+        }
+        Ok(match () {
+            () if has_errors => Status::Error,
+            () if verdicts.contains(&Verdict::Violated) => Status::Violated,
+            () if verdicts.contains(&Verdict::Unknown) => Status::Unknown,
+            () => Status::Success,
+        })
+    }
+
+    /// Decides one model, and prints each result as it comes if the format is one for people.
+    fn decide(&self, model: &Model) -> io::Result<Report> {
+        let (format, sources) = (self.results.format, model.sources());
+        self.progress.aside(|| {
+            output::warn(format, sources, model.warnings());
+            for line in model.stats() {
+                let path = sources[FileId::default()].path.to_string_lossy();
+                output::eprint(&format!("{DIM}{}: {line}{DIM:#}\n", safe(&path)));
+            }
+        });
+
+        let mut names = model.property_names();
+        self.progress.awaiting(names.next().unwrap_or_default());
+        let mut printed = Ok(());
+        let report = model.verify(|outcome| {
+            if printed.is_ok() {
+                printed = self.progress.aside(|| self.print(model, outcome));
+            }
+            // With nobody to tell and no page to write, the rest is not worth deciding.
+            if printed.is_err() || output::is_closed() && self.results.report.is_none() {
+                self.options.limits.interrupt.raise();
+            }
+            self.progress.awaiting(names.next().unwrap_or_default());
+        });
+        printed.map(|()| report)
+    }
+
+    fn print(&self, model: &Model, outcome: &Outcome) -> io::Result<()> {
+        output::warn(self.results.format, model.sources(), &outcome.finding.warnings);
+        match self.results.format {
+            Format::Text => output::print(&text::outcome(model.sources(), outcome)),
+            Format::Short => output::print(&text::short(model.sources(), outcome)),
+            Format::Json | Format::Sarif => Ok(()),
+        }
+    }
+}
+
+/// The first Ctrl-C makes what is undecided unknown, and a second ends the process.
+fn stop_on_ctrl_c(interrupt: Interrupt) {
+    // Without the handler Ctrl-C still ends the process, so its failure needs no message.
+    _ = ctrlc::set_handler(move || {
+        if interrupt.is_raised() {
+            std::process::exit(INTERRUPTED);
+        }
+        interrupt.raise();
+    });
+}

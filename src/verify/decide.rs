@@ -1,0 +1,202 @@
+//! Evaluates a claim with three values, and keeps what each part of it came to.
+
+use std::ptr;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Context;
+use crate::budget::{Budget, Exhausted};
+use crate::claim::{Claim, Form, Leaf, Member};
+use crate::ir::{LanguageId, TransducerId};
+use crate::outcome::Verdict;
+use crate::plan::{Ambiguity, Leak, Undecided};
+
+/// The steps that each leaf of a compound claim gets in a first pass, so that an easy operand
+/// decides `and` or `or` even when it stands behind one that would use up the budget.
+const FIRST_PASS_STEPS: u64 = 1 << 20;
+
+/// What a leaf came to.
+pub(super) enum Evidence {
+    /// It holds, or is a condition that is false.
+    Plain(bool),
+    /// A word that one side has and the other lacks.
+    Leak(Box<Counterexample>),
+    /// An input with two outputs.
+    Ambiguity(Ambiguity),
+    /// There is no answer.
+    Undecided(Undecided),
+    /// It could not be built, as the sentence says.
+    Unbuilt(String),
+}
+
+/// A witness against one inclusion.
+pub(super) struct Counterexample {
+    pub leak: Leak,
+    /// The language that has the word.
+    pub smaller: LanguageId,
+    /// Whether that is the right side of an equality.
+    pub is_on_right: bool,
+}
+
+impl Evidence {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Evidence::Plain(true) => Verdict::Holds,
+            Evidence::Plain(false) | Evidence::Leak(_) | Evidence::Ambiguity(_) => {
+                Verdict::Violated
+            }
+            Evidence::Undecided(_) | Evidence::Unbuilt(_) => Verdict::Unknown,
+        }
+    }
+}
+
+/// Decides the claims of one property within one budget.
+pub(super) struct Decider<'a> {
+    pub context: Context<'a>,
+    pub budget: &'a Budget,
+    verdicts: FxHashMap<*const Claim, Verdict>,
+    evidence: FxHashMap<*const Claim, Evidence>,
+    proved: FxHashSet<(LanguageId, LanguageId)>,
+}
+
+impl<'a> Decider<'a> {
+    pub fn new(context: Context<'a>, budget: &'a Budget) -> Self {
+        let (verdicts, evidence, proved) = Default::default();
+        Self { context, budget, verdicts, evidence, proved }
+    }
+
+    /// The verdict of `claim`. Operands that cannot change it are left alone.
+    pub fn decide(&mut self, claim: &Claim) -> Verdict {
+        if is_compound(claim) {
+            match self.pass(claim, Some(FIRST_PASS_STEPS)) {
+                Verdict::Unknown => self.verdicts.retain(|_, known| *known != Verdict::Unknown),
+                verdict => return verdict,
+            }
+        }
+        self.pass(claim, None)
+    }
+
+    /// The verdict of a part of the claim, if it was looked at.
+    pub fn verdict(&self, claim: &Claim) -> Option<Verdict> {
+        self.verdicts.get(&ptr::from_ref(claim)).copied()
+    }
+
+    /// What a leaf of the claim came to, if it was looked at.
+    pub fn evidence(&self, leaf: &Claim) -> Option<&Evidence> {
+        self.evidence.get(&ptr::from_ref(leaf))
+    }
+
+    /// Whether some leaf is undecided for this reason.
+    pub fn ran_out_of(&self, resource: Exhausted) -> bool {
+        let wanted = Undecided::Exhausted(resource);
+        self.evidence.values().any(|one| matches!(one, Evidence::Undecided(why) if *why == wanted))
+    }
+
+    fn pass(&mut self, claim: &Claim, cap: Option<u64>) -> Verdict {
+        if let Some(verdict) = self.verdict(claim) {
+            return verdict;
+        }
+        let verdict = match &claim.form {
+            Form::Leaf(leaf) => {
+                let evidence = self.capped(leaf, cap);
+                let verdict = evidence.verdict();
+                self.evidence.insert(claim, evidence);
+                verdict
+            }
+            Form::Not(inner) => !self.pass(inner, cap),
+            Form::Otherwise(inner, _) => self.pass(inner, cap),
+            Form::All(members) => self.until(Verdict::Violated, members, cap),
+            Form::Any(members) => self.until(Verdict::Holds, members, cap),
+        };
+        self.verdicts.insert(claim, verdict);
+        verdict
+    }
+
+    /// `decisive` as soon as a member is; else unknown if one is; else the opposite.
+    fn until(&mut self, decisive: Verdict, members: &[Member], cap: Option<u64>) -> Verdict {
+        let mut verdict = !decisive;
+        for member in members {
+            match self.pass(&member.claim, cap) {
+                Verdict::Unknown => verdict = Verdict::Unknown,
+                known if known == decisive => return decisive,
+                _ => {}
+            }
+        }
+        verdict
+    }
+
+    fn capped(&mut self, leaf: &Leaf, cap: Option<u64>) -> Evidence {
+        let budget = self.budget;
+        let mut attempt = || self.leaf(leaf).unwrap_or_else(Evidence::Undecided);
+        let evidence = cap.map(|steps| budget.capped(steps, || Ok(attempt())));
+        evidence.and_then(|evidence| evidence.ok()?).unwrap_or_else(attempt)
+    }
+
+    fn leaf(&mut self, leaf: &Leaf) -> Result<Evidence, Undecided> {
+        let counter = match *leaf {
+            Leaf::Truth(truth) => return Ok(Evidence::Plain(truth)),
+            Leaf::Undecided(ref sentence) => return Ok(Evidence::Unbuilt(sentence.clone())),
+            Leaf::Empty(..) => return Err(Exhausted::Steps.into()),
+            Leaf::Inclusion(smaller, bigger) => self.inclusion(smaller, bigger, false)?,
+            Leaf::Opaque(opaque) => self.inclusion(opaque.smaller, opaque.bigger, false)?,
+            Leaf::Equality(left, right) => self.equality(left, right)?,
+            Leaf::Functional(transducer) => self.functional(transducer)?,
+            Leaf::SameFunction(same) => match self.equality(same.domains[0], same.domains[1])? {
+                None => self.functional(same.union)?,
+                counter => counter,
+            },
+        };
+        Ok(counter.unwrap_or(Evidence::Plain(true)))
+    }
+
+    fn inclusion(
+        &mut self,
+        smaller: LanguageId,
+        bigger: LanguageId,
+        is_on_right: bool,
+    ) -> Result<Option<Evidence>, Undecided> {
+        if self.proved.contains(&(smaller, bigger)) {
+            return Ok(None);
+        }
+        let Context { model, planner, .. } = self.context;
+        let leak = planner.leak(&model.ir, smaller, bigger, self.budget)?;
+        if leak.is_none() {
+            self.proved.insert((smaller, bigger));
+        }
+        Ok(leak.map(|leak| Evidence::Leak(Box::new(Counterexample { leak, smaller, is_on_right }))))
+    }
+
+    /// A word in either direction refutes an equality, even if the other direction is undecided.
+    fn equality(
+        &mut self,
+        left: LanguageId,
+        right: LanguageId,
+    ) -> Result<Option<Evidence>, Undecided> {
+        match self.inclusion(left, right, false) {
+            Ok(Some(counter)) => Ok(Some(counter)),
+            forward => match self.inclusion(right, left, true)? {
+                None => forward,
+                counter => Ok(counter),
+            },
+        }
+    }
+
+    fn functional(&self, transducer: TransducerId) -> Result<Option<Evidence>, Undecided> {
+        let Context { model, planner, .. } = self.context;
+        Ok(planner.ambiguity(&model.ir, transducer, self.budget)?.map(Evidence::Ambiguity))
+    }
+}
+
+/// Whether more than one leaf may have to be decided.
+fn is_compound(mut claim: &Claim) -> bool {
+    loop {
+        claim = match &claim.form {
+            Form::Leaf(_) => return false,
+            Form::Not(inner) | Form::Otherwise(inner, _) => inner,
+            Form::All(members) | Form::Any(members) => match &members[..] {
+                [only] => &only.claim,
+                _ => return true,
+            },
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Turns what a claim came to into a [`Finding`]: which leaves decided it, and what they show.
+
+use std::ptr;
+
+use bytesize::ByteSize;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::decide::{Counterexample, Decider, Evidence};
+use super::witness::{self, Witness};
+use super::{Context, run};
+use crate::budget::{Budget, Exhausted};
+use crate::claim::{Claim, Form, Leaf, Member, Piece};
+use crate::outcome::{Block, Finding, Verdict, duration};
+use crate::plan::{Ambiguity, Undecided};
+
+/// The most witnesses that one finding shows.
+const MAX_REASONS: usize = 3;
+
+/// The most characters of an operand's text that name it.
+const MAX_QUOTED: usize = 120;
+
+/// A leaf that the verdict rests on, or an `all` or `some` of nothing, and the way down to it.
+#[derive(Clone)]
+struct Reason<'a> {
+    claim: &'a Claim,
+    /// What tells the operands on the way from their neighbours, each with whether an `otherwise`
+    /// stands above it.
+    instances: Vec<(String, bool)>,
+    /// The `otherwise` sentences on the way that apply, from the outside in.
+    sentences: Vec<&'a [Piece]>,
+}
+
+/// The finding for `claim`, which `decider` has decided.
+pub(super) fn finding(decider: &Decider, claim: &Claim) -> Finding {
+    let verdict = decider.verdict(claim).unwrap_or(Verdict::Unknown);
+    let mut search = Search { decider, verdict, visited: FxHashSet::default(), found: Vec::new() };
+    search.descend(Reason { claim, instances: Vec::new(), sentences: Vec::new() });
+
+    let has_more = search.found.len() > MAX_REASONS;
+    let mut findings = search.found.iter().take(MAX_REASONS).map(|one| told(decider, one));
+    let mut finding = findings.next().unwrap_or_else(|| Finding::new(verdict, ""));
+    for other in findings {
+        finding.blocks.push(Block::Paragraph(other.explanation));
+        finding.blocks.extend(other.blocks);
+    }
+    if has_more {
+        finding.blocks.push(Block::Paragraph("The other operands are not shown.".to_owned()));
+    }
+    finding.verdict = verdict;
+    finding
+}
+
+/// Looks for the reasons of a verdict that are worth telling.
+struct Search<'a> {
+    decider: &'a Decider<'a>,
+    verdict: Verdict,
+    visited: FxHashSet<*const Claim>,
+    found: Vec<Reason<'a>>,
+}
+
+impl<'a> Search<'a> {
+    fn descend(&mut self, mut reason: Reason<'a>) {
+        let claim = reason.claim;
+        let wanted = if self.verdict == Verdict::Unknown { 1 } else { MAX_REASONS + 1 };
+        if self.found.len() >= wanted || !self.visited.insert(ptr::from_ref(claim)) {
+            return;
+        }
+        let own = self.decider.verdict(claim);
+        match &claim.form {
+            Form::Not(inner) => self.descend(Reason { claim: inner, ..reason }),
+            Form::Otherwise(inner, sentence) => {
+                reason.sentences.extend((own == Some(Verdict::Violated)).then_some(&sentence[..]));
+                self.descend(Reason { claim: inner, ..reason });
+            }
+            Form::All(members) | Form::Any(members) if !members.is_empty() => {
+                let is_all = matches!(claim.form, Form::All(_));
+                let needs_each =
+                    own == Some(if is_all { Verdict::Holds } else { Verdict::Violated });
+                let agreeing = members.iter().filter(|one| self.decider.verdict(&one.claim) == own);
+                let agreeing = agreeing.take(if needs_each { members.len() } else { 1 });
+                for member in agreeing.collect_vec() {
+                    let mut below = Reason { claim: &member.claim, ..reason.clone() };
+                    let name = instance(self.decider.context, claim, member);
+                    below.instances.extend(name.map(|name| (name, !reason.sentences.is_empty())));
+                    self.descend(below);
+                }
+            }
+            // That a leaf holds is news only where the property was meant to deny it.
+            _ if own == Some(Verdict::Holds) && self.verdict == Verdict::Holds => {}
+            _ => self.found.push(reason),
+        }
+    }
+}
+
+/// What the user would call `member` of `parent`. The library's own variables and helpers have no
+/// such name.
+fn instance(context: Context, parent: &Claim, member: &Member) -> Option<String> {
+    let is_in_library = member.claim.span == parent.span;
+    match member.instance.as_str() {
+        name if is_in_library && (name.is_empty() || name.contains(['=', '_'])) => None,
+        "" => {
+            let words = context.sources.text(member.claim.span).split_whitespace();
+            let text = Itertools::intersperse(words, " ").flat_map(str::chars);
+            let quoted: String = text.take(MAX_QUOTED + 1).collect();
+            Some(if quoted.chars().count() <= MAX_QUOTED {
+                format!("`{quoted}`")
+            } else {
+                format!("the operand at {}", context.sources.place(member.claim.span))
+            })
+        }
+        name => Some(name.to_owned()),
+    }
+}
+
+/// The finding of one reason, with its sentences and the names of its instance.
+fn told(decider: &Decider, reason: &Reason) -> Finding {
+    let (mut finding, witness) = match (&reason.claim.form, decider.evidence(reason.claim)) {
+        (Form::Leaf(leaf), Some(evidence)) => of_leaf(decider, leaf, evidence, &reason.sentences),
+        (Form::All(_), _) => {
+            (plain("The claim that it denies has no instance, and so holds."), None)
+        }
+        _ => (plain("It has no instance that could hold."), None),
+    };
+    let fill = |pieces: &&[Piece]| witness::sentence(pieces, witness.as_ref());
+    let mut sentences = reason.sentences.iter().map(fill);
+    if let Some(outermost) = sentences.next() {
+        finding.explanation = outermost;
+    }
+    let mut notes = sentences.collect_vec();
+
+    // An instance below a sentence is a detail of it, and one above it is its setting.
+    let names = |is_below: bool| {
+        reason.instances.iter().filter(|one| one.1 == is_below).map(|one| &one.0).join(", ")
+    };
+    let (above, below) = (names(false), names(true));
+    if !below.is_empty() {
+        notes.insert(0, format!("This is the case for {below}."));
+    }
+    if !above.is_empty() {
+        finding.explanation = format!("For {above}: {}", finding.explanation);
+    }
+    if !reason.instances.is_empty() {
+        let all = reason.instances.iter().map(|one| one.0.trim_matches('`')).join(", ");
+        finding.json.insert("instance".to_owned(), all.into());
+    }
+    finding.blocks.splice(0..0, notes.into_iter().map(Block::Paragraph));
+    finding
+}
+
+/// A finding whose verdict is yet to be set.
+fn plain(explanation: impl Into<String>) -> Finding {
+    Finding::new(Verdict::Unknown, explanation)
+}
+
+fn of_leaf<'a>(
+    decider: &Decider<'a>,
+    leaf: &Leaf,
+    evidence: &Evidence,
+    sentences: &[&[Piece]],
+) -> (Finding, Option<Witness<'a>>) {
+    let context = decider.context;
+    let finding = match evidence {
+        Evidence::Leak(counter) => {
+            let (finding, witness) = of_leak(context, leaf, counter, sentences);
+            return (finding, Some(witness));
+        }
+        Evidence::Ambiguity(ambiguity) => {
+            let witness = Witness::of_ambiguity(&context.model.events, ambiguity);
+            return (of_ambiguity(context, leaf, ambiguity, &witness), Some(witness));
+        }
+        Evidence::Plain(true) => plain("The claim that it denies holds."),
+        Evidence::Plain(false) => plain("The condition is false."),
+        Evidence::Undecided(why) => unknown(*why, "searching", context, decider.budget),
+        Evidence::Unbuilt(sentence) => plain(sentence),
+    };
+    (finding, None)
+}
+
+fn of_leak<'a>(
+    context: Context<'a>,
+    leaf: &Leaf,
+    counter: &Counterexample,
+    sentences: &[&[Piece]],
+) -> (Finding, Witness<'a>) {
+    // With no sentence to say what a marker means, it is the user's own and is shown as written.
+    let keeps_markers = sentences.is_empty();
+    let witness = Witness::of_leak(&context.model.events, &counter.leak, keeps_markers);
+    let (trace, word) = (witness.trace_text(), witness.observation_text());
+    let (has, lacks) = if counter.is_on_right { ("right", "left") } else { ("left", "right") };
+    let is_observed = witness.trace != witness.observation;
+    let origin =
+        if is_observed { format!(" It comes from the trace `{trace}`.") } else { String::new() };
+
+    let mut finding = plain(match leaf {
+        Leaf::Opaque(opaque) => {
+            let sees =
+                if witness.observation.is_empty() { "nothing".into() } else { format!("`{word}`") };
+            let knows = match opaque.states {
+                Some(_) => {
+                    "the system is in a secret state: every run that looks like this ends in one"
+                }
+                None => "the secret happened: every trace that looks like this is secret",
+            };
+            format!("An observer who sees {sees} knows that {knows}.")
+        }
+        Leaf::Empty(..) => format!("The language is not empty: it has `{word}`.{origin}"),
+        Leaf::SameFunction(_) => {
+            format!("The {has} side is defined on `{word}`, and the {lacks} is not.")
+        }
+        _ => format!("The {has} side has `{word}`, and the {lacks} side does not.{origin}"),
+    });
+
+    let mut json = witness.json();
+    json["shortest"] = counter.leak.shortest.into();
+    if matches!(leaf, Leaf::Equality(..) | Leaf::SameFunction(_)) {
+        json["side"] = has.into();
+    }
+    finding.json.insert("witness".to_owned(), json);
+
+    let style = run::Style {
+        keeps_markers,
+        is_observed: is_observed || matches!(leaf, Leaf::Opaque(_)),
+        points_at_moment: sentences.iter().any(|pieces| witness::points_at_moment(pieces)),
+    };
+    let has_steps = !(witness.trace.is_empty() && witness.observation.is_empty());
+    if counter.leak.start.is_some() || has_steps && style.is_observed || witness.is_long() {
+        let run = run::build(context, leaf, counter, &witness, style);
+        finding.flow = run.flow();
+        finding.blocks.push(Block::Run(run));
+    }
+    (finding, witness)
+}
+
+fn of_ambiguity(
+    context: Context,
+    leaf: &Leaf,
+    ambiguity: &Ambiguity,
+    witness: &Witness,
+) -> Finding {
+    let events = &context.model.events;
+    let [one, other] = ambiguity.outputs.each_ref().map(|output| witness::spell(events, output));
+    let input = witness.trace_text();
+    let mut finding = plain(match leaf {
+        Leaf::SameFunction(_) => {
+            format!("One side turns `{input}` into `{one}`, and the other into `{other}`.")
+        }
+        _ => format!("It turns `{input}` into both `{one}` and `{other}`."),
+    });
+    let mut json = witness.json();
+    json["outputs"] = ambiguity.outputs.iter().map(|word| witness::names(events, word)).collect();
+    finding.json.insert("witness".to_owned(), json);
+    finding
+}
+
+/// The finding when the budget ran out while `doing` something.
+pub(super) fn unknown(why: Undecided, doing: &str, context: Context, budget: &Budget) -> Finding {
+    let limits = &context.options.limits;
+    let smaller = "or make the model smaller with `-D`; `--stats` shows what was built";
+    let (reason, event, advice) = match why {
+        Undecided::Exhausted(Exhausted::Time) => {
+            let timeout = duration(limits.timeout.unwrap_or_default().as_secs_f64());
+            let advice = format!(" Raise `--timeout`, {smaller}.");
+            ("time", format!("The timeout of {timeout} passed"), advice)
+        }
+        Undecided::Exhausted(Exhausted::Memory) => {
+            let limit = ByteSize(limits.memory.unwrap_or_default() as u64).display().si();
+            let advice = format!(" Raise `--memory-limit`, {smaller}.");
+            ("memory", format!("The memory limit of {limit} was reached"), advice)
+        }
+        Undecided::Exhausted(Exhausted::Steps) => {
+            let advice = " Make the model smaller; `--stats` shows what was built.".to_owned();
+            ("steps", "A limit on the size of a construction was reached".to_owned(), advice)
+        }
+        Undecided::Exhausted(Exhausted::Interrupted) => {
+            ("interrupted", "The check was interrupted".to_owned(), String::new())
+        }
+        Undecided::Unconfirmed => {
+            let advice = " This is a fault in ifpc; please report it with this model.".to_owned();
+            ("fault", "A witness failed its replay".to_owned(), advice)
+        }
+    };
+    let steps = grouped(budget.spent());
+    let mut finding = plain(format!("{event} while {doing}, after {steps} steps.{advice}"));
+    finding.json.insert("reason".to_owned(), reason.into());
+    finding
+}
+
+/// Such as `1,234,567`.
+fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+}

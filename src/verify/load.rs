@@ -1,0 +1,170 @@
+//! From files to models: checks, lowers, selects, and meets the obligations.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::obligations::{self, Requirements, Standing};
+use super::{Model, Options, schedule, timed};
+use crate::budget::{Budget, Limits};
+use crate::check::{self, Checked};
+use crate::diagnostic::{Diagnostic, nearest};
+use crate::lower::{self, Lowered};
+use crate::outcome::{Report, duration};
+use crate::plan::Planner;
+use crate::source::{Span, World};
+
+/// The most property names that an error lists.
+const LISTED: usize = 6;
+
+impl Model {
+    /// Reads the model at `path` and all that it imports. `Err` holds the diagnostics.
+    pub fn load(world: &dyn World, path: &Path, options: &Options) -> Result<Self, Report> {
+        only(load(world, &[path], None, options))
+    }
+
+    /// Reads several models, of which either all are returned or none. A constant or property that
+    /// the options name need only be in one of them.
+    pub fn load_all(
+        world: &dyn World,
+        paths: &[impl AsRef<Path>],
+        options: &Options,
+    ) -> Result<Vec<Self>, Vec<Report>> {
+        load(world, &paths.iter().map(AsRef::as_ref).collect_vec(), None, options)
+    }
+
+    /// Reads the model at `path`, and evaluates `expression` in its scope with the whole library
+    /// imported. If that is a property, it is the one that [`verify`](Self::verify) decides. The
+    /// file may be an automaton in another format, which is then called `G`.
+    pub fn evaluate(
+        world: &dyn World,
+        path: &Path,
+        expression: &str,
+        options: &Options,
+    ) -> Result<Self, Report> {
+        only(load(world, &[path], Some(expression), options))
+    }
+
+    /// Lowers `checked`. The result may have errors among its warnings, which [`load`] looks for.
+    fn lower(checked: Checked, defines: &[(String, String)], options: &Options) -> Self {
+        let planner = Planner::default();
+        let oracle = Requirements { sources: &checked.sources, planner: &planner, options };
+        let Lowered { model, properties, value, diagnostics } = if checked.has_errors() {
+            Lowered::default()
+        } else {
+            lower::lower(&checked, defines, &oracle, &reading_budget(options))
+        };
+        Self {
+            warnings: [checked.diagnostics.clone(), diagnostics].concat(),
+            sources: checked.sources.clone(),
+            lowered: model,
+            properties: properties.into_iter().map(|one| (one, Standing::default())).collect(),
+            value,
+            planner,
+            options: options.clone(),
+            stats: Vec::new(),
+        }
+    }
+
+    fn has_errors(&self) -> bool {
+        self.warnings.iter().any(Diagnostic::is_error)
+    }
+
+    fn meet_obligations(&mut self) {
+        let owing = self.properties.iter().positions(|(property, _)| obligations::owes(property));
+        let (owing, mut results) = (owing.collect_vec(), Vec::new());
+        let task = |&at: &usize| obligations::standing(self.context(), &self.properties[at].0);
+        schedule::in_order(&owing, self.options.jobs, task, |result| results.push(result));
+        for (at, result) in owing.into_iter().zip(results) {
+            match result {
+                Ok(standing) => self.properties[at].1 = standing,
+                Err(error) if self.warnings.contains(&error) => {}
+                Err(error) => self.warnings.push(error),
+            }
+        }
+    }
+}
+
+/// The timeout is for each property, so that reading has none.
+fn reading_budget(options: &Options) -> Budget {
+    Budget::new(&Limits { timeout: None, ..options.limits.clone() })
+}
+
+fn only(loaded: Result<Vec<Model>, Vec<Report>>) -> Result<Model, Report> {
+    loaded.map(|mut models| models.remove(0)).map_err(|mut reports| reports.remove(0))
+}
+
+fn load(
+    world: &dyn World,
+    paths: &[&Path],
+    expression: Option<&str>,
+    options: &Options,
+) -> Result<Vec<Model>, Vec<Report>> {
+    let read =
+        |path: &&Path| timed(|| check::check(world, path, expression, &reading_budget(options)));
+    let files = paths.iter().map(read).collect_vec();
+    // A name that no file has stays with the first, whose lowering reports it.
+    let defines = files.iter().map(|_| options.defines.clone());
+    let defines = defines.collect_vec();
+
+    let mut models = Vec::new();
+    for ((checked, reading), defines) in files.into_iter().zip(defines) {
+        let (mut model, lowering) = timed(|| Model::lower(checked, &defines, options));
+        if options.limits.stats {
+            let [reading, lowering] = [reading, lowering].map(|time| duration(time.as_secs_f64()));
+            model.stats.push(format!("read and checked in {reading}, expanded in {lowering}"));
+        }
+        if expression.is_none() && model.properties.is_empty() && !model.has_errors() {
+            model.warnings.push(nothing_to_verify());
+        }
+        models.push(model);
+    }
+
+    if !models.iter().any(Model::has_errors) {
+        select(&mut models, &options.only);
+    }
+    if !models.iter().any(Model::has_errors) {
+        models.iter_mut().for_each(Model::meet_obligations);
+    }
+    for model in &mut models {
+        model.warnings.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+    }
+    if models.iter().any(Model::has_errors) {
+        return Err(models.iter().map(Model::report).collect());
+    }
+    Ok(models)
+}
+
+fn nothing_to_verify() -> Diagnostic {
+    Diagnostic::error("E0002", Span::default(), "this file has nothing to verify").with_help(
+        "state a property, such as `opaque Secret in System under Observer`; \
+         one that takes parameters is decided only where it is called",
+    )
+}
+
+/// Keeps the properties that `only` names, if it names any.
+fn select(models: &mut [Model], only: &[String]) {
+    let wanted = only.iter().map(|name| name.split_whitespace().join(" ")).collect_vec();
+    if wanted.is_empty() || models.is_empty() {
+        return;
+    }
+    let names = models.iter().flat_map(Model::property_names).collect_vec();
+    let unmatched = wanted.iter().filter(|name| !names.contains(&name.as_str()));
+    let errors = unmatched.map(|name| no_such_property(name, &names)).collect_vec();
+    models[0].warnings.extend(errors);
+    for model in models {
+        model.properties.retain(|(property, _)| wanted.contains(&property.name));
+    }
+}
+
+fn no_such_property(name: &str, names: &[&str]) -> Diagnostic {
+    let help = match nearest(name, names.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => {
+            let listed = names.iter().take(LISTED).map(|name| format!("`{name}`")).join(", ");
+            format!("the properties are {listed}{}", if names.len() > LISTED { ", …" } else { "" })
+        }
+    };
+    let message = format!("`--only` names `{name}`, but no property is called that");
+    Diagnostic::error("E0003", Span::default(), message).with_help(help)
+}

@@ -1,0 +1,138 @@
+//! What must be true before a verdict means anything: `requires` clauses, that observers are total,
+//! and that transducers which are compared are functions.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+
+use super::decide::Decider;
+use super::witness::Witness;
+use super::{Context, Options, explain, timed, witness};
+use crate::automata::EventSet;
+use crate::budget::{Budget, Exhausted};
+use crate::claim::{self, Claim, Leaf, Opaque, Property};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Ir, LanguageId, TransducerId};
+use crate::lower::Oracle;
+use crate::outcome::{Finding, Verdict, duration};
+use crate::plan::{Planner, Undecided};
+use crate::source::{Sources, Span};
+
+/// What came of a property's obligations, none of which is unmet.
+#[derive(Debug, Default)]
+pub(super) struct Standing {
+    /// The property's finding, if one could not be decided.
+    pub undecided: Option<Finding>,
+    /// The time that they took, which counts as the property's.
+    pub time: Duration,
+    pub stats: Vec<String>,
+}
+
+/// Answers the questions of lowering.
+pub(super) struct Requirements<'a> {
+    pub sources: &'a Sources,
+    pub planner: &'a Planner,
+    pub options: &'a Options,
+}
+
+impl Oracle for Requirements<'_> {
+    fn events(&self, ir: &Ir, language: LanguageId) -> Result<EventSet, Exhausted> {
+        self.planner.events(ir, language, &Budget::new(&self.options.limits))
+    }
+
+    fn decide(&self, model: &claim::Model, claim: &Claim) -> Result<Finding, Diagnostic> {
+        let Self { sources, planner, options } = *self;
+        let context = Context { sources, model, planner, options };
+        let budget = Budget::new(&options.limits);
+        if let Some(undecided) = meet(context, claim, &budget)? {
+            return Ok(undecided);
+        }
+        let mut decider = Decider::new(context, &budget);
+        Ok(match decider.decide(claim) {
+            Verdict::Holds => Finding::new(Verdict::Holds, ""),
+            _ => explain::finding(&decider, claim),
+        })
+    }
+}
+
+/// Whether `property` has an obligation.
+pub(super) fn owes(property: &Property) -> bool {
+    let leaves = property.claim.leaves();
+    leaves.iter().any(|(leaf, _)| matches!(leaf, Leaf::Opaque(_) | Leaf::SameFunction(_)))
+}
+
+/// Decides the obligations of `property`. `Err` is the first that is unmet.
+pub(super) fn standing(context: Context, property: &Property) -> Result<Standing, Diagnostic> {
+    let budget = Budget::new(&context.options.limits);
+    let (undecided, time) = timed(|| meet(context, &property.claim, &budget));
+    let mut stats = budget.take_notes();
+    if context.options.limits.stats {
+        let time = duration(time.as_secs_f64());
+        stats.push(format!("observers checked in {time} and {} steps", budget.spent()));
+    }
+    Ok(Standing { undecided: undecided?, time, stats })
+}
+
+/// The finding that an undecided obligation gives `claim`, if there is one.
+fn meet(context: Context, claim: &Claim, budget: &Budget) -> Result<Option<Finding>, Diagnostic> {
+    let (mut asked, mut undecided) = (FxHashSet::default(), None);
+    let mut settle = |question: &str, answer: Result<Option<Diagnostic>, Undecided>| match answer {
+        Ok(error) => error.map_or(Ok(()), Err),
+        Err(why) => {
+            let unknown =
+                || explain::unknown(why, &format!("checking that {question}"), context, budget);
+            undecided.get_or_insert_with(unknown);
+            Ok(())
+        }
+    };
+    for (leaf, _) in claim.leaves() {
+        match leaf {
+            Leaf::Opaque(opaque) if asked.insert((opaque.traces, opaque.domain)) => {
+                let answer = uncovered(context, opaque, budget);
+                settle("the observer is defined on every trace", answer)?;
+            }
+            Leaf::SameFunction(same) => {
+                for side in same.sides {
+                    settle("both sides are functions", ambiguous(context, side, budget))?;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(undecided)
+}
+
+fn uncovered(
+    context: Context,
+    opaque: &Opaque,
+    budget: &Budget,
+) -> Result<Option<Diagnostic>, Undecided> {
+    let leak = context.planner.leak(&context.model.ir, opaque.traces, opaque.domain, budget)?;
+    Ok(leak.map(|leak| {
+        let witness = Witness::of_leak(&context.model.events, &leak, true);
+        let message =
+            format!("the observer is not defined on the trace `{}`", witness.observation_text());
+        Diagnostic::error("E0701", opaque.observer_span, message)
+            .with_label("it gives that trace no observation")
+            .with_help(
+                "such a trace would pass as hidden; say what is seen of every event, \
+                 with `e:eps` for an event `e` that is not seen",
+            )
+    }))
+}
+
+fn ambiguous(
+    context: Context,
+    (transducer, span): (TransducerId, Span),
+    budget: &Budget,
+) -> Result<Option<Diagnostic>, Undecided> {
+    let ambiguity = context.planner.ambiguity(&context.model.ir, transducer, budget)?;
+    Ok(ambiguity.map(|ambiguity| {
+        let spell = |word| witness::spell(&context.model.events, word);
+        let [one, other] = &ambiguity.outputs;
+        let (input, one, other) = (spell(&ambiguity.input), spell(one), spell(other));
+        Diagnostic::error("E0702", span, "only transducers that are functions can be compared")
+            .with_label(format!("this turns `{input}` into both `{one}` and `{other}`"))
+            .with_help("equality of relations is undecidable; compare images, as in `L under S == L under T`")
+    }))
+}

@@ -1,0 +1,131 @@
+//! Picks what a report needs to draw one part of a run.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use super::{Context, parts};
+use crate::automata::{EventSet, Label, Nfa, StateId};
+use crate::budget::Budget;
+use crate::claim::Events;
+use crate::ir::{Language, LanguageId, Regular};
+use crate::outcome::{Arrow, Part, State};
+
+/// An automaton with at most this many states is kept whole. A larger one keeps the states on the
+/// run, and their successors up to this many in all.
+const PICTURED_STATES: usize = 40;
+
+/// The steps that finding the hidden events may take.
+const OBSERVER_STEPS: u64 = 1 << 20;
+
+/// `part` with the states in `places`, to which those for its picture are added if one is wanted.
+pub(super) fn part(
+    context: Context,
+    part: &parts::Part,
+    places: &mut IndexSet<StateId>,
+    hidden: &EventSet,
+    is_secret: impl Fn(StateId) -> bool,
+) -> Part {
+    let nfa = part.nfa.as_deref();
+    let transitions = nfa.filter(|_| context.options.pictures).map_or_else(Vec::new, |nfa| {
+        widen(nfa, places);
+        arrows(&context.model.events, nfa, places, hidden)
+    });
+    let state = |&state: &StateId| State {
+        name: part.state_name(state).into_owned(),
+        is_initial: nfa.is_some_and(|nfa| nfa.initial().binary_search(&state).is_ok()),
+        is_final: nfa.is_some_and(|nfa| nfa.is_final(state)),
+        is_secret: context.options.pictures && is_secret(state),
+    };
+    Part {
+        name: part.name.clone(),
+        states: places.iter().map(state).collect(),
+        omitted: nfa.map_or(0, |nfa| nfa.state_count().saturating_sub(places.len())),
+        transitions,
+        start: 0,
+    }
+}
+
+fn widen(nfa: &Nfa, places: &mut IndexSet<StateId>) {
+    if nfa.state_count() <= PICTURED_STATES {
+        return places.extend(nfa.states());
+    }
+    let beside = places.iter().flat_map(|&state| nfa.row(state).targets());
+    let room = PICTURED_STATES.saturating_sub(places.len());
+    let beside = beside.filter(|state| !places.contains(state)).unique().take(room).collect_vec();
+    places.extend(beside);
+}
+
+fn arrows(events: &Events, nfa: &Nfa, places: &IndexSet<StateId>, hidden: &EventSet) -> Vec<Arrow> {
+    let mut parallel = BTreeMap::<(usize, usize), Vec<Label>>::new();
+    for (from, &state) in places.iter().enumerate() {
+        for (label, target) in nfa.row(state).iter() {
+            if let Some(to) = places.get_index_of(&target) {
+                parallel.entry((from, to)).or_default().push(label);
+            }
+        }
+    }
+    let spell = |set: EventSet| (!set.is_empty()).then(|| events.spell_set(&set));
+    let split = |((from, to), labels): ((usize, usize), Vec<Label>)| {
+        let all = EventSet::union_of(&labels.iter().map(events_of).collect_vec());
+        let empty = labels.contains(&Label::Epsilon).then(|| "ε".to_owned());
+        let unseen = empty.into_iter().chain(spell(all.intersection(hidden))).join(", ");
+        let seen = spell(all.difference(hidden)).unwrap_or_default();
+        [(seen, false), (unseen, true)].map(|(events, is_hidden)| Arrow {
+            from,
+            to,
+            events,
+            is_hidden,
+        })
+    };
+    parallel.into_iter().flat_map(split).filter(|arrow| !arrow.events.is_empty()).collect()
+}
+
+/// The events for which the first observer in `language` never writes anything, as far as its
+/// transitions show that.
+pub(super) fn hidden_events(
+    context: Context,
+    mut language: LanguageId,
+    budget: &Budget,
+) -> EventSet {
+    let (ir, events, mut observer) = (&context.model.ir, &context.model.events, None);
+    loop {
+        language = match &ir[language] {
+            &Language::Image(inner, by) => {
+                observer = Some(by);
+                inner
+            }
+            Language::Intersection(all) | Language::Regular(Regular::Union(all))
+                if !all.is_empty() =>
+            {
+                all[0]
+            }
+            Language::Difference(inner, _) | Language::Prefixes(inner) => *inner,
+            _ => break,
+        }
+    }
+    let graph = observer.filter(|_| context.options.pictures).and_then(|observer| {
+        budget.capped(OBSERVER_STEPS, || context.planner.graph(ir, observer, budget)).ok()?
+    });
+    let Some(graph) = graph else { return EventSet::default() };
+    let declared = events.declared();
+    let writing = (graph.transitions.iter())
+        .filter(|(_, input, output, _)| {
+            !events_of(output.as_ref().unwrap_or(input)).is_disjoint(&declared)
+        })
+        .map(|transition| events_of(&transition.1))
+        .collect_vec();
+    // What is written with nothing read may speak of any event.
+    if writing.iter().any(EventSet::is_empty) {
+        return EventSet::default();
+    }
+    declared.difference(&EventSet::union_of(&writing))
+}
+
+fn events_of(label: &Label) -> EventSet {
+    match label {
+        Label::Set(set) => set.clone(),
+        single => single.first().into_iter().collect(),
+    }
+}

@@ -1,0 +1,122 @@
+//! The words of a witness, and the `otherwise` sentences that quote them.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::automata::Event;
+use crate::claim::{Events, Piece};
+use crate::plan::{Ambiguity, Leak};
+
+/// The most events of a word that a sentence spells out.
+const MAX_SPELLED: usize = 24;
+
+/// A trace and its observation, with the moment at which they go wrong.
+///
+/// That moment is where the observation has its first marker or, if it has none, where it first
+/// differs from the trace.
+pub(super) struct Witness<'a> {
+    events: &'a Events,
+    pub trace: Vec<Event>,
+    pub observation: Vec<Event>,
+    /// How many events of the observation come before the moment.
+    moment: usize,
+    /// The trace's event at the moment.
+    event: Option<Event>,
+    is_marked: bool,
+}
+
+impl<'a> Witness<'a> {
+    /// The words of `leak`. Its markers stay in them only if they are the user's own business.
+    pub fn of_leak(events: &'a Events, leak: &Leak, keeps_markers: bool) -> Self {
+        let is_shown = |event: &Event| keeps_markers || !events.is_marker(*event);
+        let trace = leak.steps.iter().filter_map(|step| step.event).filter(is_shown).collect();
+        let observation = leak.observation.iter().copied().filter(is_shown).collect();
+        let mut witness = Self::of_words(events, trace, observation);
+        if let Some(moment) = leak.observation.iter().position(|event| !is_shown(event)) {
+            let marked = leak.steps.iter().position(|step| !step.seen.iter().all(is_shown));
+            let until = &leak.steps[..marked.map_or(0, |step| step + 1)];
+            witness.event = until.iter().filter_map(|step| step.event).rfind(is_shown);
+            (witness.moment, witness.is_marked) = (moment, true);
+        }
+        witness
+    }
+
+    /// The input of `ambiguity` as the trace, and its first output as the observation.
+    pub fn of_ambiguity(events: &'a Events, ambiguity: &Ambiguity) -> Self {
+        Self::of_words(events, ambiguity.input.clone(), ambiguity.outputs[0].clone())
+    }
+
+    fn of_words(events: &'a Events, trace: Vec<Event>, observation: Vec<Event>) -> Self {
+        let moment = trace.iter().zip(&observation).take_while(|(a, b)| a == b).count();
+        let event = trace.get(moment).copied();
+        Self { events, trace, observation, moment, event, is_marked: false }
+    }
+
+    pub fn trace_text(&self) -> String {
+        spell(self.events, &self.trace)
+    }
+
+    pub fn observation_text(&self) -> String {
+        spell(self.events, &self.observation)
+    }
+
+    /// Whether a sentence has to leave some of its events out.
+    pub fn is_long(&self) -> bool {
+        self.trace.len().max(self.observation.len()) > MAX_SPELLED
+    }
+
+    /// The `witness` object of the JSON report.
+    pub fn json(&self) -> Value {
+        let mut object = json!({});
+        object["trace"] = names(self.events, &self.trace);
+        object["observation"] = names(self.events, &self.observation);
+        if self.is_marked {
+            object["moment"] = self.moment.into();
+        }
+        object
+    }
+
+    fn placeholder(&self, piece: &Piece) -> String {
+        match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Observation => self.observation_text(),
+            Piece::Trace => self.trace_text(),
+            #[allow(unreachable_patterns)]
+            _ => String::new(),
+        }
+    }
+}
+
+/// The sentence that `pieces` make about `witness`.
+pub(super) fn sentence(pieces: &[Piece], witness: Option<&Witness>) -> String {
+    let fill = |piece: &Piece| match (piece, witness) {
+        (Piece::Text(text), _) => text.clone(),
+        (_, Some(witness)) => witness.placeholder(piece),
+        (_, None) => "(no witness)".to_owned(),
+    };
+    pieces.iter().map(fill).collect()
+}
+
+/// Whether `pieces` speak of the moment at which the witness goes wrong.
+pub(super) fn points_at_moment(pieces: &[Piece]) -> bool {
+    pieces.iter().any(|piece| !matches!(piece, Piece::Text(_) | Piece::Trace | Piece::Observation))
+}
+
+/// `word` for a sentence: `ε` if it is empty, and without its middle if it is long.
+pub(super) fn spell(events: &Events, word: &[Event]) -> String {
+    let spelled = |part: &[Event]| part.iter().map(|&event| events.name(event)).join(" ");
+    const END: usize = MAX_SPELLED / 3;
+    match word.len() {
+        0 => "ε".to_owned(),
+        1..=MAX_SPELLED => spelled(word),
+        length => {
+            let (first, last) = (spelled(&word[..END]), spelled(&word[length - END..]));
+            format!("{first} … {} more … {last}", length - 2 * END)
+        }
+    }
+}
+
+/// `word` for JSON.
+pub(super) fn names(events: &Events, word: &[Event]) -> Value {
+    word.iter().map(|&event| events.name(event)).collect()
+}
