@@ -1,5 +1,7 @@
 //! Automata that are built only as far as a search looks.
 
+use std::sync::Arc;
+
 use super::{Nfa, Row, StateId};
 use crate::budget::{Budget, Exhausted};
 
@@ -17,6 +19,11 @@ pub trait Explore {
     /// them is for the caller to charge.
     fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted>;
 
+    /// The number of states, if it is known beforehand.
+    fn state_bound(&self) -> Option<usize> {
+        None
+    }
+
     /// The same number for all states that [`covers`](Self::covers) may relate. Families too are
     /// numbered from zero, with few gaps.
     fn family(&self, state: StateId) -> usize {
@@ -30,18 +37,58 @@ pub trait Explore {
     }
 }
 
-impl Explore for &Nfa {
-    fn initial(&mut self, _: &Budget) -> Result<Vec<StateId>, Exhausted> {
-        Ok(Nfa::initial(self).to_vec())
+/// Implements [`Explore`] for a pointer to an [`Nfa`].
+macro_rules! explore_explicit {
+    ($pointer:ty) => {
+        impl Explore for $pointer {
+            fn initial(&mut self, _: &Budget) -> Result<Vec<StateId>, Exhausted> {
+                Ok(Nfa::initial(self).to_vec())
+            }
+
+            #[inline]
+            fn is_final(&self, state: StateId) -> bool {
+                Nfa::is_final(self, state)
+            }
+
+            #[inline]
+            fn row(&mut self, state: StateId, _: &Budget) -> Result<Row<'_>, Exhausted> {
+                Ok(Nfa::row(self, state))
+            }
+
+            fn state_bound(&self) -> Option<usize> {
+                Some(self.state_count())
+            }
+        }
+    };
+}
+
+explore_explicit!(&Nfa);
+explore_explicit!(Arc<Nfa>);
+
+impl Explore for Box<dyn Explore> {
+    fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted> {
+        (**self).initial(budget)
     }
 
     #[inline]
     fn is_final(&self, state: StateId) -> bool {
-        Nfa::is_final(self, state)
+        (**self).is_final(state)
     }
 
     #[inline]
-    fn row(&mut self, state: StateId, _: &Budget) -> Result<Row<'_>, Exhausted> {
-        Ok(Nfa::row(self, state))
+    fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted> {
+        (**self).row(state, budget)
+    }
+
+    fn state_bound(&self) -> Option<usize> {
+        (**self).state_bound()
+    }
+
+    fn family(&self, state: StateId) -> usize {
+        (**self).family(state)
+    }
+
+    fn covers(&mut self, stronger: StateId, weaker: StateId) -> bool {
+        (**self).covers(stronger, weaker)
     }
 }

@@ -38,6 +38,15 @@ impl Nfa {
         builder.build()
     }
 
+    /// The automaton with one state that accepts every word over `events`.
+    pub fn free(events: EventSet) -> Self {
+        let mut builder = NfaBuilder::with_states(1);
+        builder.add(StateId(0), Label::Set(events), StateId(0));
+        builder.set_initial(StateId(0));
+        builder.set_final(StateId(0));
+        builder.build()
+    }
+
     /// The number of states.
     #[inline]
     pub fn state_count(&self) -> usize {
@@ -95,10 +104,16 @@ impl Nfa {
 
     /// The events on its transitions, reachable or not.
     pub fn events(&self) -> EventSet {
-        let all = self.rows.all();
-        let letters: rustc_hash::FxHashSet<_> = all.letters.iter().map(|letter| letter.0).collect();
-        let sets: rustc_hash::FxHashSet<_> = all.sets.iter().map(|set| &set.0).collect();
-        EventSet::union_of(sets).union(&letters.into_iter().collect())
+        self.rows.all().events()
+    }
+
+    /// Whether every word has at most one run, and no run has an empty move.
+    pub fn is_deterministic(&self) -> bool {
+        let has_no_choice = |row: Row| {
+            let offered = row.letters.len() + row.sets.iter().map(|s| s.0.len()).sum::<usize>();
+            row.epsilons.is_empty() && offered == row.events().len()
+        };
+        self.initial.len() <= 1 && self.states().all(|state| has_no_choice(self.row(state)))
     }
 }
 

@@ -3,7 +3,10 @@
 //! The three kinds of label lie in three arrays, so that the common one, a single event, takes
 //! eight bytes and is searched without a branch on its kind. A large set of events is one entry.
 
+use rustc_hash::FxHashSet;
+
 use super::{Event, EventSet, StateId};
+use crate::budget::{Budget, Exhausted};
 
 /// Sets up to this size are stored event by event, which keeps most models free of set labels.
 const SMALL_SET: usize = 4;
@@ -36,6 +39,49 @@ impl Label {
             Label::Epsilon => None,
             Label::Event(event) => Some(*event),
             Label::Set(set) => set.first(),
+        }
+    }
+
+    /// The events that the transition can read.
+    pub fn events(&self) -> EventSet {
+        match self {
+            Label::Epsilon => EventSet::default(),
+            Label::Event(event) => EventSet::single(*event),
+            Label::Set(set) => set.clone(),
+        }
+    }
+
+    /// The events of all `labels`.
+    pub fn union_of(labels: impl IntoIterator<Item = Label>) -> EventSet {
+        let mut ranges = Vec::new();
+        for label in labels {
+            match label {
+                Label::Epsilon => {}
+                Label::Event(event) => ranges.push(event.0..event.0 + 1),
+                Label::Set(set) => ranges.extend(set.ranges()),
+            }
+        }
+        EventSet::from_ranges(ranges)
+    }
+
+    /// With a set of one as that event; `None` for the empty set.
+    pub fn normalized(self) -> Option<Label> {
+        match self {
+            Label::Set(set) if set.iter().nth(1).is_none() => set.first().map(Label::Event),
+            other => Some(other),
+        }
+    }
+
+    /// The part that is in `events`, and the rest. An empty move belongs to the rest.
+    #[inline]
+    pub fn split(self, events: &EventSet) -> (Option<Label>, Option<Label>) {
+        match self {
+            Label::Event(event) if events.contains(event) => (Some(self), None),
+            Label::Event(_) | Label::Epsilon => (None, Some(self)),
+            Label::Set(set) => (
+                Label::Set(set.intersection(events)).normalized(),
+                Label::Set(set.difference(events)).normalized(),
+            ),
         }
     }
 }
@@ -95,10 +141,73 @@ impl<'a, T: Copy> Row<'a, T> {
         let sets = self.sets.iter().filter(move |set| set.0.contains(event));
         letters.map(|letter| letter.1).chain(sets.map(|set| set.1))
     }
+
+    /// Whether there is a transition to `to` on `event`, or on nothing if that is `None`.
+    pub fn has(self, event: Option<Event>, to: T) -> bool
+    where
+        T: Ord,
+    {
+        match event {
+            None => self.epsilons.binary_search(&to).is_ok(),
+            Some(event) => self.on(event).any(|target| target == to),
+        }
+    }
+
+    /// The events on its transitions.
+    pub fn events(self) -> EventSet {
+        let letters: FxHashSet<_> = self.letters.iter().map(|letter| letter.0).collect();
+        let sets: FxHashSet<_> = self.sets.iter().map(|set| &set.0).collect();
+        EventSet::union_of(sets).union(&letters.into_iter().collect())
+    }
+
+    /// Calls `emit` with each transition that has events in common with `label`, cut down to
+    /// those. Returns the steps taken.
+    #[inline]
+    pub fn meet(self, label: &Label, mut emit: impl FnMut(Label, T)) -> usize {
+        let mut steps = 1;
+        match label {
+            Label::Epsilon => {}
+            Label::Event(event) => self.on(*event).for_each(|to| {
+                steps += 1;
+                emit(Label::Event(*event), to);
+            }),
+            Label::Set(wanted) => {
+                steps += self.letters.len() + self.sets.len();
+                for &(event, to) in self.letters.iter().filter(|letter| wanted.contains(letter.0)) {
+                    emit(Label::Event(event), to);
+                }
+                for (set, to) in self.sets.iter().filter(|set| !set.0.is_disjoint(wanted)) {
+                    emit(Label::Set(set.intersection(wanted)), *to);
+                }
+            }
+        }
+        steps
+    }
+
+    /// Calls `emit` with each pair of transitions, one from either row, on their common events.
+    #[inline]
+    pub fn join<U: Copy>(
+        self,
+        other: Row<'_, U>,
+        budget: &Budget,
+        mut emit: impl FnMut(Label, T, U),
+    ) -> Result<(), Exhausted> {
+        // The shorter row is walked and the longer one searched.
+        if self.len() <= other.len() {
+            for (label, first) in (Row { epsilons: &[], ..self }).iter() {
+                budget.spend(other.meet(&label, |label, second| emit(label, first, second)))?;
+            }
+        } else {
+            for (label, second) in (Row { epsilons: &[], ..other }).iter() {
+                budget.spend(self.meet(&label, |label, first| emit(label, first, second)))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// One row under construction. It is empty again after [`Rows::push`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RowBuilder<T = StateId> {
     epsilons: Vec<T>,
     letters: Vec<(Event, T)>,

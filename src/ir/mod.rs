@@ -159,6 +159,17 @@ impl Ir {
         parts
     }
 
+    /// Each of `members` with the position of its first part, counted from `first`.
+    pub fn positioned<'a>(
+        &'a self,
+        members: &'a [SystemId],
+        first: usize,
+    ) -> impl Iterator<Item = (SystemId, usize)> + 'a {
+        members.iter().scan(first, |next, &member| {
+            Some((member, std::mem::replace(next, *next + self.part_count(member))))
+        })
+    }
+
     /// What is known of `node` without walking it.
     pub fn shape(&self, node: impl Into<Node>) -> Shape {
         match node.into() {

@@ -1,6 +1,7 @@
 //! What the planner hands back, in events and states of the unrewritten IR.
 
-use crate::automata::{Event, Nfa, StateId};
+pub use crate::automata::Ambiguity;
+use crate::automata::{Event, Label, Nfa, StateId};
 use crate::budget::Exhausted;
 use crate::ir::{Position, SystemId};
 
@@ -50,15 +51,6 @@ pub struct Move {
     pub to: StateId,
 }
 
-/// An input that shows that a transducer is no function.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ambiguity {
-    /// The input.
-    pub input: Vec<Event>,
-    /// Two different outputs for it.
-    pub outputs: [Vec<Event>; 2],
-}
-
 /// The states that an observer still holds possible.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Estimate {
@@ -90,5 +82,5 @@ pub struct TransducerGraph {
     pub finals: Vec<StateId>,
     /// Source, input, output and target. With no output, the transition copies what it reads.
     pub transitions:
-        Vec<(StateId, crate::automata::Label, Option<crate::automata::Label>, StateId)>,
+        Vec<(StateId, Label, Option<Label>, StateId)>,
 }

@@ -1,22 +1,53 @@
 //! Answers questions about the IR: rewrites it, picks a strategy within the budget, and lifts a
 //! witness back through every image and product. Knows no syntax and prints nothing.
+//!
+//! `shaper` and `split` bring a language into the form of `branch`. `inclusion` then gives turns to
+//! a proof `by_parts`, to the reduction of each `network`, and to a `duel` of the two sides.
+//! `lift` finds the run behind a word, and `replay` checks it.
 
 mod answer;
+mod branch;
+mod by_parts;
+mod compile;
+mod composite;
+mod condition;
+mod demand;
+mod duel;
+mod estimate;
+mod inclusion;
+mod job;
+mod lift;
+mod network;
+mod replay;
+mod shaper;
+mod split;
+mod term;
+mod topology;
+mod witness;
 
 use std::sync::Arc;
 
 pub use answer::*;
+use composite::Composite;
+use job::{Cache, Job};
+use shaper::{Role, Shaper};
 
-use crate::automata::{Event, EventSet, Nfa};
+use crate::automata::{self, Event, EventSet, Nfa, Output, flat};
 use crate::budget::{Budget, Exhausted};
-use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
+use crate::ir::{Ir, Language, LanguageId, PredicateId, SystemId, TransducerId};
 
 /// Keeps what was built for one [`Ir`], which may grow between calls. Threads can share it.
 #[derive(Debug, Default)]
-pub struct Planner {}
+pub struct Planner {
+    cache: Cache,
+}
 
-#[allow(unused_variables)]
 impl Planner {
+    fn ask<T>(&self, ir: &Ir, budget: &Budget, question: impl FnOnce(&Job) -> T) -> T {
+        self.cache.make_room(budget);
+        question(&Job::new(ir, &self.cache, budget))
+    }
+
     /// A witness against `smaller <= bigger`, or `None` if it holds.
     pub fn leak(
         &self,
@@ -25,7 +56,7 @@ impl Planner {
         bigger: LanguageId,
         budget: &Budget,
     ) -> Result<Option<Leak>, Undecided> {
-        Err(Exhausted::Steps.into())
+        self.ask(ir, budget, |job| witness::leak(job, smaller, bigger))
     }
 
     /// Whether `language` has no trace.
@@ -35,7 +66,14 @@ impl Planner {
         language: LanguageId,
         budget: &Budget,
     ) -> Result<bool, Exhausted> {
-        Err(Exhausted::Steps)
+        self.ask(ir, budget, |job| {
+            for branch in Shaper::new(job).branches(language, Role::Other)? {
+                if branch.inhabitant(job)?.is_some() {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
     }
 
     /// The events that occur in the traces of `language`.
@@ -45,7 +83,10 @@ impl Planner {
         language: LanguageId,
         budget: &Budget,
     ) -> Result<EventSet, Exhausted> {
-        Err(Exhausted::Steps)
+        if let Language::Letters(events) = &ir[language] {
+            return Ok(events.clone());
+        }
+        self.ask(ir, budget, |job| Ok(flat::trim(&*job.language(language)?, budget)?.events()))
     }
 
     /// An input for which `transducer` has two outputs, or `None` if it is a function.
@@ -55,7 +96,7 @@ impl Planner {
         transducer: TransducerId,
         budget: &Budget,
     ) -> Result<Option<Ambiguity>, Exhausted> {
-        Err(Exhausted::Steps)
+        self.ask(ir, budget, |job| automata::ambiguity(&*job.transducer(transducer)?, budget))
     }
 
     /// A small trimmed automaton for `language`: the minimal deterministic one, unless that is
@@ -66,7 +107,8 @@ impl Planner {
         language: LanguageId,
         budget: &Budget,
     ) -> Result<Arc<Nfa>, Exhausted> {
-        Err(Exhausted::Steps)
+        let nfa = self.ask(ir, budget, |job| job.language(language))?;
+        Ok(Arc::new(automata::simplify(&nfa, budget)?))
     }
 
     /// `system` as one automaton.
@@ -76,7 +118,14 @@ impl Planner {
         system: SystemId,
         budget: &Budget,
     ) -> Result<Expansion, Exhausted> {
-        Err(Exhausted::Steps)
+        let parts = self.ask(ir, budget, |job| job.parts(system))?;
+        let mut composite = Composite::new(ir, system, &parts);
+        let nfa = match &composite {
+            Composite::Part(nfa) => Nfa::clone(nfa),
+            _ => flat::materialize(&mut composite, budget)?,
+        };
+        let tuple = |state| budget.spend(parts.len()).map(|()| composite.tuple(state).into_vec());
+        Ok(Expansion { tuples: nfa.states().map(tuple).collect::<Result<_, _>>()?, nfa })
     }
 
     /// `transducer` as states and transitions.
@@ -86,7 +135,17 @@ impl Planner {
         transducer: TransducerId,
         budget: &Budget,
     ) -> Result<TransducerGraph, Exhausted> {
-        Err(Exhausted::Steps)
+        let fst = self.ask(ir, budget, |job| job.transducer(transducer))?;
+        let transitions = fst.transitions().map(|(from, input, output, to)| match output {
+            Output::Copy => (from, input, None, to),
+            Output::Write(label) => (from, input, Some(label.clone()), to),
+        });
+        Ok(TransducerGraph {
+            states: fst.state_count(),
+            initial: fst.initial().to_vec(),
+            finals: fst.states().filter(|&state| fst.is_final(state)).collect(),
+            transitions: transitions.collect(),
+        })
     }
 
     /// The `count` shortest traces of `language`, or all if it has fewer.
@@ -97,7 +156,8 @@ impl Planner {
         count: usize,
         budget: &Budget,
     ) -> Result<Vec<Vec<Event>>, Exhausted> {
-        Err(Exhausted::Steps)
+        let mut nfa = self.ask(ir, budget, |job| job.language(language))?;
+        automata::shortest_words(&mut nfa, count, budget)
     }
 
     /// For each prefix of `observation`, from the empty one on, the states in which a run of
@@ -111,6 +171,10 @@ impl Planner {
         observation: &[Event],
         budget: &Budget,
     ) -> Vec<Estimate> {
-        Vec::new()
+        let mut estimates = Vec::new();
+        let question = (system, secret, observer);
+        // Running out only makes the list shorter.
+        let _ = self.ask(ir, budget, |job| estimate::follow(job, question, observation, &mut estimates));
+        estimates
     }
 }

@@ -1,0 +1,231 @@
+//! Runs of an automaton on a given word.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
+
+use super::{Event, Explore, StateId};
+use crate::budget::{Budget, Exhausted};
+
+/// Steps spent on looking for a run with fewer empty moves, once one run is known.
+const POLISH: u64 = 20_000;
+
+/// An accepting run.
+#[derive(Clone, Debug)]
+pub struct Path {
+    /// The state in which it starts.
+    pub start: StateId,
+    /// Source, event and target of each transition.
+    pub steps: Vec<(StateId, Option<Event>, StateId)>,
+}
+
+/// An accepting run on `word`, with as few empty moves as is cheap to find.
+pub fn find_path(
+    machine: &mut impl Explore,
+    word: &[Event],
+    budget: &Budget,
+) -> Result<Option<Path>, Exhausted> {
+    let Some(found) = search(machine, word, Order::FurthestFirst, budget)? else { return Ok(None) };
+    if found.steps.len() == word.len() {
+        return Ok(Some(found));
+    }
+    let shortest = budget.capped(POLISH, || search(machine, word, Order::BreadthFirst, budget))?;
+    Ok(shortest.flatten().or(Some(found)))
+}
+
+/// Whether there is an accepting run on `word`. It stops at the first, unlike [`accepts`].
+pub fn has_path(
+    machine: &mut impl Explore,
+    word: &[Event],
+    budget: &Budget,
+) -> Result<bool, Exhausted> {
+    Ok(search(machine, word, Order::FurthestFirst, budget)?.is_some())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    BreadthFirst,
+    /// Goes on from where most of the word has been read, and backs up only when stuck.
+    FurthestFirst,
+}
+
+struct Visit {
+    state: StateId,
+    read: u32,
+    parent: Option<u32>,
+}
+
+fn search(
+    machine: &mut impl Explore,
+    word: &[Event],
+    order: Order,
+    budget: &Budget,
+) -> Result<Option<Path>, Exhausted> {
+    let (mut visits, mut seen) = (Vec::<Visit>::new(), FxHashSet::default());
+    // One queue for each length read so far; breadth first, a single one.
+    let mut queues = vec![VecDeque::new()];
+    let mut initial = machine.initial(budget)?.into_iter();
+    let mut fresh: Vec<Visit> = Vec::new();
+    loop {
+        while queues.len() > 1 && queues.last().is_some_and(VecDeque::is_empty) {
+            queues.pop();
+        }
+        if order == Order::BreadthFirst || queues.len() == 1 && queues[0].is_empty() {
+            // Going deep, the next initial state is looked at only when the others have failed.
+            let wanted = if order == Order::BreadthFirst { usize::MAX } else { 1 };
+            let starts = initial.by_ref().take(wanted);
+            fresh.extend(starts.map(|state| Visit { state, read: 0, parent: None }));
+        }
+        if fresh.is_empty() {
+            let Some(index) = queues.last_mut().and_then(VecDeque::pop_front) else {
+                return Ok(None);
+            };
+            let (Visit { state, read, .. }, parent) = (&visits[index as usize], Some(index));
+            let (row, read) = (machine.row(*state, budget)?, *read);
+            if let Some(&event) = word.get(read as usize) {
+                fresh.extend(row.on(event).map(|state| Visit { state, read: read + 1, parent }));
+            }
+            fresh.extend(row.epsilons.iter().map(|&state| Visit { state, read, parent }));
+        }
+        budget.spend(1 + fresh.len())?;
+        for visit in fresh.drain(..).filter(|visit| seen.insert((visit.state, visit.read))) {
+            if visit.read as usize == word.len() && machine.is_final(visit.state) {
+                return Ok(Some(trace_back(&visits, &visit, word)));
+            }
+            let queue = if order == Order::BreadthFirst { 0 } else { visit.read as usize };
+            queues.resize(queues.len().max(queue + 1), VecDeque::new());
+            queues[queue].push_back(visits.len() as u32);
+            visits.push(visit);
+        }
+    }
+}
+
+fn trace_back<'a>(visits: &'a [Visit], mut last: &'a Visit, word: &[Event]) -> Path {
+    let mut steps = Vec::new();
+    while let Some(parent) = last.parent {
+        let before = &visits[parent as usize];
+        let event = (last.read > before.read).then(|| word[before.read as usize]);
+        steps.push((before.state, event, last.state));
+        last = before;
+    }
+    steps.reverse();
+    Path { start: last.state, steps }
+}
+
+/// The states that an automaton can be in, as it reads a word.
+#[derive(Debug, Default)]
+pub struct Frontier {
+    states: Vec<StateId>,
+    members: FixedBitSet,
+}
+
+impl Frontier {
+    /// Before the first event.
+    pub fn start(machine: &mut impl Explore, budget: &Budget) -> Result<Self, Exhausted> {
+        let mut frontier = Self::default();
+        machine.initial(budget)?.into_iter().for_each(|state| frontier.insert(state));
+        frontier.close(machine, budget)?;
+        Ok(frontier)
+    }
+
+    /// Reads `event`.
+    pub fn step(
+        &mut self,
+        machine: &mut impl Explore,
+        event: Event,
+        budget: &Budget,
+    ) -> Result<(), Exhausted> {
+        let before = self.states.len();
+        self.states.iter().for_each(|state| self.members.remove(state.index()));
+        for at in 0..before {
+            machine.row(self.states[at], budget)?.on(event).for_each(|to| self.insert(to));
+        }
+        self.states.drain(..before);
+        budget.spend(1 + before)?;
+        self.close(machine, budget)
+    }
+
+    /// The states.
+    pub fn states(&self) -> &[StateId] {
+        &self.states
+    }
+
+    #[inline]
+    fn insert(&mut self, state: StateId) {
+        if state.index() >= self.members.len() {
+            self.members.grow(2 * state.index() + 1024);
+        }
+        if !self.members.put(state.index()) {
+            self.states.push(state);
+        }
+    }
+
+    fn close(&mut self, machine: &mut impl Explore, budget: &Budget) -> Result<(), Exhausted> {
+        let mut next = 0;
+        while let Some(&state) = self.states.get(next) {
+            let epsilons = machine.row(state, budget)?.epsilons;
+            epsilons.iter().for_each(|&to| self.insert(to));
+            budget.spend(1 + epsilons.len())?;
+            next += 1;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `machine` accepts `word`, by following every run at once.
+pub fn accepts(
+    machine: &mut impl Explore,
+    word: &[Event],
+    budget: &Budget,
+) -> Result<bool, Exhausted> {
+    let mut frontier = Frontier::start(machine, budget)?;
+    for &event in word {
+        frontier.step(machine, event, budget)?;
+    }
+    Ok(frontier.states().iter().any(|&state| machine.is_final(state)))
+}
+
+/// The first `count` words of `machine`, by length and then by the order of the events.
+pub fn shortest_words(
+    machine: &mut impl Explore,
+    count: usize,
+    budget: &Budget,
+) -> Result<Vec<Vec<Event>>, Exhausted> {
+    // A state that `count` earlier words have reached adds nothing to a later one.
+    let mut arrivals: Vec<usize> = Vec::new();
+    let mut prefixes: Vec<(usize, Event)> = Vec::new();
+    let mut queue = VecDeque::from([(0, machine.initial(budget)?)]);
+    let (mut words, mut frontier) = (Vec::new(), Frontier::default());
+    while let Some((prefix, states)) = queue.pop_front().filter(|_| words.len() < count) {
+        frontier.states.drain(..).for_each(|state| frontier.members.remove(state.index()));
+        states.into_iter().for_each(|state| frontier.insert(state));
+        frontier.close(machine, budget)?;
+        arrivals.resize(frontier.members.len(), 0);
+        if frontier.states.iter().any(|&state| machine.is_final(state)) {
+            let before = |&at: &usize| at.checked_sub(1).map(|at| prefixes[at].0);
+            let chain = std::iter::successors(Some(prefix), before).filter(|&at| at > 0);
+            let mut word: Vec<_> = chain.map(|at| prefixes[at - 1].1).collect();
+            word.reverse();
+            words.push(word);
+        }
+        let mut successors: BTreeMap<Event, Vec<StateId>> = BTreeMap::new();
+        for &state in &frontier.states {
+            arrivals[state.index()] += 1;
+            if arrivals[state.index()] <= count {
+                let row = machine.row(state, budget)?;
+                budget.spend(row.len())?;
+                for (label, to) in row.iter() {
+                    for event in label.events().iter().take(count) {
+                        successors.entry(event).or_default().push(to);
+                    }
+                }
+            }
+        }
+        for (event, states) in successors {
+            prefixes.push((prefix, event));
+            queue.push_back((prefixes.len(), states));
+        }
+    }
+    Ok(words)
+}

@@ -1,0 +1,179 @@
+//! Proves an inclusion between two compositions piece by piece.
+//!
+//! Composition, hiding and images are monotone. So if both sides are cut into pieces with the same
+//! alphabets, and each piece on the left is included in its partner, the whole is included. A pair
+//! that fails is merged with a neighbour and tried again, so only the pieces that matter are ever
+//! multiplied. The method can only prove; a failure is a hint of where a leak may be.
+
+use std::rc::Rc;
+
+use super::branch::{Branch, Stage};
+use super::demand::{Demand, mimicked};
+use super::job::Job;
+use super::network::{Body, Piece, Reducer};
+use super::term::Term;
+use super::topology::Topology;
+use crate::automata::flat::{self, Inclusion};
+use crate::automata::{Event, EventSet, Fst, Label, Nfa, Output};
+use crate::budget::Exhausted;
+
+/// A piece of the left side and its partner on the right, with one alphabet.
+#[derive(Clone)]
+struct Couple([Piece; 2]);
+
+struct Proof<'a> {
+    job: &'a Job<'a>,
+    demand: Demand,
+    /// Hidden events that the right side never takes, and that the left side may thus drop.
+    spare: EventSet,
+    couples: Vec<Option<Couple>>,
+    topology: Topology,
+}
+
+/// Whether `smaller <= bigger` could be proved. On the way, `suspects` gets parts of `smaller`'s
+/// composition in which some piece does what its partner cannot.
+pub fn prove(
+    job: &Job,
+    [smaller, bigger]: [&Branch; 2],
+    suspects: &mut Vec<Piece>,
+) -> Result<bool, Exhausted> {
+    let Some((observer, unusable)) = common_observer(smaller, bigger) else { return Ok(false) };
+    let alphabets = [&smaller.piece.alphabet, &bigger.piece.alphabet];
+    let whole = Piece::constant(EventSet::default(), alphabets[0].union(alphabets[1]));
+    let demand = Branch { stages: observer, ..whole.into() }.demand(EventSet::default());
+    let spare = demand.hidden.intersection(alphabets[0]).difference(&alphabets[1].difference(&unusable));
+    let couples = couples([smaller.piece.clone(), bigger.piece.blocking(&unusable)]);
+    job.budget.spend(4 * couples.len())?;
+    let alphabets: Vec<_> = couples.iter().map(|couple| &couple.0[0].alphabet).collect();
+    let topology = Topology::new(&alphabets, &demand.hidden.union(&demand.renamed()));
+    let couples = couples.into_iter().map(Some).collect();
+    let mut proof = Proof { job, demand, spare, couples, topology };
+    for at in 0..proof.couples.len() {
+        if !proof.grow(at, suspects)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Stages that give at least the left side's words and at most the right side's, provided that the
+/// right composition avoids the events that come with them.
+fn common_observer(smaller: &Branch, bigger: &Branch) -> Option<(Vec<Stage>, EventSet)> {
+    let mut images = smaller.stages.clone();
+    images.retain(|stage| matches!(stage, Stage::Image(_)) || bigger.stages.contains(stage));
+    if images == bigger.stages {
+        return Some((images, EventSet::default()));
+    }
+    let identity = Fst::homomorphism([(Label::Set(EventSet::universe()), Output::Copy)]);
+    let [left, right] = [&images, &bigger.stages].map(|stages| match &stages[..] {
+        [] => Some(&identity),
+        [Stage::Image(fst)] => Some(&**fst),
+        _ => None,
+    });
+    let unusable = EventSet::universe().difference(&mimicked(left?, right?)?);
+    Some((images, unusable))
+}
+
+/// Pairs the pieces that have equal alphabets. One that finds no partner gets a piece that changes
+/// nothing on the other side.
+fn couples(sides: [Piece; 2]) -> Vec<Couple> {
+    let totals = sides.each_ref().map(|side| side.alphabet.clone());
+    let [left, right] = sides.map(Piece::members);
+    let stand_in = |piece: &Piece, side: usize| {
+        Piece::constant(piece.alphabet.intersection(&totals[side]), piece.alphabet.clone())
+    };
+    let mut waiting = std::collections::VecDeque::from(right);
+    let mut couples = Vec::new();
+    for piece in left {
+        let partner = waiting.iter().position(|other| other.alphabet == piece.alphabet);
+        let partner = partner.and_then(|at| waiting.remove(at)).unwrap_or_else(|| stand_in(&piece, 1));
+        couples.push(Couple([piece, partner]));
+    }
+    couples.extend(waiting.into_iter().map(|piece| Couple([stand_in(&piece, 0), piece])));
+    couples
+}
+
+impl Proof<'_> {
+    /// Merges the couple `at` with neighbours until it is proved or has none left.
+    fn grow(&mut self, at: usize, suspects: &mut Vec<Piece>) -> Result<bool, Exhausted> {
+        let Some(couple) = self.couples[at].clone() else { return Ok(true) };
+        let open = self.topology.open(at);
+        if self.is_evident(couple.0.each_ref(), &open)? {
+            return Ok(true);
+        }
+        let (mut alphabet, mut terms) = (couple.0[0].alphabet.clone(), self.reduced(&couple, &open)?);
+        for merges in 0_usize.. {
+            let pieces = terms.clone().map(|term| Piece::whole(term, alphabet.clone()));
+            self.couples[at] = Some(Couple(pieces));
+            let Some(word) = self.counterexample(&terms)? else { return Ok(true) };
+            let next = self.topology.neighbour(at, &word.iter().copied().collect());
+            if merges == 0 || next.is_none() {
+                suspects.push(self.suspect(at, &word));
+            }
+            let Some((next, other)) = next.and_then(|n| Some((n, self.couples[n].take()?))) else {
+                break;
+            };
+            let others = self.reduced(&other, &self.topology.open(next))?;
+            self.topology.merge(at, next);
+            let shared = alphabet.intersection(&other.0[0].alphabet);
+            alphabet = alphabet.union(&other.0[0].alphabet);
+            let due = self.demand.within(&alphabet, &self.topology.open(at));
+            for (term, other) in terms.iter_mut().zip(&others) {
+                *term = self.job.reduce(term, Some((other, shared.clone())), due.clone())?;
+            }
+        }
+        Ok(false)
+    }
+
+    fn reduced(&self, couple: &Couple, open: &EventSet) -> Result<[Rc<Term>; 2], Exhausted> {
+        let due = self.demand.within(&couple.0[0].alphabet, open);
+        let reducer = Reducer::new(self.job, u64::MAX);
+        Ok([reducer.term(&couple.0[0], due.clone())?, reducer.term(&couple.0[1], due)?])
+    }
+
+    /// Whether the pieces are the same, or are compositions whose members are included one by one.
+    fn is_evident(&self, pieces: [&Piece; 2], open: &EventSet) -> Result<bool, Exhausted> {
+        let (members, open) = match pieces.map(|piece| &piece.body) {
+            [Body::Whole(left), Body::Whole(right)] => {
+                return Ok(left.explicit().is_some_and(|nfa| Some(nfa) == right.explicit()));
+            }
+            [Body::Interleave(left, shared), Body::Interleave(right, same)]
+                if shared == same && left.len() == right.len() =>
+            {
+                (left.iter().zip(right), open.union(shared))
+            }
+            _ => return Ok(false),
+        };
+        for (left, right) in members {
+            let couple = Couple([left.clone(), right.clone()]);
+            if left.alphabet != right.alphabet
+                || self.counterexample(&self.reduced(&couple, &open)?)?.is_some()
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn counterexample(&self, [left, right]: &[Rc<Term>; 2]) -> Result<Option<Vec<Event>>, Exhausted> {
+        let budget = self.job.budget;
+        let left = Rc::clone(left).settled(Demand::hiding(self.spare.clone()));
+        Ok(match flat::search(&mut left.machine(budget)?, &mut right.machine(budget)?, budget)? {
+            Inclusion::Holds => None,
+            Inclusion::Fails { witness, .. } => Some(witness),
+        })
+    }
+
+    /// The left composition, with the piece `at` bound to `word`.
+    fn suspect(&self, at: usize, word: &[Event]) -> Piece {
+        let pieces = self.couples.iter().enumerate().filter_map(|(index, couple)| {
+            let mut piece = couple.as_ref()?.0[0].clone();
+            if let (Body::Whole(term), true) = (&mut piece.body, index == at) {
+                let bound = EventSet::universe().difference(&self.spare);
+                *term = Term::product(Rc::clone(term), Term::filter(Nfa::word(word)), bound);
+            }
+            Some(piece)
+        });
+        Piece::parallel(pieces.collect())
+    }
+}

@@ -1,0 +1,94 @@
+//! Decides an inclusion between two terms: lazily while that is cheap, and then on explicit
+//! automata, where more methods apply.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::term::{Machine, Term};
+use crate::automata::Nfa;
+use crate::automata::flat::{self, Inclusion};
+use crate::budget::{Budget, Exhausted};
+
+/// A term that cannot be more than this many times its operands is written out without waiting.
+const MODEST_GROWTH: usize = 32;
+
+/// Steps for each state and transition that `flat::decide` gets even when others wait their turn.
+const FAIR_SHARE: u64 = 256;
+
+struct Side {
+    machine: Machine,
+    /// The same automaton, once it is explicit.
+    built: Option<Arc<Nfa>>,
+}
+
+/// An inclusion, and what has been built for it in earlier rounds.
+pub struct Duel {
+    pub terms: [Rc<Term>; 2],
+    sides: Option<[Side; 2]>,
+    /// False once writing the sides out has run out of memory.
+    may_build: bool,
+}
+
+impl Duel {
+    pub fn new(smaller: Rc<Term>, bigger: Rc<Term>) -> Self {
+        Self { terms: [smaller, bigger], sides: None, may_build: true }
+    }
+
+    /// Works for about `steps`. If no other strategy waits, it may go on to the end.
+    pub fn attempt(
+        &mut self,
+        steps: u64,
+        is_alone: bool,
+        budget: &Budget,
+    ) -> Result<Option<Inclusion>, Exhausted> {
+        let mut sides = match self.sides.take() {
+            Some(sides) => sides,
+            None => [side(&self.terms[0], budget)?, side(&self.terms[1], budget)?],
+        };
+        let bulk = self.terms[0].bulk().zip(self.terms[1].bulk());
+        let modest = bulk.filter(|(left, right)| left.1.max(right.1) <= MODEST_GROWTH);
+        if sides.iter().any(|side| side.built.is_none()) {
+            let brief = modest.map_or(steps, |(left, right)| steps.max((left.0 + right.0) as u64 / 8));
+            let brief = if is_alone && !self.may_build { u64::MAX } else { brief };
+            let [left, right] = sides.each_mut().map(|side| &mut side.machine);
+            if let Some(answer) = budget.capped(brief, || flat::search(left, right, budget))? {
+                budget.note(|| "decided by a lazy forward search".to_owned());
+                return Ok(Some(answer));
+            }
+            let effort = if modest.is_some() { u64::MAX } else { steps };
+            match self.may_build.then(|| budget.capped(effort, || build(&mut sides, budget))) {
+                Some(Err(Exhausted::Memory)) => {
+                    self.may_build = false;
+                    return Ok(None);
+                }
+                Some(Err(other)) => return Err(other),
+                _ => {}
+            }
+        }
+        let mut answer = None;
+        if let [Some(left), Some(right)] = sides.each_ref().map(|side| &side.built) {
+            let share = steps.max(FAIR_SHARE * (left.size() + right.size()) as u64);
+            let share = if is_alone { u64::MAX } else { share };
+            answer = budget.capped(share, || flat::decide(left, right, budget))?;
+        }
+        self.sides = Some(sides);
+        Ok(answer)
+    }
+}
+
+fn side(term: &Term, budget: &Budget) -> Result<Side, Exhausted> {
+    Ok(Side { machine: term.machine(budget)?, built: term.explicit().cloned() })
+}
+
+fn build(sides: &mut [Side; 2], budget: &Budget) -> Result<(), Exhausted> {
+    // The left side comes last: while it is lazy, a search knows the order on its states.
+    for (side, name) in sides.iter_mut().zip(["left", "right"]).rev() {
+        if side.built.is_none() {
+            let nfa = Arc::new(flat::materialize(&mut side.machine, budget)?);
+            let (states, moves) = (nfa.state_count(), nfa.transition_count());
+            budget.note(|| format!("built the {name} side: {states} states, {moves} transitions"));
+            *side = Side { machine: Box::new(Arc::clone(&nfa)), built: Some(nfa) };
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,242 @@
+//! Brings a language of the IR into the form of branches.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::branch::{Branch, Stage, assemble};
+use super::composite::{Composite, Selection};
+use super::condition::Condition;
+use super::job::Job;
+use super::network::{Piece, Reducer};
+use super::split::Splitter;
+use super::term::Term;
+use crate::automata::{Countdown, EventSet, Fst, Label, Nfa, Output, simplify};
+use crate::budget::Exhausted;
+use crate::ir::{
+    Language, LanguageId, Position, Regular, Runs, System, SystemId, Transducer, TransducerId,
+};
+
+/// Steps for writing out a filter, beyond a share of its operands' size. It stays lazy otherwise.
+const FILTER_EFFORT: u64 = 50_000;
+
+/// Steps for reducing a composite that only serves as a filter.
+const NESTED_EFFORT: u64 = 20_000_000;
+
+/// Two transducers in a row become one if it has at most this many states, or as many as the
+/// larger. That drops guesses which cannot come true before they multiply the system.
+const SMALL_TRANSDUCER: usize = 64;
+
+/// What a language is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A witness is lifted through it, so its images stay apart.
+    Subject,
+    /// Only its words matter.
+    Other,
+}
+
+pub struct Shaper<'a> {
+    job: &'a Job<'a>,
+    splits: bool,
+    /// A `Runs` node, and the one trace that stands for it in the subject.
+    given: Option<(LanguageId, Arc<Nfa>)>,
+    filters: FxHashMap<(LanguageId, bool), Rc<Term>>,
+    /// Keyed by address. The value holds the operands, so that no address is used again.
+    compositions: FxHashMap<[*const Fst; 2], ([Arc<Fst>; 2], Option<Arc<Fst>>)>,
+}
+
+impl<'a> Shaper<'a> {
+    /// A shaper that splits composites into their parts.
+    pub fn new(job: &'a Job<'a>) -> Self {
+        let (filters, compositions) = Default::default();
+        Self { job, splits: true, given: None, filters, compositions }
+    }
+
+    /// A shaper that leaves composites as they are written.
+    pub fn literal(job: &'a Job<'a>, given: Option<(LanguageId, Arc<Nfa>)>) -> Self {
+        Self { splits: false, given, ..Self::new(job) }
+    }
+
+    pub fn branches(&mut self, id: LanguageId, role: Role) -> Result<Vec<Branch>, Exhausted> {
+        let (ir, shape) = (self.job.ir, self.job.ir.shape(id));
+        self.job.budget.spend(1)?;
+        match &ir[id] {
+            Language::Runs(system, runs) => self.runs((id, *system, *runs), role),
+            Language::Image(source, transducer) => {
+                let mut branches = self.branches(*source, role)?;
+                self.apply(&mut branches, *transducer, role)?;
+                Ok(branches)
+            }
+            Language::Regular(Regular::Union(all))
+                if shape.has_system || shape.has_image && role == Role::Subject =>
+            {
+                let members = all.iter().map(|&member| self.branches(member, role));
+                itertools::Itertools::flatten_ok(members).collect()
+            }
+            Language::Intersection(all) => {
+                let subject = all.iter().position(|&one| ir.shape(one).has_system).unwrap_or(0);
+                let mut branches = self.branches(all[subject], role)?;
+                for &filter in all[..subject].iter().chain(&all[subject + 1..]) {
+                    self.keep(&mut branches, filter, role)?;
+                }
+                Ok(branches)
+            }
+            Language::Difference(kept, removed) => {
+                let mut branches = self.branches(*kept, role)?;
+                let filter = self.filter(*removed, false)?;
+                self.restrict(&mut branches, &filter, role)?;
+                Ok(branches)
+            }
+            _ => Ok(vec![plain(self.job.language(id)?, role)]),
+        }
+    }
+
+    fn runs(
+        &mut self,
+        (id, system, runs): (LanguageId, SystemId, Runs),
+        role: Role,
+    ) -> Result<Vec<Branch>, Exhausted> {
+        let ir = self.job.ir;
+        if let (System::Minimized(language, _), Runs::Accepted) = (&ir[system], runs) {
+            return self.branches(*language, role);
+        }
+        if let Some((origin, trace)) = self.given.as_ref().filter(|_| role == Role::Subject) {
+            return Ok(Vec::from_iter((*origin == id).then(|| plain(Arc::clone(trace), role))));
+        }
+        let parts = self.job.parts(system)?;
+        let mut branches = Vec::new();
+        let mut needed_for = None;
+        if self.splits && parts.len() > 1 {
+            let splitter = Splitter::new(self.job, (id, system, runs), &parts, role == Role::Subject);
+            if let Some(pieces) = splitter.pieces()? {
+                branches.extend(pieces.into_iter().map(Branch::from));
+                let Runs::Traced(_, marker) = runs else { return Ok(branches) };
+                needed_for = Some(marker);
+            }
+        }
+        let (mut alphabet, mut condition) = (ir.alphabet(system).clone(), Condition::within(None));
+        if let Runs::Ending(at) | Runs::Traced(at, _) | Runs::Moments(at, _) = runs {
+            condition = Condition::new(ir, at, &parts);
+        }
+        if let Runs::Traced(_, marker) | Runs::Moments(_, marker) = runs {
+            alphabet = alphabet.union(&EventSet::single(marker));
+        }
+        let system = Composite::new(ir, system, &parts);
+        let selection = Selection { system, runs, condition: Rc::new(condition) };
+        let term = Rc::new(Term::Runs(selection, id, Position(0)));
+        branches.push(Branch { needed_for, ..Piece::whole(term, alphabet).into() });
+        Ok(branches)
+    }
+
+    fn apply(
+        &mut self,
+        branches: &mut Vec<Branch>,
+        transducer: TransducerId,
+        role: Role,
+    ) -> Result<(), Exhausted> {
+        match &self.job.ir[transducer] {
+            Transducer::Compose(all) => {
+                all.iter().try_for_each(|&next| self.apply(branches, next, role))
+            }
+            Transducer::Identity(language) => self.keep(branches, *language, role),
+            _ => self.image(branches, &self.job.transducer(transducer)?),
+        }
+    }
+
+    fn image(&mut self, branches: &mut Vec<Branch>, fst: &Arc<Fst>) -> Result<(), Exhausted> {
+        for branch in branches.iter_mut() {
+            if let Some(Stage::Image(last)) = branch.stages.last_mut()
+                && let Some(both) = self.composed(last, fst)?
+            {
+                *last = both;
+            } else {
+                branch.stages.push(Stage::Image(Arc::clone(fst)));
+            }
+        }
+        branches.retain(|branch| match (branch.needed_for, branch.stages.first()) {
+            (Some(event), Some(Stage::Image(first))) => first.inputs().contains(event),
+            _ => true,
+        });
+        Ok(())
+    }
+
+    fn composed(&mut self, one: &Arc<Fst>, other: &Arc<Fst>) -> Result<Option<Arc<Fst>>, Exhausted> {
+        let (here, there) = (one.state_count(), other.state_count());
+        if here.saturating_mul(there) > SMALL_TRANSDUCER.max(here).max(there) {
+            return Ok(None);
+        }
+        let key = [one, other].map(Arc::as_ptr);
+        if !self.compositions.contains_key(&key) {
+            let effort = FILTER_EFFORT + 128 * (one.size() + other.size()) as u64;
+            let both = self.job.budget.capped(effort, || one.compose(other, self.job.budget))?;
+            self.compositions.insert(key, ([one, other].map(Arc::clone), both.map(Arc::new)));
+        }
+        Ok(self.compositions[&key].1.clone())
+    }
+
+    /// Intersects each branch with `language`.
+    fn keep(
+        &mut self,
+        branches: &mut Vec<Branch>,
+        language: LanguageId,
+        role: Role,
+    ) -> Result<(), Exhausted> {
+        if self.job.ir.shape(language).has_composite
+            && branches.iter().all(Branch::is_open)
+            && let [other] = &self.branches(language, Role::Other)?[..]
+            && other.is_open()
+        {
+            branches.iter_mut().for_each(|branch| branch.intersect(&other.piece));
+            return Ok(());
+        }
+        let filter = self.filter(language, true)?;
+        self.restrict(branches, &filter, role)
+    }
+
+    fn restrict(
+        &mut self,
+        branches: &mut Vec<Branch>,
+        filter: &Rc<Term>,
+        role: Role,
+    ) -> Result<(), Exhausted> {
+        if let Some(nfa) = filter.explicit()
+            && let &[state] = nfa.initial()
+            && nfa.state_count() == 1
+            && nfa.is_final(state)
+        {
+            // Such a filter only blocks events, which a transducer beside it can do as well.
+            let copy = [(Label::Set(nfa.events()), Output::Copy)];
+            return self.image(branches, &Arc::new(Fst::homomorphism(copy)));
+        }
+        let countdown = filter.explicit().filter(|_| role == Role::Subject).and_then(Countdown::of);
+        branches.iter_mut().for_each(|branch| branch.restrict(filter, countdown.clone()));
+        Ok(())
+    }
+
+    /// A [`Term::Filter`] for the words that are in `language`, or for those that are not.
+    fn filter(&mut self, language: LanguageId, inside: bool) -> Result<Rc<Term>, Exhausted> {
+        if let Some(known) = self.filters.get(&(language, inside)) {
+            return Ok(Rc::clone(known));
+        }
+        let (job, budget) = (self.job, self.job.budget);
+        let branches = self.branches(language, Role::Other)?;
+        let mut term = assemble(&branches, &Reducer::new(job, NESTED_EFFORT))?;
+        let effort = FILTER_EFFORT + 64 * term.bulk().map_or(0, |(size, _)| size as u64);
+        if !inside {
+            term = Rc::new(Term::Complement(term));
+        }
+        let write_out = || simplify(&*term.materialize(budget)?, budget);
+        let small = if term.explicit().is_none() { budget.capped(effort, write_out)? } else { None };
+        let filter = small.map_or_else(|| Rc::new(Term::Filter(term)), Term::filter);
+        self.filters.insert((language, inside), Rc::clone(&filter));
+        Ok(filter)
+    }
+}
+
+fn plain(nfa: Arc<Nfa>, role: Role) -> Branch {
+    let (alphabet, term) = (nfa.events(), Rc::new(Term::Plain(nfa)));
+    let term = if role == Role::Subject { term } else { Rc::new(Term::Filter(term)) };
+    Piece::whole(term, alphabet).into()
+}

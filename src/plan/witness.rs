@@ -1,0 +1,57 @@
+//! From an inclusion in the IR to a replayed witness.
+
+use super::inclusion::{Refutation, refute};
+use super::job::Job;
+use super::lift::{Stride, lift};
+use super::shaper::{Role, Shaper};
+use super::{Leak, Step, Undecided, replay};
+use crate::ir::{Language, LanguageId};
+
+/// A witness against `smaller <= bigger`, or `None` if it holds.
+pub fn leak(job: &Job, mut smaller: LanguageId, bigger: LanguageId) -> Result<Option<Leak>, Undecided> {
+    // `A - B <= C` is `A <= B | C`, which needs no complement.
+    let mut covers = vec![bigger];
+    while let Language::Difference(kept, removed) = job.ir[smaller] {
+        covers.push(removed);
+        smaller = kept;
+    }
+    if covers.contains(&smaller) {
+        return Ok(None);
+    }
+    let mut shaper = Shaper::new(job);
+    let left = shaper.branches(smaller, Role::Subject)?;
+    let mut right = Vec::new();
+    for &cover in &covers {
+        right.extend(shaper.branches(cover, Role::Other)?);
+    }
+    let Some(Refutation { term, word, shortest }) = refute(job, left, &right)? else {
+        return Ok(None);
+    };
+
+    // With nothing split, lifting follows the IR as it is written, and so is the replay.
+    let trail = lift(&term, &word, job.budget)?;
+    let was_split = job.ir.shape(smaller).has_composite && trail.origin.is_some();
+    if was_split && !replay::is_observation(job, smaller, &trail, &word)?
+        || replay::is_covered(job, &covers, &right, &word)?
+    {
+        return Err(Undecided::Unconfirmed);
+    }
+    let steps: Vec<_> = trail.strides.into_iter().filter_map(step).collect();
+    let mut start = None;
+    if let Some(&Language::Runs(system, runs)) = trail.origin.map(|origin| &job.ir[origin]) {
+        let mut states = trail.start;
+        states.sort_unstable();
+        let states: Vec<_> = states.into_iter().map(|(_, state)| state).collect();
+        if !replay::is_run(job, (system, runs), &states, &steps)? {
+            return Err(Undecided::Unconfirmed);
+        }
+        start = Some((system, states));
+    }
+    Ok(Some(Leak { observation: word, shortest, steps, start }))
+}
+
+fn step(mut stride: Stride) -> Option<Step> {
+    stride.moves.sort_unstable();
+    let step = Step { event: stride.event, seen: Vec::from_iter(stride.seen), moves: stride.moves };
+    (step != Step::default()).then_some(step)
+}
