@@ -10,6 +10,7 @@ macro_rules! typed_index {
 
         impl $name {
             /// The item at `index`. Limits and budgets keep every table far below 2^32 entries.
+            #[allow(dead_code, reason = "not every index is made from a position")]
             #[inline]
             pub const fn new(index: usize) -> Self {
                 debug_assert!(index <= u32::MAX as usize);

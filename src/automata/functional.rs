@@ -42,7 +42,8 @@ type Delay = [VecDeque<Event>; 2];
 pub fn ambiguity(fst: &Fst, budget: &Budget) -> Result<Option<Ambiguity>, Exhausted> {
     let square = square(fst, budget)?;
     let onward = ways_to_final(&square);
-    let is_useful = |state: StateId| square.finals[state.index()] || onward[state.index()].is_some();
+    let is_useful =
+        |state: StateId| square.finals[state.index()] || onward[state.index()].is_some();
     let mut reached: Vec<Option<(Delay, Option<Edge>)>> = vec![None; square.finals.len()];
     let mut queue: VecDeque<_> = (0..square.initial).map(StateId::new).collect();
     reached[..square.initial].fill(Some((Delay::default(), None)));
@@ -91,7 +92,8 @@ fn advance(mut delay: Delay, edge: Edge) -> Delay {
 }
 
 fn spell(path: &[Edge]) -> Option<Ambiguity> {
-    let outputs = [0, 1].map(|copy| path.iter().filter_map(|e| e.outputs[copy]).collect::<Vec<_>>());
+    let outputs =
+        [0, 1].map(|copy| path.iter().filter_map(|e| e.outputs[copy]).collect::<Vec<_>>());
     let input = path.iter().filter_map(|edge| edge.input).collect();
     (outputs[0] != outputs[1]).then_some(Ambiguity { input, outputs })
 }

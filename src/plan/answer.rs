@@ -81,6 +81,5 @@ pub struct TransducerGraph {
     /// The final states.
     pub finals: Vec<StateId>,
     /// Source, input, output and target. With no output, the transition copies what it reads.
-    pub transitions:
-        Vec<(StateId, Label, Option<Label>, StateId)>,
+    pub transitions: Vec<(StateId, Label, Option<Label>, StateId)>,
 }

@@ -26,7 +26,8 @@ impl PartialEq for Stage {
         match (self, other) {
             (Stage::Image(one), Stage::Image(other)) => one == other,
             (Stage::Filter(one, _), Stage::Filter(other, _)) => {
-                Rc::ptr_eq(one, other) || one.explicit().is_some_and(|x| Some(x) == other.explicit())
+                Rc::ptr_eq(one, other)
+                    || one.explicit().is_some_and(|x| Some(x) == other.explicit())
             }
             _ => false,
         }
@@ -113,7 +114,11 @@ impl Branch {
         }
         let demand = self.demand(hidden);
         let restoring = demand.restoring();
-        let term = reducer.term(&self.piece, demand)?;
+        let unread = match self.stages.first() {
+            Some(Stage::Image(fst)) => self.piece.alphabet.difference(&fst.inputs()),
+            _ => EventSet::default(),
+        };
+        let term = reducer.term(&self.piece.blocking(&unread), demand)?;
         Ok(restoring.into_iter().fold(term, |term, fst| Rc::new(Term::Image(term, fst))))
     }
 

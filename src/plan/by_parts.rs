@@ -41,7 +41,8 @@ pub fn prove(
     let alphabets = [&smaller.piece.alphabet, &bigger.piece.alphabet];
     let whole = Piece::constant(EventSet::default(), alphabets[0].union(alphabets[1]));
     let demand = Branch { stages: observer, ..whole.into() }.demand(EventSet::default());
-    let spare = demand.hidden.intersection(alphabets[0]).difference(&alphabets[1].difference(&unusable));
+    let spare =
+        demand.hidden.intersection(alphabets[0]).difference(&alphabets[1].difference(&unusable));
     let couples = couples([smaller.piece.clone(), bigger.piece.blocking(&unusable)]);
     job.budget.spend(4 * couples.len())?;
     let alphabets: Vec<_> = couples.iter().map(|couple| &couple.0[0].alphabet).collect();
@@ -86,7 +87,8 @@ fn couples(sides: [Piece; 2]) -> Vec<Couple> {
     let mut couples = Vec::new();
     for piece in left {
         let partner = waiting.iter().position(|other| other.alphabet == piece.alphabet);
-        let partner = partner.and_then(|at| waiting.remove(at)).unwrap_or_else(|| stand_in(&piece, 1));
+        let partner =
+            partner.and_then(|at| waiting.remove(at)).unwrap_or_else(|| stand_in(&piece, 1));
         couples.push(Couple([piece, partner]));
     }
     couples.extend(waiting.into_iter().map(|piece| Couple([stand_in(&piece, 0), piece])));
@@ -101,7 +103,8 @@ impl Proof<'_> {
         if self.is_evident(couple.0.each_ref(), &open)? {
             return Ok(true);
         }
-        let (mut alphabet, mut terms) = (couple.0[0].alphabet.clone(), self.reduced(&couple, &open)?);
+        let (mut alphabet, mut terms) =
+            (couple.0[0].alphabet.clone(), self.reduced(&couple, &open)?);
         for merges in 0_usize.. {
             let pieces = terms.clone().map(|term| Piece::whole(term, alphabet.clone()));
             self.couples[at] = Some(Couple(pieces));
@@ -155,7 +158,10 @@ impl Proof<'_> {
         Ok(true)
     }
 
-    fn counterexample(&self, [left, right]: &[Rc<Term>; 2]) -> Result<Option<Vec<Event>>, Exhausted> {
+    fn counterexample(
+        &self,
+        [left, right]: &[Rc<Term>; 2],
+    ) -> Result<Option<Vec<Event>>, Exhausted> {
         let budget = self.job.budget;
         let left = Rc::clone(left).settled(Demand::hiding(self.spare.clone()));
         Ok(match flat::search(&mut left.machine(budget)?, &mut right.machine(budget)?, budget)? {

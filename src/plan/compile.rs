@@ -31,13 +31,13 @@ impl Slot {
 
     /// Adds `count` states for a copy of a machine, and wires its ends to the slot. The result
     /// maps a transition's source and target into the copy.
-    fn graft(
+    fn graft<F: Iterator<Item = StateId>>(
         self,
         states: &mut NfaBuilder,
         count: usize,
         initial: &[StateId],
-        finals: impl Iterator<Item = StateId>,
-    ) -> impl Fn(StateId, StateId) -> (StateId, StateId) + use<> {
+        finals: F,
+    ) -> impl Fn(StateId, StateId) -> (StateId, StateId) + use<F> {
         let offset = states.add_states(count).0;
         let orient = move |from, to| if self.reversed { (to, from) } else { (from, to) };
         let shift = move |state: StateId| StateId(state.0 + offset);
@@ -136,7 +136,8 @@ impl Target for FstBuilder {
                     return Ok(());
                 }
                 let middle = self.states.add_state();
-                let (first, second) = (slot.between(slot.from, middle), slot.between(middle, slot.to));
+                let (first, second) =
+                    (slot.between(slot.from, middle), slot.between(middle, slot.to));
                 splice_language(self, job, (input, first), writing(Output::ERASE))?;
                 splice_language(self, job, (output, second), |fst, from, label, to| {
                     fst.add(from, Label::Epsilon, Output::Write(label), to);

@@ -49,7 +49,8 @@ impl Composite {
             _ => {
                 let (left, right) = members.split_at(members.len() / 2);
                 let count = left.iter().map(|&member| ir.part_count(member)).sum();
-                let alphabet = |side: &[_]| EventSet::union_of(side.iter().map(|&m| ir.alphabet(m)));
+                let alphabet =
+                    |side: &[_]| EventSet::union_of(side.iter().map(|&m| ir.alphabet(m)));
                 let shared = synchronises.then(|| alphabet(left).intersection(&alphabet(right)));
                 let product = Product::new(
                     Self::tree(ir, left, synchronises, &parts[..count]),

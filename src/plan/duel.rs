@@ -48,7 +48,8 @@ impl Duel {
         let bulk = self.terms[0].bulk().zip(self.terms[1].bulk());
         let modest = bulk.filter(|(left, right)| left.1.max(right.1) <= MODEST_GROWTH);
         if sides.iter().any(|side| side.built.is_none()) {
-            let brief = modest.map_or(steps, |(left, right)| steps.max((left.0 + right.0) as u64 / 8));
+            let brief =
+                modest.map_or(steps, |(left, right)| steps.max((left.0 + right.0) as u64 / 8));
             let brief = if is_alone && !self.may_build { u64::MAX } else { brief };
             let [left, right] = sides.each_mut().map(|side| &mut side.machine);
             if let Some(answer) = budget.capped(brief, || flat::search(left, right, budget))? {

@@ -118,8 +118,10 @@ impl Contest<'_> {
                 None => {}
             }
         }
-        let is_alone =
-            self.is_final && self.unproved == 0 && self.suspects.is_empty() && self.relaxed.is_none();
+        let is_alone = self.is_final
+            && self.unproved == 0
+            && self.suspects.is_empty()
+            && self.relaxed.is_none();
         match whole.attempt(steps, is_alone, budget)? {
             Some(answer) => Ok(Some(refutation(&whole.terms[0], answer))),
             None => Ok(self.follow_suspects(steps)?.map(Some)),
@@ -130,16 +132,17 @@ impl Contest<'_> {
         while self.unproved > 0 {
             let at = self.left.len() - self.unproved;
             let (branch, mut suspects) = (&self.left[at], Vec::new());
-            let mut proofs =
-                self.right.iter().map(|other| by_parts::prove(self.job, [branch, other], &mut suspects));
+            let mut proofs = self
+                .right
+                .iter()
+                .map(|other| by_parts::prove(self.job, [branch, other], &mut suspects));
             let proved = proofs.find(|proved| *proved != Ok(false)).unwrap_or(Ok(false));
-            if self.suspects.is_empty() || proved == Ok(false) {
+            if proved == Ok(false) || proved.is_err() && self.suspects.is_empty() {
                 let suspect = |piece: Piece| Branch { piece, ..branch.clone() };
                 self.suspects.extend(suspects.into_iter().take(2).map(suspect));
             }
             if proved? {
                 self.left.remove(at);
-                self.suspects.clear();
                 self.is_final = false;
             }
             self.unproved -= 1;
@@ -150,7 +153,8 @@ impl Contest<'_> {
     fn reduce(&mut self, steps: u64) -> Result<(), Exhausted> {
         (self.whole, self.relaxed) = (None, None);
         let reducers = [Reducer::new(self.job, steps), Reducer::new(self.job, steps)];
-        let (left, right) = (assemble(&self.left, &reducers[0])?, assemble(self.right, &reducers[1])?);
+        let (left, right) =
+            (assemble(&self.left, &reducers[0])?, assemble(self.right, &reducers[1])?);
         self.is_final = !self.may_reduce || reducers.iter().all(Reducer::is_complete);
         // "At most K events ago" is often no restriction at all, and then K costs nothing.
         if let Term::Product(unbounded, filter, _, Some(_)) = &*left
@@ -179,13 +183,15 @@ impl Contest<'_> {
             let Some(inhabitant) = budget.capped(steps, || source.inhabitant(job))? else { break };
             if let Some(term) = inhabitant {
                 let term = observed(&term, &suspect.stages, job)?;
-                let (mut left, mut right) = (term.machine(budget)?, whole.terms[1].machine(budget)?);
+                let (mut left, mut right) =
+                    (term.machine(budget)?, whole.terms[1].machine(budget)?);
                 match budget.capped(steps, || flat::search(&mut left, &mut right, budget))? {
                     None => break,
                     Some(Inclusion::Holds) => {}
                     Some(Inclusion::Fails { witness, .. }) => {
                         budget.note(|| "found by following one part's counterexample".to_owned());
-                        let guess = Refutation { term, shortest: witness.is_empty(), word: witness };
+                        let guess =
+                            Refutation { term, shortest: witness.is_empty(), word: witness };
                         return Ok(Some(self.shortest_or(guess, steps)?));
                     }
                 }
@@ -206,7 +212,8 @@ impl Contest<'_> {
                 this.reduce(SHORTEST_EFFORT / 4)?;
             }
             let Some(Duel { terms: [left, right], .. }) = &this.whole else { return Ok(None) };
-            let search = || flat::search(&mut left.machine(budget)?, &mut right.machine(budget)?, budget);
+            let search =
+                || flat::search(&mut left.machine(budget)?, &mut right.machine(budget)?, budget);
             Ok(budget.capped(SHORTEST_EFFORT, search)?.and_then(|answer| refutation(left, answer)))
         };
         match attempt(self) {

@@ -12,6 +12,9 @@ use crate::budget::{Budget, Exhausted};
 use crate::ir::{Ir, LanguageId, SystemId, TransducerId};
 use crate::memory;
 
+/// Steps for each strategy at first. Tests start lower, so that small models need many rounds.
+const FIRST_ROUND: u64 = if cfg!(test) { 16 } else { 1 << 13 };
+
 /// A table that threads share. Two of them may build one entry at once, and get equal values.
 #[derive(Debug)]
 pub struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
@@ -118,7 +121,7 @@ impl<'a> Job<'a> {
 /// The steps that each strategy gets in one round after another. Nobody can tell beforehand which
 /// strategy will end first, and this way the losers cost a fixed multiple of the winner.
 pub fn rounds() -> impl Iterator<Item = u64> {
-    std::iter::successors(Some(1 << 13), |steps: &u64| Some(steps.saturating_mul(3)))
+    std::iter::successors(Some(FIRST_ROUND), |steps: &u64| Some(steps.saturating_mul(3)))
 }
 
 /// Calls `attempt` with the steps of each round until it has an answer.

@@ -100,7 +100,8 @@ fn lift_runs(
         (lazy.into_construction().system, start, steps)
     };
     let positions = (first.0..).map(Position);
-    let mut trail = Trail { start: positions.zip(system.tuple(start)).collect(), ..Trail::default() };
+    let mut trail =
+        Trail { start: positions.zip(system.tuple(start)).collect(), ..Trail::default() };
     for (step, is_move) in steps {
         let mut stride = Stride { event: step.1, seen: step.1, moves: Vec::new() };
         if is_move {

@@ -22,6 +22,8 @@ mod replay;
 mod shaper;
 mod split;
 mod term;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod witness;
 
@@ -174,7 +176,8 @@ impl Planner {
         let mut estimates = Vec::new();
         let question = (system, secret, observer);
         // Running out only makes the list shorter.
-        let _ = self.ask(ir, budget, |job| estimate::follow(job, question, observation, &mut estimates));
+        let _ = self
+            .ask(ir, budget, |job| estimate::follow(job, question, observation, &mut estimates));
         estimates
     }
 }

@@ -46,7 +46,10 @@ impl Piece {
 
     pub fn parallel(pieces: Vec<Piece>) -> Self {
         let alphabet = EventSet::union_of(pieces.iter().map(|piece| &piece.alphabet));
-        Self { alphabet, body: Body::Parallel(pieces.into_iter().flat_map(Self::members).collect()) }
+        Self {
+            alphabet,
+            body: Body::Parallel(pieces.into_iter().flat_map(Self::members).collect()),
+        }
     }
 
     /// The members of a parallel composition; of anything else, itself.

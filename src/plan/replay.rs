@@ -16,8 +16,8 @@ use crate::budget::Exhausted;
 use crate::ir::{Ir, LanguageId, Runs, System, SystemId};
 
 /// Steps for following an observation through the plain product, before the parts are composed
-/// with it one by one.
-const LITERAL_EFFORT: u64 = 200_000;
+/// with it one by one. Tests allow fewer, so that small models take both ways.
+const LITERAL_EFFORT: u64 = if cfg!(test) { 300 } else { 200_000 };
 
 /// Whether `steps` from the states `start` are a run that `runs` selects.
 pub fn is_run(
@@ -33,7 +33,9 @@ pub fn is_run(
     let (condition, marker) = match runs {
         Runs::Accepted => (Condition::within(None), None),
         Runs::Ending(at) => (Condition::new(ir, at, &parts), None),
-        Runs::Traced(at, mark) | Runs::Moments(at, mark) => (Condition::new(ir, at, &parts), Some(mark)),
+        Runs::Traced(at, mark) | Runs::Moments(at, mark) => {
+            (Condition::new(ir, at, &parts), Some(mark))
+        }
     };
     let is_traced = matches!(runs, Runs::Traced(..));
     let mut tuple = start.to_vec();
@@ -65,7 +67,9 @@ pub fn is_run(
 
 fn may_start(ir: &Ir, system: SystemId, parts: &[Arc<Nfa>], tuple: &[StateId]) -> bool {
     match &ir[system] {
-        System::Part(_) | System::Minimized(..) => parts[0].initial().binary_search(&tuple[0]).is_ok(),
+        System::Part(_) | System::Minimized(..) => {
+            parts[0].initial().binary_search(&tuple[0]).is_ok()
+        }
         System::Widened(inner, _) => may_start(ir, *inner, parts, tuple),
         System::Starting(inner, at) => {
             Condition::new(ir, *at, parts).holds(tuple) && may_start(ir, *inner, parts, tuple)
@@ -96,7 +100,12 @@ fn is_step(ir: &Ir, system: SystemId, first: usize, event: Option<Event>, moves:
     })
 }
 
-fn literal(shaper: &mut Shaper, job: &Job, id: LanguageId, role: Role) -> Result<Rc<Term>, Exhausted> {
+fn literal(
+    shaper: &mut Shaper,
+    job: &Job,
+    id: LanguageId,
+    role: Role,
+) -> Result<Rc<Term>, Exhausted> {
     assemble(&shaper.branches(id, role)?, &Reducer::new(job, 0))
 }
 

@@ -37,6 +37,9 @@ pub enum Role {
     Other,
 }
 
+/// Two transducers, and the one that they make if that was cheap to build.
+type Composition = ([Arc<Fst>; 2], Option<Arc<Fst>>);
+
 pub struct Shaper<'a> {
     job: &'a Job<'a>,
     splits: bool,
@@ -44,7 +47,7 @@ pub struct Shaper<'a> {
     given: Option<(LanguageId, Arc<Nfa>)>,
     filters: FxHashMap<(LanguageId, bool), Rc<Term>>,
     /// Keyed by address. The value holds the operands, so that no address is used again.
-    compositions: FxHashMap<[*const Fst; 2], ([Arc<Fst>; 2], Option<Arc<Fst>>)>,
+    compositions: FxHashMap<[*const Fst; 2], Composition>,
 }
 
 impl<'a> Shaper<'a> {
@@ -109,7 +112,8 @@ impl<'a> Shaper<'a> {
         let mut branches = Vec::new();
         let mut needed_for = None;
         if self.splits && parts.len() > 1 {
-            let splitter = Splitter::new(self.job, (id, system, runs), &parts, role == Role::Subject);
+            let splitter =
+                Splitter::new(self.job, (id, system, runs), &parts, role == Role::Subject);
             if let Some(pieces) = splitter.pieces()? {
                 branches.extend(pieces.into_iter().map(Branch::from));
                 let Runs::Traced(_, marker) = runs else { return Ok(branches) };
@@ -162,7 +166,11 @@ impl<'a> Shaper<'a> {
         Ok(())
     }
 
-    fn composed(&mut self, one: &Arc<Fst>, other: &Arc<Fst>) -> Result<Option<Arc<Fst>>, Exhausted> {
+    fn composed(
+        &mut self,
+        one: &Arc<Fst>,
+        other: &Arc<Fst>,
+    ) -> Result<Option<Arc<Fst>>, Exhausted> {
         let (here, there) = (one.state_count(), other.state_count());
         if here.saturating_mul(there) > SMALL_TRANSDUCER.max(here).max(there) {
             return Ok(None);
@@ -205,6 +213,7 @@ impl<'a> Shaper<'a> {
             && let &[state] = nfa.initial()
             && nfa.state_count() == 1
             && nfa.is_final(state)
+            && !branches.iter().all(Branch::is_open)
         {
             // Such a filter only blocks events, which a transducer beside it can do as well.
             let copy = [(Label::Set(nfa.events()), Output::Copy)];
@@ -228,7 +237,8 @@ impl<'a> Shaper<'a> {
             term = Rc::new(Term::Complement(term));
         }
         let write_out = || simplify(&*term.materialize(budget)?, budget);
-        let small = if term.explicit().is_none() { budget.capped(effort, write_out)? } else { None };
+        let small =
+            if term.explicit().is_none() { budget.capped(effort, write_out)? } else { None };
         let filter = small.map_or_else(|| Rc::new(Term::Filter(term)), Term::filter);
         self.filters.insert((language, inside), Rc::clone(&filter));
         Ok(filter)

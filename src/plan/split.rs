@@ -69,7 +69,8 @@ impl<'a> Splitter<'a> {
             return Ok(None);
         }
         let cubes = itertools::iproduct!(&starts, &selected);
-        let piece = |(start, at)| Ok(Piece::parallel(vec![self.piece(self.system, 0, [start, at])?]));
+        let piece =
+            |(start, at)| Ok(Piece::parallel(vec![self.piece(self.system, 0, [start, at])?]));
         cubes.map(piece).collect::<Result<_, _>>().map(Some)
     }
 
@@ -81,7 +82,8 @@ impl<'a> Splitter<'a> {
             System::Parallel(all) | System::Interleave(all) => (Some(vec![Cube::new()]), &all[..]),
             System::Widened(inner, _) => return self.starts(*inner, first),
             System::Starting(inner, at) => {
-                let shift = |(at, states): (Position, _)| (Position::new(first + at.index()), states);
+                let shift =
+                    |(at, states): (Position, _)| (Position::new(first + at.index()), states);
                 let own = Condition::new(ir, *at, &self.parts[first..]).cubes(true, budget)?;
                 let shifted = |cube: Cube| cube.into_iter().map(shift).collect();
                 (own.map(|all| all.into_iter().map(shifted).collect()), std::slice::from_ref(inner))
@@ -111,7 +113,8 @@ impl<'a> Splitter<'a> {
             }
             System::Starting(inner, _) => return self.piece(*inner, first, cubes),
             System::Widened(inner, more) => {
-                let blocker = Piece::constant(EventSet::default(), more.difference(ir.alphabet(*inner)));
+                let blocker =
+                    Piece::constant(EventSet::default(), more.difference(ir.alphabet(*inner)));
                 return Ok(Piece::parallel(vec![self.piece(*inner, first, cubes)?, blocker]));
             }
             System::Parallel(members) => (members, true),
@@ -129,7 +132,8 @@ impl<'a> Splitter<'a> {
         let (mut apart, mut rivals) = (Vec::new(), Vec::new());
         for (member, first) in ir.positioned(members, first) {
             let piece = self.piece(member, first, cubes)?;
-            if piece.alphabet.is_disjoint(&contested) { &mut apart } else { &mut rivals }.push(piece);
+            if piece.alphabet.is_disjoint(&contested) { &mut apart } else { &mut rivals }
+                .push(piece);
         }
         if !rivals.is_empty() {
             let alphabet = EventSet::union_of(rivals.iter().map(|rival| &rival.alphabet));

@@ -69,9 +69,10 @@ impl Term {
     pub fn explicit(&self) -> Option<&Arc<Nfa>> {
         match self {
             Term::Plain(nfa) | Term::Given(nfa, _) | Term::Reduced(nfa, _) => Some(nfa),
-            Term::Runs(Selection { system: Composite::Part(nfa), runs: Runs::Accepted, .. }, ..) => {
-                Some(nfa)
-            }
+            Term::Runs(
+                Selection { system: Composite::Part(nfa), runs: Runs::Accepted, .. },
+                ..,
+            ) => Some(nfa),
             Term::Filter(inner) => inner.explicit(),
             _ => None,
         }

@@ -41,7 +41,11 @@ impl Topology {
         let mut topology = Self { links: Vec::new(), links_of: vec![Vec::new(); alphabets.len()] };
         for ((owners, is_internal), ranges) in grouped {
             owners.iter().for_each(|&owner| topology.links_of[owner].push(topology.links.len()));
-            topology.links.push(Link { events: EventSet::from_ranges(ranges), owners, is_internal });
+            topology.links.push(Link {
+                events: EventSet::from_ranges(ranges),
+                owners,
+                is_internal,
+            });
         }
         topology
     }

@@ -8,7 +8,11 @@ use super::{Leak, Step, Undecided, replay};
 use crate::ir::{Language, LanguageId};
 
 /// A witness against `smaller <= bigger`, or `None` if it holds.
-pub fn leak(job: &Job, mut smaller: LanguageId, bigger: LanguageId) -> Result<Option<Leak>, Undecided> {
+pub fn leak(
+    job: &Job,
+    mut smaller: LanguageId,
+    bigger: LanguageId,
+) -> Result<Option<Leak>, Undecided> {
     // `A - B <= C` is `A <= B | C`, which needs no complement.
     let mut covers = vec![bigger];
     while let Language::Difference(kept, removed) = job.ir[smaller] {

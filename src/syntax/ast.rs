@@ -360,7 +360,8 @@ impl Ast {
             return String::new();
         }
         let comment = lines.map_while(|line| line.trim_end().strip_prefix("///"));
-        let mut comment: Vec<_> = comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+        let mut comment: Vec<_> =
+            comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
         comment.reverse();
         comment.join("\n")
     }

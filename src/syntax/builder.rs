@@ -62,14 +62,16 @@ impl Builder<'_> {
 
     #[inline]
     fn height_below(&self, expr: Expr) -> u16 {
-        let of = |all: &[ExprId]| all.iter().map(|one| self.heights[one.index()]).max().unwrap_or(0);
+        let of =
+            |all: &[ExprId]| all.iter().map(|one| self.heights[one.index()]).max().unwrap_or(0);
         let ast = &self.ast;
         match expr {
             Expr::Reference(name) => of(ast.list(name.indices)).max(of(ast.list(name.arguments))),
             Expr::Mark(indices) => of(ast.list(indices)),
-            Expr::Set(all) | Expr::Join(_, all) | Expr::Filter(all, _) | Expr::Arithmetic(all, _) => {
-                of(ast.list(all))
-            }
+            Expr::Set(all)
+            | Expr::Join(_, all)
+            | Expr::Filter(all, _)
+            | Expr::Arithmetic(all, _) => of(ast.list(all)),
             Expr::For(item, generator) => {
                 let domains = ast[generator].bindings.iter().map(|binding| binding.1);
                 of(&domains.chain(ast[generator].condition).chain([item]).collect::<Operands>())
@@ -129,7 +131,8 @@ impl Builder<'_> {
     pub fn links(&mut self, first: ExprId, rest: Vec<(Operator, ExprId)>) -> (List, u32) {
         let start = self.ast.operators.len() as u32;
         self.ast.operators.extend(rest.iter().map(|link| link.0));
-        let operands: Operands = [first].into_iter().chain(rest.iter().map(|link| link.1)).collect();
+        let operands: Operands =
+            [first].into_iter().chain(rest.iter().map(|link| link.1)).collect();
         (self.list(&operands), start)
     }
 
@@ -145,14 +148,20 @@ impl Builder<'_> {
         if let Some(&((_, span), _)) = rest.iter().find(|link| link.0.0 != junction) {
             self.diagnostics.push(
                 Diagnostic::error("E0109", span, "`||` and `|||` are mixed without parentheses")
-                    .with_help("`(A || B) ||| C` and `A || (B ||| C)` differ; write the one you mean"),
+                    .with_help(
+                        "`(A || B) ||| C` and `A || (B ||| C)` differ; write the one you mean",
+                    ),
             );
         }
         let all: Operands = [first].into_iter().chain(rest.iter().map(|link| link.1)).collect();
         self.join(start, junction, &all, end)
     }
 
-    pub fn generator(&mut self, bindings: Vec<(Word, ExprId)>, condition: Option<ExprId>) -> GeneratorId {
+    pub fn generator(
+        &mut self,
+        bindings: Vec<(Word, ExprId)>,
+        condition: Option<ExprId>,
+    ) -> GeneratorId {
         self.ast.generators.push(Generator { bindings, condition });
         GeneratorId::new(self.ast.generators.len() - 1)
     }

@@ -92,9 +92,14 @@ pub fn parse_error<T>(
 }
 
 /// The place of an error, and the spellings of the terminals that could have stood there.
-pub(super) fn dissect<T>(file: FileId, error: &ParseError<usize, T, Diagnostic>) -> (Span, Vec<&str>) {
+pub(super) fn dissect<T>(
+    file: FileId,
+    error: &ParseError<usize, T, Diagnostic>,
+) -> (Span, Vec<&str>) {
     let (range, expected): (_, &[String]) = match error {
-        ParseError::UnrecognizedToken { token: (start, _, end), expected } => (*start..*end, expected),
+        ParseError::UnrecognizedToken { token: (start, _, end), expected } => {
+            (*start..*end, expected)
+        }
         ParseError::UnrecognizedEof { location, expected } => (*location..*location, expected),
         ParseError::ExtraToken { token: (start, _, end) } => (*start..*end, &[]),
         ParseError::InvalidToken { location } => (*location..*location, &[]),

@@ -104,7 +104,10 @@ impl Context<'_> {
         }
         if let Some((place, keyword)) = (item.filter(|item| item.len() == 1 && found != ArrowHead))
             .and_then(misspelt)
-            .or_else(|| misspelt(self.before).filter(|_| self.before.get(1).is_some_and(|second| second.token == Name)))
+            .or_else(|| {
+                misspelt(self.before)
+                    .filter(|_| self.before.get(1).is_some_and(|second| second.token == Name))
+            })
         {
             let message = format!("`{}` is no reserved word", &self.text[place.range()]);
             let help = format!("did you mean `{keyword}`?");
@@ -114,21 +117,31 @@ impl Context<'_> {
             LeftParen if self.expects("(") && previous_span.end < span.start => {
                 let gap = Span { start: previous_span.end, end: span.start, ..span };
                 let message = "`(` must touch the name before it";
-                return Diagnostic::error("E0104", span, message).with_fix("remove the space", gap, "");
+                return Diagnostic::error("E0104", span, message).with_fix(
+                    "remove the space",
+                    gap,
+                    "",
+                );
             }
-            LeftParen if self.expects("-[") => "a state takes its indices in square brackets: `s[i]`",
+            LeftParen if self.expects("-[") => {
+                "a state takes its indices in square brackets: `s[i]`"
+            }
             LeftParen if self.expects("(") => return error.with_fix("add a space", span, " ("),
             LeftBracket if previous == RightBracket => "several indices share one pair: `a[i, j]`",
             ArrowHead | Minus | Greater | Implies if self.expects("-[") || self.expects("->") => {
                 "a transition is written `from -[event]-> to`"
             }
-            End if self.expects("-[") => "a state is declared by a transition: `from -[event]-> to`",
+            End if self.expects("-[") => {
+                "a state is declared by a transition: `from -[event]-> to`"
+            }
             Integer if self.expects("eps") => {
                 "an event cannot be a bare number: write `\"1\"` or `a[1]`; to claim something of \
                  numbers, write `holds[N == 1]`"
             }
             True | False if self.expects("eps") => "as a property, write `holds[true]`",
-            Integer | Name if self.expects("-[") && self.expects(",") => "separate states by commas",
+            Integer | Name if self.expects("-[") && self.expects(",") => {
+                "separate states by commas"
+            }
             _ if found.is_keyword() && self.expects("a name") => "choose another name",
             _ if self.expects(">>") && self.expects("?") && !self.expects("|") && found != End => {
                 "`under` takes one operand: write `L under (S | T)` or `(L under T) | M`"
@@ -150,7 +163,9 @@ impl Context<'_> {
             Name | Const if self.expects("language") && !self.expects("a name") => {
                 "integers, booleans and enum values go in square brackets: `f[n]`"
             }
-            For if self.expects(",") => "a generator follows a single item; join several sets with `|`",
+            For if self.expects(",") => {
+                "a generator follows a single item; join several sets with `|`"
+            }
             Caret => "write `repeat[n, n](X)` for a power",
             _ => return error,
         };

@@ -12,8 +12,8 @@ mod token;
 pub use body::{Body, BodyToken};
 pub use error::parse_error;
 pub use hints::misspelt_keyword;
-pub use parser::{MAX_ERRORS, parse};
 pub use layout::{Layout, MAX_NESTING, too_deep};
+pub use parser::{MAX_ERRORS, parse};
 pub use token::{KEYWORDS, Lexeme, Lexer, Token, integer, is_identifier, quote, unquote};
 
 use crate::source::{FileId, Span};

@@ -33,7 +33,11 @@ pub fn parse(file: FileId, text: &Arc<str>, budget: &Budget) -> (Ast, Vec<Diagno
         let span = Span { file, start: first.start, end };
         if let Some(cause) = exhausted {
             let message = format!("{cause} while this file was parsed");
-            builder.diagnostics.push(Diagnostic::error("E0112", Span { end: first.end, ..span }, message));
+            builder.diagnostics.push(Diagnostic::error(
+                "E0112",
+                Span { end: first.end, ..span },
+                message,
+            ));
             builder.ast.statements.push((Statement::BrokenImport, span));
             break;
         }
@@ -63,7 +67,8 @@ fn report(builder: &mut Builder, statement: Span, mut of_layout: Vec<Diagnostic>
     let failures: Vec<Failure> = builder.failures.drain(..).take(room).collect();
     let mut errors = hints::word(builder.text, statement, &failures);
     let is_bracket = |error: &Diagnostic| matches!(error.code, "E0102" | "E0105");
-    if let Some(bracket) = of_layout.iter().find(|error| is_bracket(error)).map(|error| error.span) {
+    if let Some(bracket) = of_layout.iter().find(|error| is_bracket(error)).map(|error| error.span)
+    {
         errors.retain(|error| error.span < bracket || error.code != "E0101");
         // A string that does not end has probably swallowed the closing bracket.
         if errors.iter().any(|error| error.code == "E0107") {
@@ -83,8 +88,10 @@ fn salvage(builder: &mut Builder, statement: Span) -> Statement {
         Some(Token::Alphabet | Token::Enum) => usize::MAX,
         _ => 1,
     };
-    let names = lexemes.take(count).filter(|lexeme| matches!(lexeme.token, Token::Name | Token::String));
-    let words: Vec<Word> = names.map(|name| builder.word(name.start as usize, name.end as usize)).collect();
+    let names =
+        lexemes.take(count).filter(|lexeme| matches!(lexeme.token, Token::Name | Token::String));
+    let words: Vec<Word> =
+        names.map(|name| builder.word(name.start as usize, name.end as usize)).collect();
     Statement::Broken(words)
 }
 

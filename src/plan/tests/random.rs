@@ -1,0 +1,238 @@
+//! Random models: regular expressions, transducers, and compositions under observers.
+
+use fastrand::Rng;
+
+use crate::automata::flat::testing::{EVENTS, random_nfa, random_set};
+use crate::automata::{Event, EventSet, Label, NfaBuilder, StateId};
+use crate::ir::*;
+
+pub const MARK: Event = Event(EVENTS);
+
+pub struct Random<'a> {
+    pub ir: Ir,
+    pub rng: &'a mut Rng,
+}
+
+impl<'a> Random<'a> {
+    pub fn new(rng: &'a mut Rng) -> Self {
+        Self { ir: Ir::default(), rng }
+    }
+
+    fn several<T>(
+        &mut self,
+        range: std::ops::Range<usize>,
+        one: impl Fn(&mut Self) -> T,
+    ) -> Vec<T> {
+        (0..self.rng.usize(range)).map(|_| one(self)).collect()
+    }
+
+    fn events(&mut self) -> EventSet {
+        match self.rng.u8(..4) {
+            0 => random_set(self.rng),
+            _ => self.several(1..3, |this| Event(this.rng.u32(..3))).into_iter().collect(),
+        }
+    }
+
+    fn letters(&mut self, events: EventSet) -> LanguageId {
+        self.ir.language(Language::Letters(events))
+    }
+
+    fn regular<Id>(&mut self, operand: impl Fn(&mut Self) -> Id) -> Regular<Id> {
+        match self.rng.u8(..8) {
+            0..2 => Regular::Union(self.several(0..4, operand)),
+            2..4 => Regular::Concat(self.several(0..4, operand)),
+            4..6 => Regular::Repeat(operand(self), self.rng.u64(..2), None),
+            6 => Regular::Repeat(operand(self), self.rng.u64(..3), Some(self.rng.u64(..3))),
+            _ => Regular::Reverse(operand(self)),
+        }
+    }
+
+    pub fn language(&mut self, depth: u8) -> LanguageId {
+        let operand = |this: &mut Self| this.language(depth - 1);
+        let language = match self.rng.u8(..if depth == 0 { 3 } else { 14 }) {
+            0 | 1 => Language::Letters(self.events()),
+            2 => {
+                let nfa = random_nfa(self.rng, 3);
+                let machine = self.ir.machine(Machine::anonymous(nfa, EventSet::range(0..EVENTS)));
+                Language::Runs(self.ir.system(System::Part(machine)), Runs::Accepted)
+            }
+            3 => Language::Intersection(self.several(1..3, operand)),
+            4 => Language::Difference(operand(self), operand(self)),
+            5 | 6 => Language::Image(operand(self), self.transducer(depth - 1)),
+            7 => Language::Prefixes(operand(self)),
+            8 => Language::Domain(self.transducer(depth - 1)),
+            _ => Language::Regular(self.regular(operand)),
+        };
+        self.ir.language(language)
+    }
+
+    pub fn transducer(&mut self, depth: u8) -> TransducerId {
+        let side = |this: &mut Self| match this.rng.u8(..4) {
+            0 => this.ir.language(Language::Regular(Regular::Concat(vec![]))),
+            _ => this.language(depth.saturating_sub(1)),
+        };
+        let operand = |this: &mut Self| this.transducer(depth - 1);
+        let state = |this: &mut Self| StateId(this.rng.u32(..2));
+        let transducer = match self.rng.u8(..if depth == 0 { 3 } else { 13 }) {
+            0 => Transducer::Identity(side(self)),
+            1 | 2 => Transducer::Cross(side(self), side(self)),
+            3 | 4 => Transducer::Compose(self.several(2..3, operand)),
+            5 => Transducer::Inverse(operand(self)),
+            6..9 => Transducer::Graph(Box::new(Graph {
+                states: 2,
+                initial: self.several(1..3, state),
+                finals: self.several(1..3, state),
+                transitions: self.several(2..6, |this| (state(this), operand(this), state(this))),
+            })),
+            _ => Transducer::Regular(self.regular(operand)),
+        };
+        self.ir.transducer(transducer)
+    }
+
+    /// A small part. Some have final states, several initial ones, or events that they only block.
+    fn part(&mut self) -> SystemId {
+        let alphabet = match self.rng.u8(..8) {
+            0 => random_set(self.rng),
+            _ => self.several(1..4, |this| Event(this.rng.u32(..6))).into_iter().collect(),
+        };
+        let (count, has_finals) = (self.rng.usize(1..4), self.rng.u8(..4) == 0);
+        let mut builder = NfaBuilder::with_states(count);
+        for state in (0..count).map(StateId::new) {
+            if state.0 == 0 || self.rng.u8(..6) == 0 {
+                builder.set_initial(state);
+            }
+            if !has_finals || self.rng.bool() {
+                builder.set_final(state);
+            }
+            for _ in 0..self.rng.usize(1..4) {
+                let label = match self.rng.choice(alphabet.iter().collect::<Vec<_>>()) {
+                    _ if self.rng.u8(..8) == 0 => Label::Set(alphabet.clone()),
+                    Some(event) if self.rng.u8(..12) > 0 => Label::Event(event),
+                    _ => Label::Epsilon,
+                };
+                builder.add(state, label, StateId::new(self.rng.usize(..count)));
+            }
+        }
+        let machine = self.ir.machine(Machine::anonymous(builder.build(), alphabet));
+        self.ir.system(System::Part(machine))
+    }
+
+    /// A system of this many parts.
+    pub fn system(&mut self, parts: usize) -> SystemId {
+        let plain = if parts == 1 {
+            self.part()
+        } else {
+            let first = self.rng.usize(1..parts);
+            let members = match self.rng.u8(..5) {
+                0 => vec![self.part(); parts],
+                1 => (0..parts).map(|_| self.part()).collect(),
+                _ => vec![self.system(first), self.system(parts - first)],
+            };
+            let kind = if self.rng.u8(..3) == 0 { System::Interleave } else { System::Parallel };
+            self.ir.system(kind(members))
+        };
+        let system = match self.rng.u8(..12) {
+            0 => System::Widened(plain, self.events()),
+            1 => System::Starting(plain, self.predicate(plain, 1)),
+            _ => return plain,
+        };
+        self.ir.system(system)
+    }
+
+    pub fn predicate(&mut self, system: SystemId, depth: u8) -> PredicateId {
+        let at = Position::new(self.rng.usize(..self.ir.part_count(system)));
+        let operand = |this: &mut Self| this.predicate(system, depth - 1);
+        let predicate = match self.rng.u8(..if depth == 0 { 5 } else { 10 }) {
+            0 => Predicate::Initial(at),
+            1 => Predicate::Final(at),
+            2..5 => Predicate::In(at, (0..3).filter(|_| self.rng.bool()).collect()),
+            5 => Predicate::Not(operand(self)),
+            6 | 7 => Predicate::And(self.several(0..4, operand)),
+            _ => Predicate::Or(self.several(0..4, operand)),
+        };
+        self.ir.predicate(predicate)
+    }
+
+    /// An observer with one state or two, which keeps, hides, renames or blocks each event.
+    pub fn observer(&mut self) -> TransducerId {
+        let mut graph = Graph { states: 2, initial: vec![StateId(0)], ..Graph::default() };
+        graph.finals = vec![StateId(0), StateId(1)];
+        let (has_memory, renames) = (self.rng.u8(..4) == 0, self.rng.u8(..3) == 0);
+        for event in (0..=MARK.0).map(Event) {
+            let read = self.letters(EventSet::single(event));
+            let written = match self.rng.u8(..20) {
+                0 => continue,
+                _ if event == MARK => read,
+                1..10 if renames => {
+                    let name = Event(self.rng.u32(..2));
+                    self.letters(EventSet::single(name))
+                }
+                1..8 | 18.. => read,
+                _ => self.ir.language(Language::Regular(Regular::Concat(vec![]))),
+            };
+            let label = self.ir.transducer(Transducer::Cross(read, written));
+            let flips = u32::from(has_memory && self.rng.u8(..3) == 0);
+            graph.transitions.extend((0..2).map(|s| (StateId(s), label, StateId(s ^ flips))));
+            if has_memory && self.rng.u8(..8) == 0 {
+                graph.transitions.pop();
+            }
+        }
+        self.ir.transducer(Transducer::Graph(Box::new(graph)))
+    }
+
+    /// `any* X any*`, or with a count, `any* X` and then at most so many more events.
+    fn containing(&mut self, event: Event, count: Option<u64>) -> LanguageId {
+        let any = self.letters(EventSet::range(0..EVENTS));
+        let [before, after] = [None, count]
+            .map(|max| self.ir.language(Language::Regular(Regular::Repeat(any, 0, max))));
+        let middle = self.letters(EventSet::single(event));
+        self.ir.language(Language::Regular(Regular::Concat(vec![before, middle, after])))
+    }
+
+    /// The two sides of an inclusion of the kinds that users and the library state.
+    pub fn claim(&mut self) -> [LanguageId; 2] {
+        let parts = self.rng.usize(2..5);
+        let (system, observer) = (self.system(parts), self.observer());
+        let secret = self.predicate(system, 2);
+        let public = self.ir.predicate(Predicate::Not(secret));
+        let either = self.ir.predicate(Predicate::Or(vec![secret, public]));
+        let whole = self.ir.language(Language::Runs(system, Runs::Accepted));
+        let runs = |runs| Language::Runs(system, runs);
+        let kind = self.rng.u8(..11);
+        let sides = match kind {
+            0 | 1 => [secret, public].map(|at| runs(Runs::Ending(at))),
+            2 | 3 => [secret, public].map(|at| runs(Runs::Moments(at, MARK))),
+            4 => [secret, public].map(|at| {
+                Language::Runs(self.ir.system(System::Starting(system, at)), Runs::Ending(either))
+            }),
+            5 => [runs(Runs::Ending(either)), runs(Runs::Traced(secret, MARK))],
+            6 => {
+                let event = Event(self.rng.u32(..6));
+                let phi = self.containing(event, None);
+                [Language::Intersection(vec![whole, phi]), Language::Difference(whole, phi)]
+            }
+            7 => [runs(Runs::Accepted), runs(Runs::Accepted)],
+            8 => [runs(Runs::Traced(secret, MARK)), runs(Runs::Traced(public, MARK))],
+            _ => {
+                let other = Language::Runs(self.system(2), Runs::Accepted);
+                let operands = vec![whole, self.ir.language(other.clone())];
+                [
+                    if kind == 9 { Language::Intersection(operands) } else { runs(Runs::Accepted) },
+                    other,
+                ]
+            }
+        };
+        let sides = sides.map(|side| self.ir.language(side));
+        let [mut left, mut right] =
+            sides.map(|side| self.ir.language(Language::Image(side, observer)));
+        if kind == 3 {
+            let count = self.rng.u64(..14);
+            let recent = self.containing(MARK, Some(count));
+            left = self.ir.language(Language::Intersection(vec![left, recent]));
+        }
+        if kind == 7 {
+            right = whole;
+        }
+        [left, right]
+    }
+}
