@@ -1,18 +1,44 @@
 //! Modules, names and kinds. Expands nothing, so it is fast enough for every keystroke.
 
+mod blocks;
+mod builtins;
+mod calls;
+mod declare;
+mod exprs;
+mod load;
+mod lookup;
+mod model;
+pub mod pending;
+mod recursion;
+mod resolve;
+mod states;
+mod symbols;
+mod types;
+
 use std::path::Path;
+
+pub use builtins::{BUILTINS, Builtin, BuiltinEntry};
+pub(crate) use declare::{declared_twice, new_event};
+pub use load::MAX_IMPORT_DEPTH;
+pub use model::*;
+pub use symbols::{Description, Member, Target};
+pub use types::Type;
+pub(crate) use types::cite;
 
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
 use crate::source::{Sources, World};
+use crate::syntax::MAX_ERRORS;
+use crate::syntax::ast::{Declaration, Statement};
 
 /// The embedded library: each module's name and text.
-pub const LIBRARY: [(&str, &str); 5] = [
+pub const LIBRARY: [(&str, &str); 6] = [
     ("observers", include_str!("../../stdlib/observers.ifp")),
     ("opacity", include_str!("../../stdlib/opacity.ifp")),
     ("noninterference", include_str!("../../stdlib/noninterference.ifp")),
     ("bsp", include_str!("../../stdlib/bsp.ifp")),
     ("anonymity", include_str!("../../stdlib/anonymity.ifp")),
+    ("reductions", include_str!("../../stdlib/reductions.ifp")),
 ];
 
 /// A root file with all that it imports, resolved as far as its errors allow.
@@ -22,6 +48,35 @@ pub struct Checked {
     pub sources: Sources,
     /// Errors and warnings, in order of file and place.
     pub diagnostics: Vec<Diagnostic>,
+    /// The `.ifp` files. The root is the first.
+    pub modules: Vec<Module>,
+    /// Everything that has a name, with imports before their importers.
+    pub definitions: Vec<Definition>,
+    /// The module that holds the extra expression.
+    pub expression: Option<ModuleId>,
+    /// The definitions, each after those that it uses, starting with those that declare events.
+    pub(crate) order: Vec<DefinitionId>,
+}
+
+/// Checks the file at `root`, and `expression` in its scope with the whole library imported. A root
+/// in a foreign format is the automaton or transducer `G`.
+pub fn check(world: &dyn World, root: &Path, expression: Option<&str>, budget: &Budget) -> Checked {
+    let mut loader = load::Loader::new(world, budget);
+    loader.root(root);
+    if let Some(expression) = expression {
+        loader.expression(expression);
+    }
+    loader.finish().resolved()
+}
+
+/// The whole library, with one module for each entry of [`LIBRARY`].
+pub fn library() -> Checked {
+    let budget = Budget::unlimited();
+    let mut loader = load::Loader::new(&crate::source::Disk, &budget);
+    for index in 0..LIBRARY.len() {
+        loader.library(index);
+    }
+    loader.finish().resolved()
 }
 
 impl Checked {
@@ -29,9 +84,62 @@ impl Checked {
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
+
+    /// The declaration of `definition`, if it has the common form.
+    pub fn declaration(&self, definition: DefinitionId) -> Option<&Declaration> {
+        let Definition { module, statement, .. } = self[definition];
+        match &self[module].ast.statements[statement?].0 {
+            Statement::Declaration(declaration) => Some(declaration),
+            _ => None,
+        }
+    }
+
+    /// Whether `-D name=...` means a constant here.
+    pub fn has_constant(&self, name: &str) -> bool {
+        self.constant(name).is_some()
+    }
+
+    fn resolved(mut self) -> Self {
+        let mut uses = recursion::Uses::new(&self);
+        for module in (0..self.modules.len()).map(ModuleId::new) {
+            let found = resolve::resolve(&self, module, &mut uses);
+            self.diagnostics.extend(found.diagnostics);
+            self.modules[module.index()].facts = found.facts;
+        }
+        let (order, cycles) = uses.order(&self);
+        self.order = order;
+        self.diagnostics.extend(cycles);
+        tidy(&mut self.diagnostics);
+        self
+    }
 }
 
-/// Checks the file at `root`, and `expression` in its scope.
-pub fn check(_: &dyn World, _root: &Path, _expression: Option<&str>, _: &Budget) -> Checked {
-    todo!()
+/// Sorts diagnostics by place, drops repeats, and keeps at most [`MAX_ERRORS`] of each severity.
+pub(crate) fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.span, diagnostic.code));
+    diagnostics.dedup_by_key(|diagnostic| (diagnostic.span, diagnostic.code));
+    let mut counts = [0; 2];
+    diagnostics.retain(|diagnostic| {
+        let count = &mut counts[usize::from(diagnostic.is_error())];
+        *count += 1;
+        *count <= MAX_ERRORS
+    });
+}
+
+impl std::ops::Index<ModuleId> for Checked {
+    type Output = Module;
+
+    #[inline]
+    fn index(&self, module: ModuleId) -> &Module {
+        &self.modules[module.index()]
+    }
+}
+
+impl std::ops::Index<DefinitionId> for Checked {
+    type Output = Definition;
+
+    #[inline]
+    fn index(&self, definition: DefinitionId) -> &Definition {
+        &self.definitions[definition.index()]
+    }
 }

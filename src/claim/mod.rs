@@ -6,10 +6,12 @@ mod events;
 use std::sync::Arc;
 
 pub use events::Events;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::check::pending::Program;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
 use crate::source::Span;
+use crate::workflow::{Question, Workflow};
 
 /// What claims speak of.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +20,8 @@ pub struct Model {
     pub ir: Ir,
     /// The names of the events.
     pub events: Events,
+    /// The first name that a declaration gave to each automaton, such as `Robot[2]`.
+    pub names: FxHashMap<SystemId, String>,
 }
 
 /// A claim that the root file asks to have decided.
@@ -74,6 +78,26 @@ pub enum Piece {
     Observation,
     /// `{trace}`.
     Trace,
+    /// `{moment}`.
+    Moment,
+    /// `{rest}`.
+    Rest,
+    /// `{event}`.
+    Event,
+    /// `{instead}`.
+    Instead,
+}
+
+impl Piece {
+    /// The pieces that a witness fills in, by name.
+    pub const PLACEHOLDERS: [(&str, Piece); 6] = [
+        ("observation", Piece::Observation),
+        ("trace", Piece::Trace),
+        ("moment", Piece::Moment),
+        ("rest", Piece::Rest),
+        ("event", Piece::Event),
+        ("instead", Piece::Instead),
+    ];
 }
 
 /// A claim with no claim in it.
@@ -88,14 +112,18 @@ pub enum Leaf {
     Inclusion(LanguageId, LanguageId),
     /// `left == right` on languages.
     Equality(LanguageId, LanguageId),
-    /// `empty(L)`.
-    Empty(LanguageId),
+    /// `empty(L)`, with the node of `{}`.
+    Empty(LanguageId, LanguageId),
     /// `functional(T)`.
     Functional(TransducerId),
     /// `left == right` on transducers.
     SameFunction(SameFunction),
     /// `opaque phi in L under O`.
     Opaque(Opaque),
+    /// `noninterferent(P)` of a program.
+    Noninterferent(Arc<Program>),
+    /// `safe(W)`, or `noninterferent(W, ...)`.
+    Workflow(Arc<Workflow>, Question),
 }
 
 /// Two functions are equal if their domains are, and their union is a function too.

@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 pub use machine::Machine;
+pub(crate) use machine::Written;
 pub use node::*;
 
 use crate::automata::EventSet;

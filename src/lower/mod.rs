@@ -1,12 +1,34 @@
 //! Runs constants, generators and calls, and builds claims and the IR. Knows no algorithm.
 
+mod algebra;
+mod builtins;
+mod calls;
+mod claims;
+mod context;
+mod data;
+mod events;
+mod exprs;
+mod generate;
+pub mod limits;
+mod machine;
+mod overrides;
+mod root;
+mod states;
+mod systems;
+mod tuples;
+mod value;
+
+use std::sync::Arc;
+
 use crate::automata::EventSet;
 use crate::budget::{Budget, Exhausted};
 use crate::check::Checked;
+use crate::check::pending::Program;
 use crate::claim::{Claim, Model, Property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
 use crate::outcome::Finding;
+use crate::workflow::Workflow;
 
 /// Answers the questions that lowering cannot answer itself, each within a budget of its own.
 pub trait Oracle {
@@ -35,6 +57,10 @@ pub enum Evaluated {
     States(SystemId, PredicateId),
     /// A property, which is also the only one in [`Lowered::properties`].
     Property,
+    /// A program.
+    Program(Arc<Program>),
+    /// A workflow.
+    Workflow(Arc<Workflow>),
 }
 
 /// A model that is ready to be verified, unless it has errors.
@@ -51,6 +77,13 @@ pub struct Lowered {
 }
 
 /// Evaluates `checked`, which has no errors. `overrides` are the names and values of `-D`.
-pub fn lower(_: &Checked, _overrides: &[(String, String)], _: &dyn Oracle, _: &Budget) -> Lowered {
-    todo!()
+pub fn lower(
+    checked: &Checked,
+    overrides: &[(String, String)],
+    oracle: &dyn Oracle,
+    budget: &Budget,
+) -> Lowered {
+    let mut lowering = context::Lowering::new(checked, oracle, budget);
+    lowering.set_overrides(overrides);
+    lowering.root()
 }

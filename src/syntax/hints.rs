@@ -26,6 +26,24 @@ pub fn misspelt_keyword(name: &str) -> Option<&'static str> {
     }
 }
 
+/// The error for `name`, which starts a statement and was meant to be `keyword`.
+pub fn no_keyword(span: Span, name: &str, keyword: &str) -> Diagnostic {
+    Diagnostic::error("E0114", span, format!("no statement starts with `{name}`")).with_fix(
+        format!("did you mean `{keyword}`?"),
+        span,
+        keyword,
+    )
+}
+
+/// The error for the reserved `word` where an event or a state is meant.
+pub fn reserved(span: Span, word: &str) -> Diagnostic {
+    Diagnostic::error("E0113", span, format!("`{word}` is a reserved word")).with_fix(
+        format!("an event or a state of this name needs quotes: `\"{word}\"`"),
+        span,
+        format!("\"{word}\""),
+    )
+}
+
 /// The diagnostics for the failures of one statement, which are in order.
 pub(super) fn word(text: &str, statement: Span, failures: &[Failure]) -> Vec<Diagnostic> {
     let mut worded: Vec<Diagnostic> = Vec::new();
@@ -64,15 +82,6 @@ impl Context<'_> {
         self.expected.contains(&terminal)
     }
 
-    fn reserved(&self, span: Span) -> Diagnostic {
-        let word = &self.text[span.range()];
-        Diagnostic::error("E0113", span, format!("`{word}` is a reserved word")).with_fix(
-            format!("an event or a state of this name needs quotes: `\"{word}\"`"),
-            span,
-            format!("\"{word}\""),
-        )
-    }
-
     fn hint(&self, error: Diagnostic) -> Diagnostic {
         use Token::*;
         let (span, source) = (self.span, &self.text[self.span.range()]);
@@ -93,14 +102,14 @@ impl Context<'_> {
 
         if found.is_keyword() && self.expects("a string") && self.expects("a name") {
             if ends_name(next) || matches!(next, Newline | Comment | LeftBracket | Colon) {
-                return self.reserved(span);
+                return reserved(span, source);
             }
             let help = format!("an event or a state of this name needs quotes: `\"{source}\"`");
             return error.with_help(help);
         }
         let is_alone = matches!(previous, Not | Opaque) && found != End;
         if previous.is_keyword() && (found == ArrowTail || is_alone && ends_name(found)) {
-            return self.reserved(previous_span);
+            return reserved(previous_span, &self.text[previous_span.range()]);
         }
         if let Some((place, keyword)) = (item.filter(|item| item.len() == 1 && found != ArrowHead))
             .and_then(misspelt)
@@ -109,9 +118,7 @@ impl Context<'_> {
                     .filter(|_| self.before.get(1).is_some_and(|second| second.token == Name))
             })
         {
-            let message = format!("`{}` is no reserved word", &self.text[place.range()]);
-            let help = format!("did you mean `{keyword}`?");
-            return Diagnostic::error("E0114", place, message).with_fix(help, place, keyword);
+            return no_keyword(place, &self.text[place.range()], keyword);
         }
         let help = match found {
             LeftParen if self.expects("(") && previous_span.end < span.start => {

@@ -11,7 +11,7 @@ mod token;
 
 pub use body::{Body, BodyToken};
 pub use error::parse_error;
-pub use hints::misspelt_keyword;
+pub use hints::{misspelt_keyword, no_keyword, reserved};
 pub use layout::{Layout, MAX_NESTING, too_deep};
 pub use parser::{MAX_ERRORS, parse};
 pub use token::{KEYWORDS, Lexeme, Lexer, Token, integer, is_identifier, quote, unquote};

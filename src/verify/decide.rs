@@ -137,6 +137,7 @@ impl<'a> Decider<'a> {
             Leaf::Truth(truth) => return Ok(Evidence::Plain(truth)),
             Leaf::Undecided(ref sentence) => return Ok(Evidence::Unbuilt(sentence.clone())),
             Leaf::Empty(..) => return Err(Exhausted::Steps.into()),
+            Leaf::Noninterferent(_) | Leaf::Workflow(..) => return Err(Exhausted::Steps.into()),
             Leaf::Inclusion(smaller, bigger) => self.inclusion(smaller, bigger, false)?,
             Leaf::Opaque(opaque) => self.inclusion(opaque.smaller, opaque.bigger, false)?,
             Leaf::Equality(left, right) => self.equality(left, right)?,

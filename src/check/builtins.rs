@@ -1,0 +1,178 @@
+//! The functions that the language provides without an import.
+
+use super::Type::{self, *};
+
+/// A built-in function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "`BUILTINS` describes each")]
+pub enum Builtin {
+    Min,
+    Max,
+    Abs,
+    Union,
+    Intersection,
+    Compose,
+    Parallel,
+    Interleave,
+    All,
+    Some,
+    Repeat,
+    Reverse,
+    Prefixes,
+    Events,
+    Least,
+    Matching,
+    Views,
+    Inverse,
+    Domain,
+    Range,
+    Minimize,
+    Starting,
+    Ending,
+    Traced,
+    Moments,
+    Observable,
+    Controllable,
+    Empty,
+    Functional,
+    Holds,
+    Noninterferent,
+    Safe,
+}
+
+/// What the checker and the manual know of a [`Builtin`].
+#[derive(Debug)]
+pub struct BuiltinEntry {
+    /// Which one it is.
+    pub builtin: Builtin,
+    /// How it is called, in the form of a declaration's head.
+    pub signature: &'static str,
+    /// What it does.
+    pub documentation: &'static str,
+    /// The number of its indices.
+    pub indices: usize,
+    /// The types of its arguments, or of each of them if it is variadic.
+    pub parameters: &'static [Type],
+    /// The type of its result, at its widest.
+    pub result: Type,
+}
+
+impl BuiltinEntry {
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.signature.split([' ', '[', '(']).nth(1).unwrap_or_default()
+    }
+
+    /// Whether it takes any number of arguments, or one with a generator.
+    pub fn is_variadic(&self) -> bool {
+        self.signature.ends_with("...)")
+    }
+}
+
+impl Builtin {
+    /// The built-in called `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        BUILTINS.iter().find(|entry| entry.name() == name).map(|entry| entry.builtin)
+    }
+
+    /// Its entry in [`BUILTINS`].
+    pub fn entry(self) -> &'static BuiltinEntry {
+        &BUILTINS[self as usize]
+    }
+}
+
+macro_rules! builtins {
+    ($($builtin:ident[$indices:literal]($($parameter:ident),*) -> $result:ident:
+       $signature:literal, $documentation:literal;)*) => {
+        &[$(BuiltinEntry {
+            builtin: Builtin::$builtin,
+            signature: $signature,
+            documentation: $documentation,
+            indices: $indices,
+            parameters: &[$($parameter),*],
+            result: $result,
+        }),*]
+    };
+}
+
+/// Every built-in, in the order of [`Builtin`].
+pub static BUILTINS: &[BuiltinEntry] = builtins! {
+    Min[2]() -> Scalar: "const min[a, b]", "The smaller of two integers.";
+    Max[2]() -> Scalar: "const max[a, b]", "The larger of two integers.";
+    Abs[1]() -> Scalar: "const abs[a]", "An integer without its sign.";
+    Union[0](Transducer) -> Transducer: "language union(X, ...)",
+        "The `|` of alphabets, of languages or of transducers. Of none, it is `{}`.";
+    Intersection[0](Language) -> Language: "language intersection(L, ...)",
+        "The `&` of alphabets or of languages. Of none, it is `any*`.";
+    Compose[0](Transducer) -> Transducer: "transducer compose(T, ...)",
+        "The `>>` of transducers, from first to last. Of none, it is `any*`.";
+    Parallel[0](Automaton) -> Automaton: "automaton parallel(G, ...)",
+        "The `||` of automata. Of none, it is one state with no events.";
+    Interleave[0](Automaton) -> Automaton: "automaton interleave(G, ...)",
+        "The `|||` of automata. Of none, it is one state with no events.";
+    All[0](Property) -> Property: "property all(P, ...)",
+        "The `and` of properties, or of sets of states. Of none, it holds.";
+    Some[0](Property) -> Property: "property some(P, ...)",
+        "The `or` of properties, or of sets of states. Of none, it is violated.";
+    Repeat[2](Transducer) -> Transducer: "language repeat[low, high](X)",
+        "A language or a transducer, from `low` to `high` times in a row.";
+    Reverse[0](Transducer) -> Transducer: "language reverse(X)",
+        "A language or a transducer, with every trace read backwards.";
+    Prefixes[0](Language) -> Language: "language prefixes(L: language)",
+        "The prefixes of the traces of L.";
+    Events[0](Language) -> Alphabet: "alphabet events(L: language)",
+        "The events that occur in the traces of L.";
+    Least[0](Alphabet) -> Alphabet: "alphabet least(X: alphabet)",
+        "The event of X that was declared first, or `{}` if X has none.";
+    Matching[0](Unknown) -> Alphabet: "alphabet matching(\"glob\")",
+        "The declared events whose names fit the glob, in which `*` is any text and `?` any one \
+         character. It is an error if there is none.";
+    Views[0](Transducer) -> Transducer: "transducer views(T, ...)",
+        "The Orwellian observer that is made of these views. It is an error unless each is a \
+         function and their domains partition `any*`.";
+    Inverse[0](Transducer) -> Transducer: "transducer inverse(T: transducer)",
+        "T with its input and its output exchanged.";
+    Domain[0](Transducer) -> Language: "language domain(T: transducer)",
+        "The traces that T can read.";
+    Range[0](Transducer) -> Language: "language range(T: transducer)",
+        "The traces that T can write.";
+    Minimize[0](Language) -> Automaton: "automaton minimize(L: language)",
+        "The minimal deterministic automaton of L. Of an automaton it keeps the alphabet, so that \
+         it blocks what it blocked.";
+    Starting[0](Automaton, States) -> Automaton: "automaton starting(G: automaton, S: states)",
+        "G with only those initial states that are in S.";
+    Ending[0](Automaton, States) -> Language: "language ending(G: automaton, S: states)",
+        "The traces of the runs that end in S, whatever is final.";
+    Traced[0](Automaton, States) -> Language: "language traced(G: automaton, S: states)",
+        "The traces of all runs, with `mark` after every arrival in S, and first if the run \
+         starts in S.";
+    Moments[0](Automaton, States) -> Language: "language moments(G: automaton, S: states)",
+        "The traces of all runs, with exactly one `mark`, at a moment when the run is in S.";
+    Observable[0](Automaton) -> Alphabet: "alphabet observable(G: automaton)",
+        "The events that are observable in the discrete-event files from which G comes.";
+    Controllable[0](Automaton) -> Alphabet: "alphabet controllable(G: automaton)",
+        "The events that are controllable in the discrete-event files from which G comes.";
+    Empty[0](Language) -> Property: "property empty(L: language)", "L has no trace.";
+    Functional[0](Transducer) -> Property: "property functional(T: transducer)",
+        "T gives each trace at most one output.";
+    Holds[1]() -> Property: "property holds[condition]", "The condition on data is true.";
+    Noninterferent[0](Program) -> Property: "property noninterferent(P)",
+        "The secrets of a program do not show in its public results. For a workflow W, \
+         `noninterferent(W, stubborn)`, `noninterferent(W, causal)` and \
+         `noninterferent(W, causal[k])` say how the agents may act on what they see.";
+    Safe[0](Workflow) -> Property: "property safe(W)",
+        "Every `assert` of a workflow holds in every run.";
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_entry_is_found_by_its_name() {
+        for entry in BUILTINS {
+            assert_eq!(format!("{:?}", entry.builtin).to_lowercase(), entry.name());
+            assert_eq!(entry.builtin.entry().signature, entry.signature);
+        }
+    }
+}

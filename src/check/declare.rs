@@ -1,0 +1,238 @@
+//! Fills each module's namespace.
+
+use std::sync::Arc;
+
+use super::load::Loader;
+use super::{Definition, DefinitionId, Family, ModuleId, What};
+use crate::diagnostic::Diagnostic;
+use crate::formats::{Contents, Role};
+use crate::source::Span;
+use crate::syntax::ast::*;
+
+/// The statement that is being declared.
+#[derive(Clone, Copy)]
+struct Home {
+    module: ModuleId,
+    statement: Option<usize>,
+}
+
+/// The reference in an item of braces that declare events, if the item has the right form.
+pub(crate) fn new_event(ast: &Ast, item: ExprId) -> Option<(ExprId, Reference)> {
+    match ast[item] {
+        Expr::For(item, _) => new_event(ast, item),
+        Expr::Reference(reference) if reference.arguments.is_none() => Some((item, reference)),
+        _ => None,
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn declare(&mut self, module: ModuleId, ast: &Ast) {
+        let mut defined = Vec::with_capacity(ast.statements.len());
+        for (index, (statement, _)) in ast.statements.iter().enumerate() {
+            let home = Home { module, statement: Some(index) };
+            defined.push(match statement {
+                Statement::Declaration(declaration) => {
+                    Some(self.declaration(home, ast, declaration))
+                }
+                Statement::Enum(name, values) => {
+                    let what = What::Enum(values.len() as u32);
+                    let id = self.define(home, &ast[name.symbol], name.span, what);
+                    for value in values {
+                        self.define(home, &ast[value.symbol], value.span, What::EnumValue(id));
+                    }
+                    Some(id)
+                }
+                Statement::Program(body) => {
+                    Some(self.define(home, &body.name, body.name_span, What::Program))
+                }
+                Statement::Workflow(body) => {
+                    Some(self.define(home, &body.name, body.name_span, What::Workflow))
+                }
+                _ => None,
+            });
+        }
+        self.checked.modules[module.index()].defined = defined;
+
+        for (index, (statement, _)) in ast.statements.iter().enumerate() {
+            let Statement::Broken(names) = statement else { continue };
+            for name in names {
+                if !self.checked[module].names.contains_key(&ast[name.symbol]) {
+                    let home = Home { module, statement: Some(index) };
+                    self.define(home, &ast[name.symbol], name.span, What::Broken);
+                }
+            }
+        }
+    }
+
+    pub(super) fn declare_foreign_root(&mut self, contents: Option<Arc<Contents>>) {
+        let home = Home { module: ModuleId(0), statement: None };
+        let id = self.add(home, "G", Span::default(), What::Broken);
+        self.file_events(home, id, contents);
+        // The user did not choose this name, so an event called G is no error.
+        self.checked.modules[0].names.insert("G".into(), id);
+    }
+
+    fn add(&mut self, home: Home, name: &str, span: Span, what: What) -> DefinitionId {
+        let Home { module, statement } = home;
+        self.checked.definitions.push(Definition {
+            name: name.into(),
+            span,
+            module,
+            statement,
+            what,
+        });
+        DefinitionId::new(self.checked.definitions.len() - 1)
+    }
+
+    fn define(&mut self, home: Home, name: &str, span: Span, what: What) -> DefinitionId {
+        let id = self.add(home, name, span, what);
+        self.bind(home.module, id, span);
+        id
+    }
+
+    /// Gives `id`, which is declared at `span`, its name in `module`.
+    fn bind(&mut self, module: ModuleId, id: DefinitionId, span: Span) {
+        let name = self.checked[id].name.clone();
+        let first = *self.checked.modules[module.index()].names.entry(name).or_insert(id);
+        if first == id {
+            return;
+        }
+        let (first, second) = (&self.checked[first], &self.checked[id]);
+        let message = format!("`{}` is declared twice", first.name);
+        // The clash with a foreign file's event is reported in the file that the user can change.
+        let (here, there) = match span.file == self.checked.modules[module.index()].ast.file {
+            true => (span, first.span),
+            false => (first.span, span),
+        };
+        let error =
+            Diagnostic::error("E0203", here, message).with_related(there, "also declared here");
+        let help = match (&first.what, &second.what) {
+            (What::Declaration, What::Event(_)) if here == span => {
+                "braces declare new events; to combine existing ones, write `alphabet Name = A | B`"
+            }
+            _ => "events, enum values and declarations share one namespace; rename one of the two",
+        };
+        self.checked.diagnostics.push(error.with_help(help));
+    }
+
+    fn declaration(&mut self, home: Home, ast: &Ast, declaration: &Declaration) -> DefinitionId {
+        let name = declaration.name;
+        let id = self.define(home, &ast[name.symbol], name.span, What::Declaration);
+        match declaration.content {
+            Content::Events(items) => {
+                for &item in ast.list(items) {
+                    self.item(home, id, ast, item);
+                }
+            }
+            Content::File(path) => {
+                let is_automaton = declaration.kind == Kind::Automaton;
+                let role = if is_automaton { Role::Automaton } else { Role::Transducer };
+                let contents = self.foreign(&self.beside(ast, path), role, path.span);
+                self.file_events(home, id, contents);
+            }
+            Content::Expression(_) | Content::Machine(_) => return id,
+        }
+        if !declaration.is_closed() {
+            let message = "a declaration that introduces events takes no indices or parameters";
+            let help =
+                "declare the events on their own, and select some with `alphabet Name[i] = ...`";
+            self.checked
+                .diagnostics
+                .push(Diagnostic::error("E0204", name.span, message).with_help(help));
+        }
+        id
+    }
+
+    fn file_events(&mut self, home: Home, id: DefinitionId, contents: Option<Arc<Contents>>) {
+        self.checked.modules[home.module.index()].is_incomplete |= contents.is_none();
+        for event in contents.iter().flat_map(|contents| &contents.events) {
+            self.event(home, id, &event.name, event.span, 0);
+        }
+        self.checked.definitions[id.index()].what = contents.map_or(What::Broken, What::File);
+    }
+
+    fn item(&mut self, home: Home, declarer: DefinitionId, ast: &Ast, item: ExprId) {
+        if let Some((expr, reference)) = new_event(ast, item) {
+            let (name, span) = (&ast[reference.name], ast.name_span(expr));
+            let family = self.event(home, declarer, name, span, ast.list(reference.indices).len());
+            if reference.indices.is_none() && expr == item {
+                let first = *self.in_braces.entry(family).or_insert(span);
+                self.checked
+                    .diagnostics
+                    .extend((first != span).then(|| declared_twice(name, first, span)));
+            }
+            return;
+        }
+        let (span, text) = (ast.span(item), ast.source(item));
+        let error =
+            Diagnostic::error("E0204", span, "braces after an alphabet's name list new events");
+        let error = match ast[item] {
+            Expr::Error => return,
+            Expr::Join(Junction::Concat, factors) => {
+                let factors = ast.list(factors);
+                factors.iter().for_each(|&factor| self.item(home, declarer, ast, factor));
+                let end = Span { start: ast.span(factors[0]).end, ..ast.span(factors[0]) };
+                Diagnostic::error("E0204", ast.span(factors[1]), "a comma is missing before this event")
+                    .with_fix("separate events by commas", end, ",")
+            }
+            Expr::Any | Expr::Eps | Expr::Mark(None) => crate::syntax::reserved(span, text),
+            Expr::Reference(reference) => {
+                self.event(home, declarer, &ast[reference.name], ast.name_span(item), 0);
+                error.with_help("an event takes its indices in square brackets, as `lock[1]`, or has quotes")
+            }
+            _ => error.with_help(
+                "to select declared events, write `alphabet Name = ...`; a name such as \"log-in\" needs quotes",
+            ),
+        };
+        self.checked.diagnostics.push(error);
+    }
+
+    fn event(
+        &mut self,
+        home: Home,
+        declarer: DefinitionId,
+        name: &str,
+        span: Span,
+        arity: usize,
+    ) -> DefinitionId {
+        let id = self.families.get(name).copied().unwrap_or_else(|| {
+            let id =
+                self.add(home, name, span, What::Event(Family { arity, declarers: Vec::new() }));
+            self.families.insert(name.into(), id);
+            id
+        });
+        if let Definition { what: What::Event(family), span: first, .. } =
+            &mut self.checked.definitions[id.index()]
+        {
+            if family.declarers.last() != Some(&declarer) {
+                family.declarers.push(declarer);
+            }
+            if family.arity != arity {
+                let message = format!("`{name}` is declared with different numbers of indices");
+                self.checked.diagnostics.push(
+                    Diagnostic::error("E0205", span, message)
+                        .with_label(format!("{arity} here"))
+                        .with_related(*first, format!("{} here", family.arity)),
+                );
+            }
+        }
+        self.bind(home.module, id, span);
+        id
+    }
+}
+
+/// The error for the event `name`, which is declared at two places, or twice at one.
+pub(crate) fn declared_twice(name: &str, first: Span, second: Span) -> Diagnostic {
+    let (first, second) = if first.file == second.file {
+        (first.min(second), first.max(second))
+    } else {
+        (first, second)
+    };
+    let error = Diagnostic::error("E0203", second, format!("the event `{name}` is declared twice"));
+    match first == second {
+        true => error.with_help("each round of a generator must declare another event"),
+        false => error.with_related(first, "first declared here").with_help(
+            "braces declare new events; `alphabet Name = { ... }` selects declared ones",
+        ),
+    }
+}

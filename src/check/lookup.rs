@@ -1,0 +1,182 @@
+//! Finds what a name means in a module, and what it was meant to be if it means nothing.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+
+use super::{BUILTINS, Builtin, Checked, DefinitionId, LIBRARY, Meaning, ModuleId, What};
+use crate::diagnostic::{Diagnostic, nearest};
+use crate::source::{FileId, Span};
+use crate::syntax::ast::Kind;
+use crate::syntax::{Layout, Token, quote};
+
+/// The result of looking a name up beyond the variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lookup {
+    Found(Meaning),
+    /// These two imports both offer it.
+    Ambiguous(ModuleId, ModuleId),
+    Missing,
+}
+
+/// Each public name of the library, with its module.
+static LIBRARY_NAMES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    let names = |(module, text): (&'static str, &'static str)| {
+        (Layout::new(FileId(0), text).tuple_windows())
+            .filter(|(keyword, name)| {
+                keyword.token.starts_declaration() && name.token == Token::Name
+            })
+            .filter(|(keyword, _)| keyword.token != Token::Import)
+            .map(move |(_, name)| (&text[name.range()], module))
+    };
+    LIBRARY.into_iter().flat_map(names).filter(|(name, _)| !name.starts_with('_')).collect()
+});
+
+impl Checked {
+    /// The modules whose own names and imports `module` sees, nearest first.
+    pub(super) fn scopes(
+        &self,
+        module: ModuleId,
+    ) -> impl Iterator<Item = ModuleId> + Clone + use<> {
+        let host = (self.expression == Some(module)).then_some(ModuleId(0));
+        host.into_iter().chain([module])
+    }
+
+    /// What `module` offers to its importers under `name`.
+    pub(super) fn exported(&self, module: ModuleId, name: &str) -> Option<DefinitionId> {
+        self[module].names.get(name).copied().filter(|_| !name.starts_with('_'))
+    }
+
+    /// Looks among the imports of `module`, or only among those called `qualifier`.
+    pub(super) fn imported(&self, module: ModuleId, qualifier: Option<&str>, name: &str) -> Lookup {
+        for scope in self.scopes(module) {
+            let imports = self[scope].imports.iter().map(|import| import.0);
+            let mut offers = imports
+                .filter(|&import| qualifier.is_none_or(|qualifier| self[import].name == qualifier))
+                .filter_map(|import| Some((import, self.exported(import, name)?)));
+            if let Some((first, found)) = offers.next() {
+                return match offers.find(|offer| offer.1 != found) {
+                    Some((second, _)) => Lookup::Ambiguous(first, second),
+                    None => Lookup::Found(Meaning::Definition(found)),
+                };
+            }
+        }
+        Lookup::Missing
+    }
+
+    pub(super) fn own(&self, module: ModuleId, name: &str) -> Option<DefinitionId> {
+        self.scopes(module).find_map(|scope| self[scope].names.get(name).copied())
+    }
+
+    pub(super) fn lookup(&self, module: ModuleId, name: &str) -> Lookup {
+        if let Some(own) = self.own(module, name) {
+            return Lookup::Found(Meaning::Definition(own));
+        }
+        match (self.imported(module, None, name), Builtin::named(name)) {
+            (Lookup::Missing, Some(builtin)) => Lookup::Found(Meaning::Builtin(builtin)),
+            (found, _) => found,
+        }
+    }
+
+    /// The import of `module` that is called `name`.
+    pub(super) fn import_named(&self, module: ModuleId, name: &str) -> Option<ModuleId> {
+        let mut imports = self.scopes(module).flat_map(|scope| &self[scope].imports);
+        imports.find(|import| self[import.0].name == name).map(|import| import.0)
+    }
+
+    /// Whether `definition` is a constant with no index.
+    pub(super) fn is_plain_constant(&self, definition: DefinitionId) -> bool {
+        (self.declaration(definition)).is_some_and(|own| own.kind == Kind::Const && own.is_closed())
+    }
+
+    /// The constant with no index that `name` means in the root, perhaps after an import's name.
+    pub(crate) fn constant(&self, name: &str) -> Option<DefinitionId> {
+        let found = match name.split_once('.') {
+            Some((import, name)) => self.imported(ModuleId(0), Some(import), name),
+            None => self.lookup(ModuleId(0), name),
+        };
+        let Lookup::Found(Meaning::Definition(definition)) = found else { return None };
+        self.is_plain_constant(definition).then_some(definition)
+    }
+
+    /// The own, imported and built-in names of `module`, nearest first. Hidden ones are included.
+    pub fn visible(&self, module: ModuleId) -> impl Iterator<Item = (&str, Meaning)> {
+        let own = self.scopes(module).flat_map(|scope| &self[scope].names);
+        let imports = self.scopes(module).flat_map(|scope| &self[scope].imports);
+        let imported = imports.flat_map(|import| &self[import.0].names);
+        (own.chain(imported.filter(|(name, _)| !name.starts_with('_'))))
+            .map(|(name, &definition)| (&**name, Meaning::Definition(definition)))
+            .chain(BUILTINS.iter().map(|entry| (entry.name(), Meaning::Builtin(entry.builtin))))
+    }
+
+    pub(super) fn is_incomplete(&self, module: ModuleId) -> bool {
+        self.scopes(module).any(|scope| self[scope].is_incomplete)
+    }
+
+    pub(super) fn ambiguous(&self, name: &str, span: Span, imports: [ModuleId; 2]) -> Diagnostic {
+        let [first, second] = imports.map(|import| &self[import].name);
+        let error = Diagnostic::error("E0207", span, format!("two imports offer `{name}`"));
+        let error = (imports.into_iter().filter_map(|import| self.exported(import, name)))
+            .fold(error, |error, offer| error.with_related(self[offer].span, "declared here"));
+        match first == second {
+            true => error.with_help("rename one of the two files or declarations"),
+            false => error.with_help(format!("write `{first}.{name}` or `{second}.{name}`")),
+        }
+    }
+
+    /// The error for `name` at `span`, which starts the expression `whole`.
+    pub(super) fn unknown<'a>(
+        &'a self,
+        module: ModuleId,
+        (name, span): (&str, Span),
+        whole: Span,
+        variables: impl Iterator<Item = &'a str>,
+    ) -> Diagnostic {
+        let error = Diagnostic::error("E0206", span, format!("`{name}` is not declared"));
+        let (text, is_called) = (self.sources.text(whole), self.sources.text(whole).ends_with(')'));
+        if whole != span && self.lookup(module, text) != Lookup::Missing {
+            return error.with_fix(
+                format!("the event from the file needs quotes: `{}`", quote(text)),
+                whole,
+                quote(text),
+            );
+        }
+        if let Some(&(_, home)) = LIBRARY_NAMES.iter().find(|entry| entry.0 == name && is_called) {
+            return needs_import(error, &format!("std.{home}"));
+        }
+        let mut others = self.modules.iter().filter(|other| !other.is_library);
+        if let Some(&elsewhere) = others.find_map(|other| other.names.get(name)) {
+            let error = error.with_related(self[elsewhere].span, "declared in another file");
+            let path = &self.sources[self[self[elsewhere].module].ast.file].path;
+            return error.with_help(match name.starts_with('_') {
+                true => "a name that starts with `_` is private to its file".to_owned(),
+                false => format!(
+                    "imports are not passed on, so this file must import {} too",
+                    path.display()
+                ),
+            });
+        }
+        let fitting = self.visible(module).filter(|(_, meaning)| match *meaning {
+            Meaning::Definition(id) => !(is_called && matches!(self[id].what, What::Event(_))),
+            _ => whole != span,
+        });
+        if let Some(near) = nearest(name, variables.chain(fitting.map(|visible| visible.0))) {
+            return error.with_fix(format!("did you mean `{}`?", quote(near)), span, quote(near));
+        }
+        let near = nearest(name, LIBRARY_NAMES.iter().map(|entry| entry.0)).filter(|_| is_called);
+        match LIBRARY_NAMES.iter().find(|entry| Some(entry.0) == near) {
+            Some((near, home)) => error.with_help(format!("`std.{home}` has `{near}`")),
+            None if is_called => error,
+            None if matches!(name, "epsilon" | "tau" | "lambda" | "λ") => {
+                error.with_fix("the empty trace is `eps`", span, "eps")
+            }
+            None => error,
+        }
+    }
+}
+
+/// Offers to import `module` at the top of the file.
+pub(super) fn needs_import(error: Diagnostic, module: &str) -> Diagnostic {
+    let top = Span { start: 0, end: 0, ..error.span };
+    error.with_fix(format!("add `import {module}`"), top, format!("import {module}\n"))
+}

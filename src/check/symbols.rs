@@ -1,0 +1,376 @@
+//! What editors and `ifpc doc` ask: what stands at a place, and what could.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::states::{Census, StateName};
+use super::*;
+use crate::source::{FileId, Span};
+use crate::syntax::ast::*;
+use crate::syntax::quote;
+
+/// What a name refers to. Two occurrences are of the same thing if their targets are equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// A declaration, an event family, an enum or one of its values.
+    Definition(DefinitionId),
+    /// The variable at this index of a module's [`Facts::variables`].
+    Variable(ModuleId, usize),
+    /// A built-in.
+    Builtin(Builtin),
+    /// An imported module.
+    Module(ModuleId),
+    /// A state, a family of states or a label of the machine that this declaration writes out.
+    Member(DefinitionId, String),
+    /// The symbol at this index of a program or a workflow.
+    Local(DefinitionId, usize),
+}
+
+/// What is shown of a [`Target`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    /// Its head, such as `transducer project(V: alphabet)`.
+    pub signature: String,
+    /// Its `///` comment, or nothing.
+    pub documentation: String,
+    /// Where its name is declared, unless it is built in.
+    pub definition: Option<Span>,
+}
+
+fn keyword(kind: impl std::fmt::Debug) -> String {
+    format!("{kind:?}").to_lowercase()
+}
+
+impl Checked {
+    /// The module whose text is `file`.
+    pub fn module_of(&self, file: FileId) -> Option<ModuleId> {
+        self.modules.iter().position(|module| module.ast.file == file).map(ModuleId::new)
+    }
+
+    /// The head of `definition`, such as `property k_step_opaque[K](G: automaton, ...)`.
+    pub fn signature(&self, definition: DefinitionId) -> String {
+        let Definition { name, module, what, .. } = &self[definition];
+        let (name, ast) = (quote(name), &self[*module].ast);
+        let bracketed = |open, inside: String, close| match inside.is_empty() {
+            true => inside,
+            false => format!("{open}{inside}{close}"),
+        };
+        match (what, self.declaration(definition)) {
+            (What::Event(family), _) => {
+                format!("event {name}{}", bracketed('[', vec!["_"; family.arity].join(", "), ']'))
+            }
+            (What::Enum(count), _) => {
+                let values = &self.definitions[definition.index() + 1..][..*count as usize];
+                format!("enum {name} {{ {} }}", values.iter().map(|value| &value.name).join(", "))
+            }
+            (What::EnumValue(of), _) => format!("{name}: {}", self[*of].name),
+            (_, Some(own)) => {
+                let indices = own.indices.iter().map(|index| &ast[index.symbol]).join(", ");
+                let parameter = |(name, kind): &(Word, Kind)| {
+                    format!("{}: {}", &ast[name.symbol], keyword(kind))
+                };
+                let parameters = own.parameters.iter().map(parameter).join(", ");
+                let (indices, parameters) =
+                    (bracketed('[', indices, ']'), bracketed('(', parameters, ')'));
+                format!("{} {name}{indices}{parameters}", keyword(own.kind))
+            }
+            (What::Broken, _) => name.into(),
+            _ => format!("{} {name}", keyword(self.type_of(definition))),
+        }
+    }
+
+    pub(super) fn signature_of(&self, meaning: Meaning) -> Option<String> {
+        match meaning {
+            Meaning::Definition(definition) => Some(self.signature(definition)),
+            Meaning::Builtin(builtin) => Some(builtin.entry().signature.to_owned()),
+            _ => None,
+        }
+    }
+
+    /// The `///` comment above `definition`.
+    pub fn documentation(&self, definition: DefinitionId) -> String {
+        let Definition { module, statement, span, ref what, .. } = self[definition];
+        let ast = &self[module].ast;
+        match (what, statement) {
+            (What::Event(_) | What::EnumValue(_), _) if span.file == ast.file => {
+                ast.documentation(span)
+            }
+            (What::Event(_), _) | (_, None) => String::new(),
+            (_, Some(statement)) => ast.documentation(ast.statements[statement].1),
+        }
+    }
+
+    /// What a hover or a completion shows of `target`.
+    pub fn describe(&self, target: &Target) -> Description {
+        let (signature, documentation, definition) = match *target {
+            Target::Definition(id) => {
+                (self.signature(id), self.documentation(id), Some(self[id].span))
+            }
+            Target::Builtin(builtin) => (
+                builtin.entry().signature.to_owned(),
+                builtin.entry().documentation.to_owned(),
+                None,
+            ),
+            Target::Variable(module, index) => {
+                let Variable { name, kind, .. } = self[module].facts.variables[index];
+                let kind = if matches!(kind, Type::Scalar | Type::Data) {
+                    "data".to_owned()
+                } else {
+                    keyword(kind)
+                };
+                (
+                    format!("{}: {kind}", &self[module].ast[name.symbol]),
+                    String::new(),
+                    Some(name.span),
+                )
+            }
+            Target::Module(module) => {
+                let file = self[module].ast.file;
+                let signature = format!("import {}", self.sources[file].path.display());
+                (signature, String::new(), Some(Span::new(file, 0..0)))
+            }
+            Target::Member(machine, ref name) => {
+                let member = self.members(machine).into_iter().find(|member| member.name == *name);
+                let what = if member.as_ref().is_some_and(|member| member.is_label) {
+                    "label"
+                } else {
+                    "state"
+                };
+                let signature = format!("{what} {}.{}", self[machine].name, name);
+                (signature, String::new(), member.map(|member| member.span))
+            }
+            Target::Local(owner, index) => {
+                let local = self.locals(owner).swap_remove(index);
+                (local.detail.to_owned(), String::new(), Some(local.definition))
+            }
+        };
+        Description { signature, documentation, definition }
+    }
+
+    /// The states and labels that `machine` itself writes out or reads from its file.
+    pub fn members(&self, machine: DefinitionId) -> Vec<Member> {
+        let ast = &self[self[machine].module].ast;
+        let member = |name: &str, span, is_label| Member { name: name.to_owned(), span, is_label };
+        match (&self[machine].what, self.declaration(machine).map(|own| &own.content)) {
+            (What::Declaration, Some(Content::Machine(block))) => {
+                let census = Census::of(ast, block);
+                let labels = census.labels.iter().unique_by(|label| label.symbol);
+                let labels = labels.map(|label| member(&ast[label.symbol], label.span, true));
+                let states = (census.states.iter()).map(|(name, usage)| {
+                    member(&name.text(ast), ast.name_span(usage.first), false)
+                });
+                labels.chain(states).collect()
+            }
+            (What::File(contents), _) => (contents.automata.iter())
+                .flat_map(|part| {
+                    let labels = part.labels.iter().map(|label| member(&label.0, part.span, true));
+                    labels.chain(part.states.iter().map(|name| member(&name, part.span, false)))
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The declarations whose [`members`](Self::members) may follow a dot after `automaton`: itself,
+    /// or the machines that it is composed of.
+    pub fn machines_in(&self, automaton: DefinitionId) -> Vec<DefinitionId> {
+        let mut found = indexmap::IndexSet::from([automaton]);
+        let mut machines = Vec::new();
+        for next in 0.. {
+            let Some(&definition) = found.get_index(next) else { break };
+            match self.declaration(definition).map(|own| &own.content) {
+                Some(&Content::Expression(expr)) => {
+                    found.extend(self.automata_named(self[definition].module, expr))
+                }
+                _ => machines.push(definition),
+            }
+        }
+        machines
+    }
+
+    /// The declared automata of which `expr` is made.
+    fn automata_named(&self, module: ModuleId, expr: ExprId) -> Vec<DefinitionId> {
+        let (module, mut pending, mut named) = (&self[module], vec![expr], Vec::new());
+        while let Some(expr) = pending.pop() {
+            match (module.ast[expr], module.meaning(expr)) {
+                (_, Meaning::Builtin(Builtin::Minimize)) => {}
+                (Expr::Reference(Reference { arguments, .. }), meaning) => {
+                    if let Meaning::Definition(id) = meaning {
+                        named.extend((self.type_of(id) == Type::Automaton).then_some(id));
+                    }
+                    pending.extend(module.ast.list(arguments));
+                }
+                (Expr::Join(_, operands), _) => {
+                    pending.extend(module.ast.list(operands).iter().rev())
+                }
+                (Expr::For(item, _), _) => pending.push(item),
+                (Expr::Dot(left, member), _) => pending.extend([left, member]),
+                _ => {}
+            }
+        }
+        named
+    }
+
+    fn locals(&self, owner: DefinitionId) -> Vec<Local<'_>> {
+        macro_rules! listed {
+            ($body:expr) => {
+                ($body.symbols.iter())
+                    .map(|own| Local {
+                        definition: own.definition,
+                        detail: &own.detail,
+                        references: &own.references,
+                    })
+                    .collect()
+            };
+        }
+        let facts = &self[self[owner].module].facts;
+        match (facts.programs.get(&owner), facts.workflows.get(&owner)) {
+            (Some((program, _)), _) => listed!(program),
+            (_, Some(workflow)) => listed!(workflow),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The variables of `module` that can be used at byte `offset`, innermost first.
+    pub fn variables_at(
+        &self,
+        module: ModuleId,
+        offset: u32,
+    ) -> impl Iterator<Item = (&str, Target)> {
+        let Module { ast, facts, .. } = &self[module];
+        (facts.variables.iter().enumerate().rev())
+            .filter(move |(_, variable)| {
+                (variable.scope.start..=variable.scope.end).contains(&offset)
+            })
+            .map(move |(index, variable)| {
+                (&ast[variable.name.symbol], Target::Variable(module, index))
+            })
+    }
+
+    /// Every name in `module` that is understood, where it is declared or used, in order.
+    pub fn occurrences(&self, module: ModuleId) -> Vec<(Span, Target)> {
+        let own @ Module { ast, facts, .. } = &self[module];
+        let mut found: Vec<_> =
+            own.imports.iter().map(|&(import, span)| (span, Target::Module(import))).collect();
+        let mut binders: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+        for (index, variable) in facts.variables.iter().enumerate() {
+            binders.entry((variable.name.symbol, variable.slot)).or_default().push(index);
+            found.push((variable.name.span, Target::Variable(module, index)));
+        }
+        let mut members = FxHashMap::default();
+        for expr in ast.exprs() {
+            let span = ast.span(expr);
+            let target = match (ast[expr], own.meaning(expr)) {
+                (Expr::Reference(Reference { name, .. }), Meaning::Variable(slot)) => {
+                    // The scopes of one slot do not overlap, and come in order.
+                    let binders = &binders[&(name, slot)];
+                    let next = binders
+                        .partition_point(|&at| facts.variables[at].scope.start <= span.start);
+                    Target::Variable(module, binders[next.saturating_sub(1)])
+                }
+                (_, Meaning::Definition(id)) => Target::Definition(id),
+                (_, Meaning::Builtin(builtin)) => Target::Builtin(builtin),
+                (_, Meaning::Module(import)) => Target::Module(import),
+                (Expr::Dot(left, member), _) if own.type_of(expr) == Type::States => {
+                    self.after_dot(module, (left, member), &mut members, &mut found);
+                    continue;
+                }
+                _ => continue,
+            };
+            found.push((ast.name_span(expr), target));
+        }
+        for (index, definition) in self.definitions.iter().enumerate() {
+            if definition.module == module && !matches!(definition.what, What::Event(_)) {
+                self.inside(DefinitionId::new(index), &mut found);
+            }
+        }
+        found.retain(|(span, _)| span.file == ast.file && span.start < span.end);
+        found.sort_by_key(|occurrence| occurrence.0);
+        found
+    }
+
+    fn after_dot(
+        &self,
+        module: ModuleId,
+        (left, member): (ExprId, ExprId),
+        members: &mut FxHashMap<DefinitionId, FxHashMap<String, DefinitionId>>,
+        found: &mut Vec<(Span, Target)>,
+    ) {
+        let ast = &self[module].ast;
+        let states = if let Expr::Set(states) = ast[member] { ast.list(states) } else { &[member] };
+        for automaton in self.automata_named(module, left) {
+            let homes = members.entry(automaton).or_insert_with(|| {
+                let with_home =
+                    |home| self.members(home).into_iter().map(move |member| (member.name, home));
+                self.machines_in(automaton).into_iter().rev().flat_map(with_home).collect()
+            });
+            for &state in states {
+                let name = StateName::of(ast, state).map(|name| name.text(ast));
+                if let Some((name, &home)) = name.and_then(|name| homes.get_key_value(&*name)) {
+                    found.push((ast.name_span(state), Target::Member(home, name.clone())));
+                }
+            }
+        }
+    }
+
+    /// Adds the name of `definition`, and the names that only its body knows.
+    fn inside(&self, definition: DefinitionId, found: &mut Vec<(Span, Target)>) {
+        found.push((self[definition].span, Target::Definition(definition)));
+        for (index, local) in self.locals(definition).into_iter().enumerate() {
+            let spans = local.references.iter().chain([&local.definition]);
+            found.extend(spans.map(|&span| (span, Target::Local(definition, index))));
+        }
+        if let Some((program, constants)) =
+            self[self[definition].module].facts.programs.get(&definition)
+        {
+            found.extend(
+                program
+                    .constants
+                    .iter()
+                    .zip(constants)
+                    .map(|(used, &id)| (used.1, Target::Definition(id))),
+            );
+        }
+        let ast = &self[self[definition].module].ast;
+        let Some(Content::Machine(block)) = self.declaration(definition).map(|own| &own.content)
+        else {
+            return;
+        };
+        walk(block, &mut |item| {
+            let (states, step) = match item {
+                Item::Initial(states) | Item::Final(states) => (*states, 1),
+                Item::Chain(chain) => (*chain, 2),
+                Item::Label(name, states) => {
+                    found
+                        .push((name.span, Target::Member(definition, ast[name.symbol].to_owned())));
+                    (*states, 1)
+                }
+                _ => return,
+            };
+            for &state in ast.list(states).iter().step_by(step) {
+                let member = |name: StateName| Target::Member(definition, name.text(ast).into());
+                found.extend(
+                    StateName::of(ast, state).map(|name| (ast.name_span(state), member(name))),
+                );
+            }
+        });
+    }
+}
+
+/// A state, a family of states or a label.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its name, without quotes and indices.
+    pub name: String,
+    /// Its first mention.
+    pub span: Span,
+    /// Whether it is a label.
+    pub is_label: bool,
+}
+
+/// A symbol of a program or of a workflow.
+struct Local<'a> {
+    definition: Span,
+    detail: &'a str,
+    references: &'a [Span],
+}

@@ -1,0 +1,149 @@
+//! The built-in functions. The checker has counted their indices and arguments.
+
+use super::algebra::Operation;
+use super::context::{Eval, Lowering, Stop};
+use super::value::Value;
+use crate::automata::EventSet;
+use crate::check::Builtin;
+use crate::claim::Leaf;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Language, Runs, System, Transducer};
+use crate::syntax::ast::*;
+use crate::workflow::Question;
+
+impl Lowering<'_> {
+    pub fn builtin(&mut self, call: ExprId, builtin: Builtin, reference: Reference) -> Eval<Value> {
+        let (indices, arguments) =
+            (self.ast.list(reference.indices), self.ast.list(reference.arguments));
+        match builtin {
+            Builtin::Min | Builtin::Max | Builtin::Abs => {
+                self.numeric(call, builtin, indices).map(Value::Data)
+            }
+            Builtin::Union => self.union(arguments),
+            Builtin::Intersection => self.filter(arguments, &[]),
+            Builtin::Compose => self.compose(arguments),
+            Builtin::Parallel => self.join(call, Junction::Parallel, arguments),
+            Builtin::Interleave => self.join(call, Junction::Interleave, arguments),
+            Builtin::All | Builtin::Some => self.logic(call, builtin == Builtin::All, arguments),
+            Builtin::Repeat => self.repeat_between(indices[0], indices[1], arguments[0]),
+            Builtin::Views => self.views(call, arguments),
+            Builtin::Starting | Builtin::Ending | Builtin::Traced | Builtin::Moments => {
+                self.runs(builtin, arguments[0], arguments[1])
+            }
+            Builtin::Holds => {
+                self.truth(indices[0]).map(|truth| self.leaf(call, Leaf::Truth(truth)))
+            }
+            Builtin::Noninterferent | Builtin::Safe => self.question(call, arguments),
+            _ => self.unary(call, builtin, arguments[0]),
+        }
+    }
+
+    fn unary(&mut self, call: ExprId, builtin: Builtin, argument: ExprId) -> Eval<Value> {
+        if let (Builtin::Matching, Expr::Reference(glob)) = (builtin, self.ast[argument]) {
+            return self.matching(argument, &self.ast[glob.name]);
+        }
+        let value = self.value(argument)?;
+        Ok(match builtin {
+            Builtin::Reverse => self.regular(Operation::Reverse, &[(value, argument)])?,
+            Builtin::Least => {
+                self.to_alphabet(&value, argument)?.first().into_iter().collect::<EventSet>().into()
+            }
+            Builtin::Observable | Builtin::Controllable => {
+                self.attribute(builtin, &value, argument)?
+            }
+            Builtin::Inverse | Builtin::Domain | Builtin::Range | Builtin::Functional => {
+                let transducer = self.to_transducer(&value, argument)?;
+                let ir = &mut self.model.ir;
+                match builtin {
+                    Builtin::Inverse => {
+                        Value::Transducer(ir.transducer(Transducer::Inverse(transducer)))
+                    }
+                    Builtin::Domain => Value::Language(ir.language(Language::Domain(transducer))),
+                    Builtin::Range => {
+                        let inverse = ir.transducer(Transducer::Inverse(transducer));
+                        Value::Language(ir.language(Language::Domain(inverse)))
+                    }
+                    _ => self.leaf(call, Leaf::Functional(transducer)),
+                }
+            }
+            _ => {
+                let language = self.to_language(&value, argument)?;
+                match (builtin, value) {
+                    (Builtin::Prefixes, _) => {
+                        Value::Language(self.model.ir.language(Language::Prefixes(language)))
+                    }
+                    (Builtin::Events, _) => self.occurring_in(language, argument)?.into(),
+                    (Builtin::Minimize, value) => {
+                        let alphabet = match value {
+                            Value::Automaton(system) => self.model.ir.alphabet(system).clone(),
+                            _ => self.occurring_in(language, argument)?,
+                        };
+                        Value::Automaton(
+                            self.model.ir.system(System::Minimized(language, alphabet)),
+                        )
+                    }
+                    _ => {
+                        let nothing = self.letters(EventSet::default());
+                        self.leaf(call, Leaf::Empty(language, nothing))
+                    }
+                }
+            }
+        })
+    }
+
+    fn count(&mut self, expr: ExprId, what: &str) -> Eval<u64> {
+        let count = self.integer(expr)?;
+        u64::try_from(count).or_else(|_| {
+            let message = format!("{what} cannot be negative, and this is {count}");
+            self.fail(Diagnostic::error("E0306", self.ast.span(expr), message))
+        })
+    }
+
+    fn repeat_between(&mut self, low: ExprId, high: ExprId, body: ExprId) -> Eval<Value> {
+        let low = self.count(low, "the least number of repetitions")?;
+        match u64::try_from(self.integer(high)?) {
+            Ok(high) if low <= high => self.repeat(body, low, Some(high)),
+            _ => self.value(body).map(|_| EventSet::default().into()),
+        }
+    }
+
+    fn runs(&mut self, builtin: Builtin, automaton: ExprId, states: ExprId) -> Eval<Value> {
+        let (system, condition) = (self.automaton(automaton)?, self.states(states)?);
+        let predicate = self.bind(condition, system, states)?;
+        let runs = match builtin {
+            Builtin::Starting => {
+                return Ok(Value::Automaton(
+                    self.model.ir.system(System::Starting(system, predicate)),
+                ));
+            }
+            Builtin::Ending => Runs::Ending(predicate),
+            Builtin::Traced => Runs::Traced(predicate, self.model.events.marker("mark")),
+            _ => Runs::Moments(predicate, self.model.events.marker("mark")),
+        };
+        Ok(Value::Language(self.model.ir.language(Language::Runs(system, runs))))
+    }
+
+    /// `noninterferent` or `safe`.
+    fn question(&mut self, call: ExprId, arguments: &[ExprId]) -> Eval<Value> {
+        let leaf = match self.value(arguments[0])? {
+            Value::Program(index) => Leaf::Noninterferent(self.programs[index].clone()),
+            Value::Workflow(index) => {
+                let question = match arguments.get(1).map(|&agents| self.ast[agents]) {
+                    Some(Expr::Reference(agents)) => {
+                        match (&self.ast[agents.name], self.ast.list(agents.indices)) {
+                            ("stubborn", _) => Question::Stubborn,
+                            (_, &[bound]) => {
+                                Question::AtMost(self.count(bound, "the number of causal agents")?)
+                            }
+                            _ => Question::Causal,
+                        }
+                    }
+                    _ => Question::Safe,
+                };
+                Leaf::Workflow(self.workflows[index].clone(), question)
+            }
+            _ => return Err(Stop::Failed),
+        };
+        Ok(self.leaf(call, leaf))
+    }
+}

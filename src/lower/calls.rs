@@ -1,0 +1,275 @@
+//! The values of definitions. Each is evaluated once for each list of arguments.
+
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use super::context::{Eval, Lowering, Stop};
+use super::limits::MAX_CALLS;
+use super::value::{Data, Value};
+use crate::check::pending::Constant;
+use crate::check::{DefinitionId, Meaning, What};
+use crate::diagnostic::Diagnostic;
+use crate::ir::Language;
+use crate::source::Span;
+use crate::syntax::ast::*;
+
+/// A constant whose evaluation takes no more calls than this is quicker to redo than to keep.
+const CHEAP_CALLS: u64 = 16;
+
+type Arguments = SmallVec<[Value; 4]>;
+
+/// A definition with its indices and arguments. A library's claims cite the user's call, so for a
+/// property of the library that call is part of it.
+pub(super) type Call = (DefinitionId, Option<Span>, Arguments);
+
+#[derive(Clone, Default)]
+enum Progress {
+    #[default]
+    Untouched,
+    Running,
+    Done(Eval<Value>),
+}
+
+/// What is known of one definition.
+#[derive(Clone, Default)]
+pub(super) struct Memo {
+    /// Its value once its requirements are met.
+    checked: Progress,
+    /// Its value regardless, which the requirements themselves may ask for.
+    content: Progress,
+    has_calls: bool,
+}
+
+impl Memo {
+    #[inline(always)]
+    pub fn value(&self) -> Option<&Value> {
+        if let Progress::Done(Ok(value)) = &self.checked { Some(value) } else { None }
+    }
+
+    pub fn is_being_made(&self) -> bool {
+        matches!(self.content, Progress::Running)
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub fn reference(&mut self, expr: ExprId, reference: Reference) -> Eval<Value> {
+        let arguments = self.ast.list(reference.arguments);
+        let value = match self.module.meaning(expr) {
+            Meaning::Variable(slot) => self.stack[self.base + slot as usize].1.clone(),
+            Meaning::Builtin(builtin) => return self.builtin(expr, builtin, reference),
+            Meaning::Definition(id) => match (&self.checked[id].what, reference.indices) {
+                (What::Event(_), Some(indices)) => return self.select_events(expr, id, indices),
+                (What::Declaration, _)
+                    if let Some(own) =
+                        self.checked.declaration(id).filter(|own| !own.is_closed()) =>
+                {
+                    let value = self.call(expr, reference, id, own)?;
+                    if !own.parameters.is_empty() {
+                        return Ok(value);
+                    }
+                    value
+                }
+                _ => self.closed(id)?,
+            },
+            _ => return Err(Stop::Failed),
+        };
+        let Some(&argument) = arguments.first() else { return Ok(value) };
+        let (transducer, language) = (self.to_transducer(&value, expr)?, self.language(argument)?);
+        Ok(Value::Language(self.model.ir.language(Language::Image(language, transducer))))
+    }
+
+    /// Runs `inside` in the module of `id`, with `variables` and no others.
+    fn within<T>(
+        &mut self,
+        id: DefinitionId,
+        site: Option<Span>,
+        variables: impl Iterator<Item = (Symbol, Value)>,
+        inside: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = (self.module, self.ast, self.base, self.site);
+        let module = &self.checked[self.checked[id].module];
+        (self.module, self.ast, self.base, self.site) =
+            (module, &module.ast, self.stack.len(), site);
+        self.stack.extend(variables);
+        let result = inside(self);
+        self.stack.truncate(self.base);
+        (self.module, self.ast, self.base, self.site) = outer;
+        result
+    }
+
+    /// The value of a definition with no indices and no parameters.
+    pub fn closed(&mut self, id: DefinitionId) -> Eval<Value> {
+        match &self.memos[id.index()].checked {
+            Progress::Done(value) => return value.clone(),
+            Progress::Running => {
+                return self.within(id, None, [].into_iter(), |this| this.content(id));
+            }
+            Progress::Untouched => self.memos[id.index()].checked = Progress::Running,
+        }
+        let value = self.within(id, None, [].into_iter(), |this| {
+            if let (What::Declaration | What::File(_), Some(own)) =
+                (&this.checked[id].what, this.checked.declaration(id))
+            {
+                this.require(&own.requirements, None)?;
+            }
+            this.content(id)
+        });
+        if let Ok(
+            value @ (Value::Language(_)
+            | Value::Transducer(_)
+            | Value::States(_)
+            | Value::Property(_)),
+        ) = &value
+        {
+            self.value_names.entry(value.clone()).or_insert(id);
+        }
+        self.memos[id.index()].checked = Progress::Done(value.clone());
+        value
+    }
+
+    fn content(&mut self, id: DefinitionId) -> Eval<Value> {
+        if let Progress::Done(value) = &self.memos[id.index()].content {
+            return value.clone();
+        }
+        self.memos[id.index()].content = Progress::Running;
+        let value = match (&self.checked[id].what, self.checked.declaration(id)) {
+            (What::Event(family), _) => self.whole_family(id, family),
+            (What::EnumValue(_), _) => Ok(Value::Data(Data::Enum(id))),
+            (What::File(contents), own) => self.file(id, contents, own.and_then(|own| own.over)),
+            (What::Program, _) => self.program(id),
+            (What::Workflow, _) => {
+                self.workflows.extend(self.module.facts.workflows[&id].workflow.clone());
+                Ok(Value::Workflow(self.workflows.len() - 1))
+            }
+            (What::Declaration, Some(own)) => {
+                self.body(id, own).and_then(|value| self.overridden(id, value))
+            }
+            _ => Err(Stop::Failed),
+        };
+        self.memos[id.index()].content = Progress::Done(value.clone());
+        value
+    }
+
+    fn call(
+        &mut self,
+        expr: ExprId,
+        reference: Reference,
+        id: DefinitionId,
+        own: &'a Declaration,
+    ) -> Eval<Value> {
+        let mut arguments = Arguments::new();
+        for &index in self.ast.list(reference.indices) {
+            arguments.push(Value::Data(self.data(index)?));
+        }
+        for (&argument, &(_, kind)) in
+            self.ast.list(reference.arguments).iter().zip(&own.parameters)
+        {
+            arguments.push(self.value_as(argument, kind)?);
+        }
+        let place = self.place(expr);
+        let site = self.checked[self.checked[id].module].is_library.then_some(place);
+        let call = (id, site.filter(|_| own.kind == Kind::Property), arguments);
+        if self.memos[id.index()].has_calls
+            && let Some(known) = self.calls.get(&call)
+        {
+            return known.clone();
+        }
+        self.spend(1)?;
+        if self.calls.len() >= MAX_CALLS {
+            return self.too_large(
+                self.ast.span(expr),
+                "the model makes",
+                MAX_CALLS as u64,
+                "different calls",
+            );
+        }
+
+        self.call_count += 1;
+        let (calls_before, errors_before) = (self.call_count, self.diagnostics.len());
+        let names = own.indices.iter().chain(own.parameters.iter().map(|parameter| &parameter.0));
+        let variables = names.map(|name| name.symbol).zip(call.2.iter().cloned());
+        let value = self.within(id, site, variables, |this| {
+            this.require(&own.requirements, Some(place))?;
+            this.body(id, own)
+        });
+        if value.is_err()
+            && let Some(error) = self.diagnostics[errors_before..].last_mut()
+            && error.is_error()
+            && error.span != place
+            && error.related.len() < 2
+        {
+            error.related.push((place, "reached from this call".to_owned()));
+        }
+        // A failed call is tried again elsewhere, so that each wrong call is reported.
+        let is_cheap = own.kind == Kind::Const && self.call_count - calls_before <= CHEAP_CALLS;
+        if !is_cheap && (value != Err(Stop::Failed) || site.is_none()) {
+            self.memos[id.index()].has_calls = true;
+            self.calls.insert(call, value.clone());
+        }
+        value
+    }
+
+    /// What follows the head of `own`, whose variables are bound.
+    fn body(&mut self, id: DefinitionId, own: &'a Declaration) -> Eval<Value> {
+        let value = match own.content {
+            Content::Expression(expr) => match own.over {
+                Some(over) => {
+                    let system = self.automaton(expr)?;
+                    Value::Automaton(self.widened(system, over)?)
+                }
+                None => self.value_as(expr, own.kind)?,
+            },
+            Content::Events(items) => self.declare_events(self.ast.list(items))?,
+            Content::Machine(ref block) => self.machine(self.instance_name(id, own), own, block)?,
+            Content::File(_) => return Err(Stop::Failed),
+        };
+        if let Value::Automaton(system) = value
+            && !self.model.names.contains_key(&system)
+        {
+            self.model.names.insert(system, self.instance_name(id, own));
+        }
+        Ok(value)
+    }
+
+    /// The name of the call at hand, such as `Robot[2]` or `Once(a)`.
+    fn instance_name(&self, id: DefinitionId, own: &Declaration) -> String {
+        let spell = |(name, value): &(Symbol, Value)| {
+            // Names inside names could double in length at each call.
+            let spelled = self.spell_value(value).filter(|spelled| spelled.len() <= 60);
+            spelled.unwrap_or_else(|| self.ast[*name].to_owned())
+        };
+        let (indices, parameters) = self.stack[self.base..].split_at(own.indices.len());
+        let mut name = self.checked[id].name.to_string();
+        for (open, values, close) in [('[', indices, ']'), ('(', parameters, ')')] {
+            if !values.is_empty() {
+                name = format!("{name}{open}{}{close}", values.iter().map(spell).join(", "));
+            }
+        }
+        name
+    }
+
+    fn program(&mut self, id: DefinitionId) -> Eval<Value> {
+        let (program, constants) = &self.module.facts.programs[&id];
+        let mut values = Vec::new();
+        for (&constant, (name, span)) in constants.iter().zip(&program.constants) {
+            values.push(match self.closed(constant)? {
+                Value::Data(Data::Integer(number)) => Constant::Integer(number),
+                Value::Data(Data::Bool(truth)) => Constant::Bool(truth),
+                _ => {
+                    let message = format!(
+                        "`{name}` is neither an integer nor a boolean, so a program cannot use it"
+                    );
+                    return self.fail(Diagnostic::error("E0301", *span, message));
+                }
+            });
+        }
+        match program.lower(&values, self.budget) {
+            Ok(lowered) => self.programs.push(lowered.into()),
+            Err(errors) => {
+                self.diagnostics.extend(errors);
+                return Err(Stop::Failed);
+            }
+        }
+        Ok(Value::Program(self.programs.len() - 1))
+    }
+}

@@ -1,0 +1,287 @@
+//! Builds claims, and has the `requires` clauses decided.
+
+use std::sync::Arc;
+
+use super::algebra::Operation;
+use super::context::{Eval, Lowering, Stop};
+use super::limits::{MAX_DEPTH, MAX_LEAVES};
+use super::states::Condition;
+use super::value::{ClaimId, Value};
+use crate::automata::EventSet;
+use crate::check::{Fragment, Meaning, Type};
+use crate::claim::*;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Ir, Language, Regular, Runs, Transducer};
+use crate::outcome::Verdict;
+use crate::source::Span;
+use crate::syntax::ast::*;
+
+/// The size of a tree whose shared parts are counted at each use.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    depth: u32,
+    leaves: u64,
+}
+
+pub(super) type Measured = (Arc<Claim>, Extent);
+
+/// The truth of a claim that speaks of data and alphabets alone.
+fn obvious(ir: &Ir, claim: &Claim) -> Option<bool> {
+    let letters =
+        |language| if let Language::Letters(set) = &ir[language] { Some(set) } else { None };
+    let any_is = |members: &[Member], decisive: bool| {
+        members
+            .iter()
+            .try_fold(false, |found, member| Some(found || obvious(ir, &member.claim)? == decisive))
+    };
+    match claim.form {
+        Form::Leaf(Leaf::Truth(truth)) => Some(truth),
+        Form::Leaf(Leaf::Empty(language, _)) => Some(letters(language)?.is_empty()),
+        Form::Leaf(Leaf::Inclusion(smaller, bigger)) => {
+            Some(letters(smaller)?.is_subset(letters(bigger)?))
+        }
+        Form::Leaf(Leaf::Equality(left, right)) => Some(letters(left)? == letters(right)?),
+        Form::Leaf(_) => None,
+        Form::Not(ref inner) => obvious(ir, inner).map(|truth| !truth),
+        Form::All(ref members) => any_is(members, false).map(|fails| !fails),
+        Form::Any(ref members) => any_is(members, true),
+        Form::Otherwise(ref inner, _) => obvious(ir, inner),
+    }
+}
+
+impl Lowering<'_> {
+    pub fn claim(&self, id: ClaimId) -> Arc<Claim> {
+        Arc::clone(&self.claims[id.index()].0)
+    }
+
+    fn add_claim(&mut self, expr: ExprId, form: Form, extent: Extent) -> ClaimId {
+        self.claims.push((Arc::new(Claim { span: self.place(expr), form }), extent));
+        ClaimId::new(self.claims.len() - 1)
+    }
+
+    pub fn leaf(&mut self, expr: ExprId, leaf: Leaf) -> Value {
+        Value::Property(self.add_claim(expr, Form::Leaf(leaf), Extent::default()))
+    }
+
+    /// The extent of `expr`, whose operands have `extents`, if it is within the limits.
+    pub fn extent_over(&mut self, expr: ExprId, extents: Vec<Extent>) -> Eval<Extent> {
+        let extent = extents.iter().fold(Extent::default(), |all, one| Extent {
+            depth: all.depth.max(one.depth + 1),
+            leaves: all.leaves + one.leaves.max(1),
+        });
+        let span = self.ast.span(expr);
+        if extent.depth > MAX_DEPTH {
+            return self.too_large(
+                span,
+                "this has",
+                MAX_DEPTH.into(),
+                "operations on top of one another",
+            );
+        }
+        if extent.leaves > MAX_LEAVES {
+            return self.too_large(span, "written out, this has", MAX_LEAVES, "operands");
+        }
+        Ok(extent)
+    }
+
+    fn connect(&mut self, expr: ExprId, form: Form, operands: &[ClaimId]) -> Eval<ClaimId> {
+        let extents = operands.iter().map(|operand| self.claims[operand.index()].1).collect();
+        self.extent_over(expr, extents).map(|extent| self.add_claim(expr, form, extent))
+    }
+
+    pub fn not(&mut self, expr: ExprId, operand: ExprId) -> Eval<Value> {
+        if self.module.type_of(expr) == Type::States {
+            let condition = Condition::Not(self.states(operand)?);
+            return self.condition(expr, condition).map(Value::States);
+        }
+        let operand = self.property(operand)?;
+        self.connect(expr, Form::Not(self.claim(operand)), &[operand]).map(Value::Property)
+    }
+
+    /// `and` and `all`, or `or` and `some`.
+    pub fn logic(&mut self, expr: ExprId, needs_all: bool, items: &[ExprId]) -> Eval<Value> {
+        if self.module.type_of(expr) == Type::States {
+            let operands = self.items(items, Self::states)?;
+            return self.junction(expr, needs_all, operands).map(Value::States);
+        }
+        let (outer, mut operands) = (self.stack.len(), Vec::new());
+        let members = self.items(items, |this, item| {
+            let operand = this.property(item)?;
+            operands.push(operand);
+            let instance = match (this.ast[item], this.module.meaning(item)) {
+                (Expr::Reference(callee), Meaning::Definition(_))
+                    if this.site.is_some() && this.stack.len() == outer =>
+                {
+                    this.ast[callee.name].to_owned()
+                }
+                _ => this.bindings(outer),
+            };
+            Ok(Member { instance, claim: this.claim(operand) })
+        })?;
+        if members.is_empty()
+            && needs_all
+            && !items.is_empty()
+            && self.site.is_none()
+            && self.stack.is_empty()
+        {
+            let message = "this generator has no round, so `all` holds without checking anything";
+            self.warn(Diagnostic::warning("W0302", self.ast.span(expr), message));
+        }
+        let form = if needs_all { Form::All(members) } else { Form::Any(members) };
+        self.connect(expr, form, &operands).map(Value::Property)
+    }
+
+    pub fn otherwise(&mut self, expr: ExprId, claim: ExprId, sentence: u32) -> Eval<ClaimId> {
+        let (claim, mut pieces) = (self.property(claim)?, Vec::new());
+        for fragment in &self.module.facts.sentences[sentence as usize] {
+            let piece = match fragment {
+                Fragment::Piece(piece) => piece.clone(),
+                Fragment::Value(meaning, name) => {
+                    let value = match *meaning {
+                        Meaning::Definition(constant) => self.closed(constant)?,
+                        Meaning::Variable(slot) => self.stack[self.base + slot as usize].1.clone(),
+                        _ => return Err(Stop::Failed),
+                    };
+                    Piece::Text(self.spell_value(&value).unwrap_or_else(|| name.clone()))
+                }
+            };
+            match (pieces.last_mut(), piece) {
+                (Some(Piece::Text(text)), Piece::Text(more)) => text.push_str(&more),
+                (_, piece) => pieces.push(piece),
+            }
+        }
+        self.connect(expr, Form::Otherwise(self.claim(claim), pieces), &[claim])
+    }
+
+    pub fn equal(&mut self, expr: ExprId, [left, right]: [ExprId; 2]) -> Eval<Value> {
+        let (first, second) = (self.value(left)?, self.value(right)?);
+        if !first.is_transducer() && !second.is_transducer() {
+            let leaf =
+                Leaf::Equality(self.to_language(&first, left)?, self.to_language(&second, right)?);
+            return Ok(self.leaf(expr, leaf));
+        }
+        let both = [self.to_transducer(&first, left)?, self.to_transducer(&second, right)?];
+        let sides = [(both[0], self.place(left)), (both[1], self.place(right))];
+        let domains = both.map(|side| self.model.ir.language(Language::Domain(side)));
+        let union = self.model.ir.transducer(Transducer::Regular(Regular::Union(both.into())));
+        Ok(self.leaf(expr, Leaf::SameFunction(SameFunction { sides, domains, union })))
+    }
+
+    pub fn opaque(&mut self, expr: ExprId, [secret, system, observer]: [ExprId; 3]) -> Eval<Value> {
+        let (states, nodes, traces) = match self.value(secret)? {
+            Value::States(condition) => {
+                let system = self.automaton(system)?;
+                let inside = self.bind(condition, system, secret)?;
+                let (outside, anywhere) = (self.negated(inside), self.always());
+                let ending = |predicate| Language::Runs(system, Runs::Ending(predicate));
+                (
+                    Some((system, inside)),
+                    [inside, outside].map(ending),
+                    self.model.ir.language(ending(anywhere)),
+                )
+            }
+            phi => {
+                let (phi, traces) = (self.to_language(&phi, secret)?, self.language(system)?);
+                (
+                    None,
+                    [Language::Intersection(vec![traces, phi]), Language::Difference(traces, phi)],
+                    traces,
+                )
+            }
+        };
+        let (observer_span, observer) = (self.place(observer), self.transducer(observer)?);
+        let ir = &mut self.model.ir;
+        let [secret, cover] = nodes.map(|node| ir.language(node));
+        let [smaller, bigger] =
+            [secret, cover].map(|side| ir.language(Language::Image(side, observer)));
+        let domain = ir.language(Language::Domain(observer));
+        let opaque =
+            Opaque { smaller, bigger, secret, states, observer, observer_span, traces, domain };
+        Ok(self.leaf(expr, Leaf::Opaque(opaque)))
+    }
+
+    /// Checks `requires` clauses. One that fails is an error at `call`, or else at the clause.
+    #[inline]
+    pub fn require(&mut self, requirements: &[ExprId], call: Option<Span>) -> Eval<()> {
+        for &requirement in requirements {
+            let claim = self.property(requirement)?;
+            let clause = match self.ast[requirement] {
+                Expr::Otherwise(condition, _) => self.ast.span(condition),
+                _ => self.ast.span(requirement),
+            };
+            self.demand(&self.claim(claim), call.unwrap_or(clause), call.and(Some(clause)))?;
+        }
+        Ok(())
+    }
+
+    /// Fails at `span` unless `claim`, a [`Form::Otherwise`], holds.
+    fn demand(&mut self, claim: &Claim, span: Span, clause: Option<Span>) -> Eval<()> {
+        let Form::Otherwise(condition, sentence) = &claim.form else { return Ok(()) };
+        let message = match (obvious(&self.model.ir, claim), &sentence[..]) {
+            (Some(true), _) => return Ok(()),
+            (Some(false), [Piece::Text(text)]) => text.clone(),
+            _ => match self.oracle.decide(&self.model, claim) {
+                Err(error) => return self.report(error),
+                Ok(finding) if finding.verdict == Verdict::Holds => return Ok(()),
+                Ok(finding) if finding.verdict == Verdict::Violated => finding.explanation,
+                Ok(finding) => {
+                    let place = self.checked.sources.place(span);
+                    return Err(self.undecided(format!(
+                        "a requirement at {place} could not be decided. {}",
+                        finding.explanation
+                    )));
+                }
+            },
+        };
+        let mut error = Diagnostic::error("E0307", span, message.trim_end_matches('.'));
+        if let Form::Leaf(Leaf::Empty(language, _)) = condition.form
+            && let Language::Letters(set) = &self.model.ir[language]
+        {
+            error = error.with_label(format!("because of {}", self.model.events.spell_set(set)));
+        }
+        let clause = clause.filter(|clause| !self.checked.sources[clause.file].is_library);
+        error.related.extend(clause.map(|clause| (clause, "this does not hold".to_owned())));
+        self.report(error)
+    }
+
+    /// The union of functions whose domains partition `any*`.
+    pub fn views(&mut self, call: ExprId, items: &[ExprId]) -> Eval<Value> {
+        let views =
+            self.items(items, |this, item| Ok((this.transducer(item)?, this.place(item))))?;
+        let nothing = self.letters(EventSet::default());
+        let demand = |this: &mut Self, span, leaf, sentence: &str| {
+            let text = |part: &str| Piece::Text(part.to_owned());
+            let pieces = itertools::intersperse(sentence.split("{}").map(text), Piece::Observation);
+            let form =
+                Form::Otherwise(Arc::new(Claim { span, form: Form::Leaf(leaf) }), pieces.collect());
+            this.demand(&Claim { span, form }, span, None)
+        };
+        let mut domains = Vec::new();
+        for &(view, span) in &views {
+            self.spend(domains.len())?;
+            demand(
+                self,
+                span,
+                Leaf::Functional(view),
+                "this view is no function: it gives some trace two observations",
+            )?;
+            let domain = self.model.ir.language(Language::Domain(view));
+            if !domains.is_empty() {
+                let earlier = self.regular_language(Operation::Union, domains.clone());
+                let shared = self.model.ir.language(Language::Intersection(vec![domain, earlier]));
+                demand(
+                    self,
+                    span,
+                    Leaf::Empty(shared, nothing),
+                    "this view and an earlier one both apply to the trace {}",
+                )?;
+            }
+            domains.push(domain);
+        }
+        let covers =
+            Leaf::Inclusion(self.everything()?, self.regular_language(Operation::Union, domains));
+        demand(self, self.place(call), covers, "no view applies to the trace {}")?;
+        let views: Vec<_> = views.iter().map(|view| (Value::Transducer(view.0), call)).collect();
+        self.regular(Operation::Union, &views)
+    }
+}

@@ -1,0 +1,227 @@
+//! The evaluator's state, and how it gives up.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Oracle;
+use super::calls::{Call, Memo};
+use super::claims::Measured;
+use super::limits::{MAX_DEPTH, MAX_EVALUATION_DEPTH, MAX_LENGTH};
+use super::states::Conditions;
+use super::tuples::Tuples;
+use super::value::Value;
+use crate::automata::{Event, EventSet, StateId};
+use crate::budget::{Budget, Exhausted};
+use crate::check::pending::Program;
+use crate::check::{Checked, DefinitionId, Module};
+use crate::claim::Model;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{LanguageId, MachineId, Node, SystemId};
+use crate::source::Span;
+use crate::syntax::MAX_ERRORS;
+use crate::syntax::ast::{Ast, ExprId, Symbol};
+use crate::workflow::Workflow;
+
+/// Why an expression has no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// An error was reported.
+    Failed,
+    /// A budget ran out, as the sentence at this index of `Lowering::excuses` says.
+    Undecided(u32),
+}
+
+pub(super) type Eval<T> = Result<T, Stop>;
+
+pub(super) struct Lowering<'a> {
+    pub checked: &'a Checked,
+    pub oracle: &'a dyn Oracle,
+    pub budget: &'a Budget,
+    pub model: Model,
+    pub diagnostics: Vec<Diagnostic>,
+    pub excuses: Vec<String>,
+
+    /// The module of the expression at hand, and its tree.
+    pub module: &'a Module,
+    pub ast: &'a Ast,
+    /// The variables of all open calls. Those of the innermost start at `base`.
+    pub stack: Vec<(Symbol, Value)>,
+    pub base: usize,
+    /// Inside the library, the user's call that led there.
+    pub site: Option<Span>,
+    pub depth: usize,
+    pub rounds: u64,
+
+    pub memos: Vec<Memo>,
+    pub calls: FxHashMap<Call, Eval<Value>>,
+    /// How many calls were evaluated.
+    pub call_count: u64,
+    pub overrides: FxHashMap<DefinitionId, &'a str>,
+    /// The first definition of each language, transducer, set of states and property.
+    pub value_names: FxHashMap<Value, DefinitionId>,
+
+    /// The events in braces by family and indices, each with the place that declares it.
+    pub declared: Tuples<(Event, Span)>,
+    pub any: Option<Eval<EventSet>>,
+    pub occurring: FxHashMap<LanguageId, EventSet>,
+    /// The indexed states of each machine, by their symbols in its tree.
+    pub indexed_states: FxHashMap<MachineId, (&'a Ast, Tuples<StateId>)>,
+    /// For a part with no `over`, the events that only skipped transitions name, and where.
+    pub skipped: FxHashMap<SystemId, Vec<(EventSet, Span)>>,
+    /// The automata in each foreign file that was declared.
+    pub file_parts: FxHashMap<SystemId, Vec<SystemId>>,
+    pub conditions: Conditions,
+    pub claims: Vec<Measured>,
+    pub programs: Vec<Arc<Program>>,
+    pub workflows: Vec<Arc<Workflow>>,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(checked: &'a Checked, oracle: &'a dyn Oracle, budget: &'a Budget) -> Self {
+        Self {
+            checked,
+            oracle,
+            budget,
+            model: Model::default(),
+            diagnostics: Vec::new(),
+            excuses: Vec::new(),
+            module: &checked.modules[0],
+            ast: &checked.modules[0].ast,
+            stack: Vec::new(),
+            base: 0,
+            site: None,
+            depth: 0,
+            rounds: 0,
+            memos: vec![Memo::default(); checked.definitions.len()],
+            calls: FxHashMap::default(),
+            call_count: 0,
+            overrides: FxHashMap::default(),
+            value_names: FxHashMap::default(),
+            declared: Tuples::default(),
+            any: None,
+            occurring: FxHashMap::default(),
+            indexed_states: FxHashMap::default(),
+            skipped: FxHashMap::default(),
+            file_parts: FxHashMap::default(),
+            conditions: Conditions::default(),
+            claims: Vec::new(),
+            programs: Vec::new(),
+            workflows: Vec::new(),
+        }
+    }
+
+    /// Where the user wrote `expr`, or the call that leads to it.
+    pub fn place(&self, expr: ExprId) -> Span {
+        self.site.unwrap_or_else(|| self.ast.span(expr))
+    }
+
+    /// The variables from position `from` of the stack on, as `i = 1, v = alice`.
+    pub fn bindings(&self, from: usize) -> String {
+        let spell = |(name, value): &(Symbol, Value)| {
+            Some(format!("{} = {}", &self.ast[*name], self.spell_value(value)?))
+        };
+        self.stack[from..].iter().filter_map(spell).join(", ")
+    }
+
+    /// Reports `error` with the values of the variables, or at the user's call if it arose in the
+    /// library.
+    #[cold]
+    pub fn fail<T>(&mut self, mut error: Diagnostic) -> Eval<T> {
+        let bindings = self.bindings(self.base);
+        let label = (!bindings.is_empty()).then(|| format!("with {bindings}"));
+        match self.site {
+            Some(site) if self.checked.sources[error.span.file].is_library => {
+                let inside = std::mem::replace(&mut error.span, site);
+                error =
+                    error.with_related(inside, label.unwrap_or_else(|| "in the library".into()));
+            }
+            _ => error.label = error.label.take().or(label),
+        }
+        self.report(error)
+    }
+
+    /// Reports `error` as it is.
+    pub fn report<T>(&mut self, error: Diagnostic) -> Eval<T> {
+        // Warnings cannot crowd it out: they stop at half of this.
+        if self.diagnostics.len() < 2 * MAX_ERRORS {
+            self.diagnostics.push(error);
+        }
+        Err(Stop::Failed)
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        let is_new = |all: &[Diagnostic]| all.iter().all(|other| other.span != warning.span);
+        if self.diagnostics.len() < MAX_ERRORS && is_new(&self.diagnostics) {
+            self.diagnostics.push(warning);
+        }
+    }
+
+    /// The error for `what`, such as "this range has", passing `limit` of `unit`.
+    #[cold]
+    pub fn too_large<T>(&mut self, span: Span, what: &str, limit: u64, unit: &str) -> Eval<T> {
+        let digits = limit.to_string();
+        let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
+        self.fail(Diagnostic::error(
+            "E0310",
+            span,
+            format!("{what} more than the limit of {groups} {unit}"),
+        ))
+    }
+
+    #[cold]
+    pub fn undecided(&mut self, excuse: String) -> Stop {
+        self.excuses.push(excuse);
+        Stop::Undecided(self.excuses.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub fn spend(&mut self, steps: usize) -> Eval<()> {
+        self.budget.spend(steps).map_err(|cause| self.exhausted(cause))
+    }
+
+    #[cold]
+    pub fn exhausted(&mut self, cause: Exhausted) -> Stop {
+        self.undecided(format!("{cause} while the model was being built"))
+    }
+
+    /// Runs `inside`, which evaluates a part of `expr`, unless the stack is too deep for that.
+    #[inline(always)]
+    pub fn nested<T>(
+        &mut self,
+        expr: ExprId,
+        inside: impl FnOnce(&mut Self) -> Eval<T>,
+    ) -> Eval<T> {
+        if self.depth >= MAX_EVALUATION_DEPTH {
+            let limit = MAX_EVALUATION_DEPTH as u64;
+            return self.too_large(
+                self.ast.span(expr),
+                "evaluating this takes",
+                limit,
+                "nested steps",
+            );
+        }
+        self.depth += 1;
+        let result = inside(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Fails if `node`, the value of `expr`, is too deep or too long to be planned.
+    pub fn within_limits(&mut self, node: Node, expr: ExprId) -> Eval<()> {
+        let (shape, span) = (self.model.ir.shape(node), self.ast.span(expr));
+        if shape.depth > MAX_DEPTH {
+            return self.too_large(
+                span,
+                "this has",
+                MAX_DEPTH.into(),
+                "operations on top of one another",
+            );
+        }
+        if shape.length > MAX_LENGTH {
+            return self.too_large(span, "written out, this has", MAX_LENGTH, "steps in a row");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,254 @@
+//! Generators, and indices that select many values.
+
+use super::context::{Eval, Lowering, Stop};
+use super::limits::{MAX_ITEMS, MAX_RANGE, MAX_ROUNDS};
+use super::tuples::Tuple;
+use super::value::{Data, Value};
+use crate::automata::Event;
+use crate::check::{DefinitionId, Meaning, Type, What};
+use crate::syntax::ast::*;
+
+/// The values of one index or one variable.
+#[derive(Clone, Debug)]
+pub(super) enum Domain {
+    One(Data),
+    /// So many integers, from this one on.
+    Integers(i64, u64),
+    /// So many enum values, from this one on.
+    Values(DefinitionId, u32),
+    Events(Vec<Event>),
+}
+
+impl Domain {
+    fn len(&self) -> u64 {
+        match self {
+            Domain::One(_) => 1,
+            Domain::Integers(_, count) => *count,
+            Domain::Values(_, count) => (*count).into(),
+            Domain::Events(events) => events.len() as u64,
+        }
+    }
+
+    #[inline]
+    fn nth(&self, at: u64) -> Data {
+        match self {
+            Domain::One(data) => *data,
+            Domain::Integers(first, _) => Data::Integer(first + at as i64),
+            Domain::Values(first, _) => Data::Enum(DefinitionId(first.0 + at as u32)),
+            Domain::Events(events) => Data::Event(events[at as usize]),
+        }
+    }
+}
+
+/// What the square brackets of an event or a state select.
+#[derive(Clone, Debug)]
+pub(super) enum Indices {
+    One(Tuple),
+    Many(Box<Pattern>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Pattern {
+    /// The values at the fixed positions.
+    domains: Vec<Domain>,
+    /// For each position, whether it is no `_`.
+    fixed: Vec<bool>,
+}
+
+impl Indices {
+    /// Which positions are fixed, if some are not.
+    pub fn wildcards(&self) -> Option<&[bool]> {
+        match self {
+            Indices::Many(pattern) if pattern.domains.len() < pattern.fixed.len() => {
+                Some(&pattern.fixed)
+            }
+            _ => None,
+        }
+    }
+
+    /// The number of [`tuples`](Self::tuples).
+    pub fn count(&self) -> u64 {
+        match self {
+            Indices::One(_) => 1,
+            Indices::Many(pattern) => {
+                pattern.domains.iter().map(Domain::len).fold(1, u64::saturating_mul)
+            }
+        }
+    }
+
+    /// Each choice of values at the fixed positions. The last position varies fastest.
+    pub fn tuples(&self) -> impl Iterator<Item = Tuple> + '_ {
+        (0..self.count()).map(move |mut number| match self {
+            Indices::One(tuple) => tuple.clone(),
+            Indices::Many(pattern) => {
+                let digit = |domain: &Domain| {
+                    let at = number % domain.len();
+                    number /= domain.len();
+                    domain.nth(at)
+                };
+                let mut tuple: Tuple = pattern.domains.iter().rev().map(digit).collect();
+                tuple.reverse();
+                tuple
+            }
+        })
+    }
+}
+
+impl Lowering<'_> {
+    fn domain(&mut self, expr: ExprId) -> Eval<Domain> {
+        let named = if let Expr::Dot(_, member) = self.ast[expr] { member } else { expr };
+        if let Expr::Range(low, high) = self.ast[expr] {
+            let (low, high) = (self.integer(low)?, self.integer(high)?);
+            let count = if low <= high { high.abs_diff(low).saturating_add(1) } else { 0 };
+            if count > MAX_RANGE {
+                return self.too_large(self.ast.span(expr), "this range has", MAX_RANGE, "values");
+            }
+            return Ok(Domain::Integers(low, count));
+        }
+        if let Meaning::Definition(id) = self.module.meaning(named)
+            && let What::Enum(count) = self.checked[id].what
+        {
+            return Ok(Domain::Values(DefinitionId(id.0 + 1), count));
+        }
+        match self.value(expr)? {
+            Value::Data(data) => Ok(Domain::One(data)),
+            other => Ok(Domain::Events(self.to_alphabet(&other, expr)?.iter().collect())),
+        }
+    }
+
+    /// Evaluates the indices of `owner`.
+    #[inline]
+    pub fn indices(&mut self, owner: ExprId, indices: Option<List>) -> Eval<Indices> {
+        let (indices, mut tuple) = (self.ast.list(indices), Tuple::new());
+        for &index in indices {
+            let is_single = || {
+                matches!(self.module.type_of(index), Type::Scalar | Type::Data)
+                    && !matches!(self.ast[index], Expr::Range(..))
+            };
+            tuple.push(match self.at_hand(index) {
+                Some(data) => data,
+                None if is_single() => self.data(index)?,
+                None => return self.pattern(owner, indices, tuple),
+            });
+        }
+        Ok(Indices::One(tuple))
+    }
+
+    /// As [`indices`](Self::indices), of which the first few are `known`.
+    fn pattern(&mut self, owner: ExprId, indices: &[ExprId], known: Tuple) -> Eval<Indices> {
+        let fixed: Vec<_> =
+            indices.iter().map(|&index| self.ast[index] != Expr::Wildcard).collect();
+        let mut domains: Vec<_> = known.iter().copied().map(Domain::One).collect();
+        for (&index, _) in indices.iter().zip(&fixed).skip(known.len()).filter(|(_, fixed)| **fixed)
+        {
+            domains.push(self.domain(index)?);
+        }
+        let indices = Indices::Many(Box::new(Pattern { domains, fixed }));
+        if indices.count() > MAX_RANGE {
+            return self.too_large(
+                self.ast.span(owner),
+                "these indices have",
+                MAX_RANGE,
+                "combinations",
+            );
+        }
+        self.count_rounds(owner, indices.count())?;
+        Ok(indices)
+    }
+
+    #[inline]
+    fn count_rounds(&mut self, expr: ExprId, rounds: u64) -> Eval<()> {
+        let before = self.rounds;
+        self.rounds = before.saturating_add(rounds);
+        match (before > MAX_ROUNDS, self.rounds > MAX_ROUNDS) {
+            (_, false) => Ok(()),
+            (true, _) => Err(Stop::Failed),
+            _ => self.too_large(
+                self.ast.span(expr),
+                "the generators up to here take",
+                MAX_ROUNDS,
+                "rounds",
+            ),
+        }
+    }
+
+    /// Runs `round` for each binding of the variables that meets the condition.
+    pub fn generate(
+        &mut self,
+        generator: GeneratorId,
+        round: &mut impl FnMut(&mut Self) -> Eval<()>,
+    ) -> Eval<()> {
+        let Generator { bindings, condition } = &self.ast[generator];
+        self.rounds_of(bindings, *condition, 1, round)
+    }
+
+    /// `outer` is the product of the sizes of the generator's earlier domains.
+    fn rounds_of(
+        &mut self,
+        bindings: &[(Word, ExprId)],
+        condition: Option<ExprId>,
+        outer: u64,
+        round: &mut impl FnMut(&mut Self) -> Eval<()>,
+    ) -> Eval<()> {
+        let ((name, source), inner) = (bindings[0], &bindings[1..]);
+        let domain = self.domain(source)?;
+        if let Domain::One(data @ (Data::Integer(_) | Data::Bool(_) | Data::Enum(_))) = domain {
+            return self.unfit(source, &Value::Data(data), "a range, an enum or an alphabet");
+        }
+        // Ranges that depend on one another make this an estimate, hence the margin.
+        let expected = outer.saturating_mul(domain.len());
+        if expected / 16 > MAX_ROUNDS {
+            return self.too_large(
+                self.ast.span(source),
+                "this generator would take",
+                MAX_ROUNDS,
+                "rounds",
+            );
+        }
+        self.count_rounds(source, domain.len())?;
+        let slot = self.stack.len();
+        self.stack.push((name.symbol, Value::Data(Data::Integer(0))));
+        let result = self.nested(source, |this| {
+            for at in 0..domain.len() {
+                this.spend(1)?;
+                this.stack[slot].1 = Value::Data(domain.nth(at));
+                if !inner.is_empty() {
+                    this.rounds_of(inner, condition, expected, round)?;
+                } else if condition.map_or(Ok(true), |condition| this.truth(condition))? {
+                    round(this)?;
+                }
+            }
+            Ok(())
+        });
+        self.stack.truncate(slot);
+        result
+    }
+
+    /// `evaluate` of each item of a list, or of its one item in each round of its generator.
+    pub fn items<T>(
+        &mut self,
+        items: &[ExprId],
+        mut evaluate: impl FnMut(&mut Self, ExprId) -> Eval<T>,
+    ) -> Eval<Vec<T>> {
+        let mut values = Vec::with_capacity(items.len());
+        for &item in items {
+            let Expr::For(inner, generator) = self.ast[item] else {
+                values.push(evaluate(self, item)?);
+                continue;
+            };
+            self.generate(generator, &mut |this| {
+                if values.len() == MAX_ITEMS {
+                    return this.too_large(
+                        this.ast.span(item),
+                        "this generator has",
+                        MAX_ITEMS as u64,
+                        "items",
+                    );
+                }
+                values.push(evaluate(this, inner)?);
+                Ok(())
+            })?;
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,375 @@
+//! Runs the body of an automaton or a transducer.
+
+use fixedbitset::FixedBitSet;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+use super::context::{Eval, Lowering};
+use super::events::Gathered;
+use super::generate::Indices;
+use super::limits::MAX_TRANSITIONS;
+use super::states::{Selection, StateTable};
+use super::tuples::{Tuple, Tuples};
+use super::value::{Data, Value};
+use crate::automata::{EventSet, Label, NfaBuilder, StateId};
+use crate::check::{Meaning, What};
+use crate::diagnostic::Diagnostic;
+use crate::formats::Names;
+use crate::ir::{Graph, Machine, System, Transducer, TransducerId, Written};
+use crate::source::Span;
+use crate::syntax::ast::*;
+
+/// The head of the states that are numbers.
+const NUMBERED: u32 = u32::MAX;
+
+/// The states at one end of a transition.
+#[derive(Clone)]
+enum End {
+    One(StateId),
+    Several(Vec<StateId>),
+    /// It has a `_`, so it waits until all states exist.
+    Later(Box<Selection>),
+}
+
+impl End {
+    fn states(&self) -> &[StateId] {
+        match self {
+            End::One(state) => std::slice::from_ref(state),
+            End::Several(states) => states,
+            End::Later(_) => &[],
+        }
+    }
+}
+
+/// What a transition carries: an index into `Draft::arrows`, or a transducer's number.
+type Arrow = u32;
+
+#[derive(Default)]
+struct Draft {
+    is_transducer: bool,
+    over: Option<(EventSet, Span)>,
+    names: Names,
+    states: Tuples<StateId>,
+    initial: Vec<End>,
+    /// `None` if `final` is written nowhere.
+    finals: Option<Vec<Selection>>,
+    labels: IndexMap<Symbol, Vec<Selection>, FxBuildHasher>,
+    arrows: IndexSet<Label, FxBuildHasher>,
+    transitions: Vec<(StateId, Arrow, StateId, [u32; 2])>,
+    postponed: Vec<(End, Arrow, End, Span)>,
+}
+
+impl Lowering<'_> {
+    pub fn machine(&mut self, name: String, own: &Declaration, block: &Block) -> Eval<Value> {
+        let mut draft = Draft { is_transducer: own.kind == Kind::Transducer, ..Draft::default() };
+        if let Some(over) = own.over {
+            draft.over = Some((self.alphabet(over)?, self.ast.span(over)));
+        }
+        // These count as written even where a condition skips them.
+        walk(block, &mut |item| match item {
+            Item::Final(_) => draft.finals = Some(Vec::new()),
+            Item::Label(label, _) => drop(draft.labels.insert(label.symbol, Vec::new())),
+            _ => {}
+        });
+        self.block(&mut draft, block)?;
+
+        for (from, arrow, to, span) in std::mem::take(&mut draft.postponed) {
+            let (from, to) = (self.settle(&draft, &name, from)?, self.settle(&draft, &name, to)?);
+            self.connect_ends(&mut draft, &from, arrow, &to, span)?;
+        }
+        let mut initial = Vec::new();
+        for end in std::mem::take(&mut draft.initial) {
+            initial.extend(self.settle(&draft, &name, end)?.states());
+        }
+        if initial.is_empty() {
+            let error =
+                Diagnostic::error("E0308", own.name.span, format!("`{name}` has no initial state"));
+            return self
+                .fail(error.with_help("every `initial` line is skipped or selects nothing"));
+        }
+        let finals = match &draft.finals {
+            Some(finals) => self.selected(&draft, &name, finals)?,
+            None => (0..draft.names.len()).collect(),
+        };
+        let mut labels = Vec::new();
+        for (&label, selections) in &draft.labels {
+            labels.push((self.ast[label].to_owned(), self.selected(&draft, &name, selections)?));
+        }
+        if draft.is_transducer {
+            let transitions =
+                draft.transitions.iter().map(|&(from, on, to, _)| (from, TransducerId(on), to));
+            let (states, finals) = (draft.names.len(), finals.ones().map(StateId::new).collect());
+            let graph = Graph { states, initial, finals, transitions: transitions.collect() };
+            return Ok(Value::Transducer(
+                self.model.ir.transducer(Transducer::Graph(graph.into())),
+            ));
+        }
+
+        let mut builder = NfaBuilder::with_states(draft.names.len());
+        for &(from, arrow, to, _) in &draft.transitions {
+            builder.add(from, draft.arrows[arrow as usize].clone(), to);
+        }
+        initial.into_iter().for_each(|state| builder.set_initial(state));
+        finals.ones().rev().for_each(|state| builder.set_final(StateId::new(state)));
+        let Draft { over, names, states, arrows, transitions, .. } = draft;
+        let alphabet = over.map_or_else(|| events_on(&arrows), |over| over.0);
+        let skipped =
+            if own.over.is_none() { self.skipped_events(block, &alphabet) } else { Vec::new() };
+        let written =
+            Written { states: names, labels, transitions, arrows: arrows.into_iter().collect() };
+        let machine = self.model.ir.machine(Machine::written(
+            name,
+            own.name.span,
+            builder.build(),
+            alphabet,
+            written,
+        ));
+        let system = self.model.ir.system(System::Part(machine));
+        self.indexed_states.extend(states.has_families().then_some((machine, (self.ast, states))));
+        self.skipped.extend((!skipped.is_empty()).then_some((system, skipped)));
+        Ok(Value::Automaton(system))
+    }
+
+    fn block(&mut self, draft: &mut Draft, block: &Block) -> Eval<()> {
+        let ast = self.ast;
+        for item in block {
+            match item {
+                Item::Chain(chain) => self.chain(draft, ast.list(*chain))?,
+                Item::For(generator, body) => {
+                    self.generate(*generator, &mut |this| this.block(draft, &body.0))?
+                }
+                Item::If(branches) => {
+                    for (condition, block) in branches {
+                        if condition.map_or(Ok(true), |condition| self.truth(condition))? {
+                            self.nested(branches[0].0.unwrap_or_default(), |this| {
+                                this.block(draft, block)
+                            })?;
+                            break;
+                        }
+                    }
+                }
+                Item::Initial(states) => {
+                    for &state in ast.list(*states) {
+                        let end = self.end(draft, state)?;
+                        draft.initial.push(end);
+                    }
+                }
+                Item::Final(states) => {
+                    let selections = self.items(ast.list(*states), Self::selection)?;
+                    draft.finals.get_or_insert_default().extend(selections);
+                }
+                Item::Label(label, states) => {
+                    let selections = self.items(ast.list(*states), Self::selection)?;
+                    draft.labels[&label.symbol].extend(selections);
+                }
+                Item::Error => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn chain(&mut self, draft: &mut Draft, chain: &[ExprId]) -> Eval<()> {
+        let mut from = self.end(draft, chain[0])?;
+        for link in chain.windows(3).step_by(2) {
+            let (label, span) = (link[1], self.ast.span(link[0]).to(self.ast.span(link[2])));
+            let value = self.value(label)?;
+            let to = self.end(draft, link[2])?;
+            // A transition with no end adds nothing to the alphabet either.
+            let is_void = |end: &End| matches!(end, End::Several(states) if states.is_empty());
+            let mut add = |this: &mut Self, on: Label| {
+                let arrow = this.arrow(draft, on, label)?;
+                this.connect_ends(draft, &from, arrow, &to, span)
+            };
+            match value {
+                _ if is_void(&from) || is_void(&to) => {}
+                Value::Data(Data::Event(event)) => add(self, Label::Event(event))?,
+                Value::Alphabet(set) if set.is_empty() => {}
+                Value::Alphabet(set) => add(self, Label::Set(set))?,
+                Value::Step(set) => {
+                    add(self, Label::Epsilon)?;
+                    if !set.is_empty() {
+                        add(self, Label::Set(set))?;
+                    }
+                }
+                other if draft.is_transducer => {
+                    let arrow = self.to_transducer(&other, label)?.0;
+                    self.connect_ends(draft, &from, arrow, &to, span)?;
+                }
+                other => return self.unfit(label, &other, "an event, an alphabet or `eps`"),
+            }
+            from = to;
+        }
+        Ok(())
+    }
+
+    /// The arrow for `on`, which is the value of `label`.
+    #[inline]
+    fn arrow(&mut self, draft: &mut Draft, on: Label, label: ExprId) -> Eval<Arrow> {
+        if let Some(known) = draft.arrows.get_index_of(&on) {
+            return Ok(known as Arrow);
+        }
+        let events = events_on([&on]);
+        if draft.is_transducer {
+            let value = if on == Label::Epsilon { Value::Step(events) } else { events.into() };
+            return Ok(self.to_transducer(&value, label)?.0);
+        }
+        if let Some((over, span)) = draft.over.as_ref().filter(|over| !events.is_subset(&over.0)) {
+            let outside = self.model.events.spell_set(&events.difference(over));
+            let message = format!("the `over` clause leaves out `{outside}`");
+            let error = Diagnostic::error("E0309", self.ast.span(label), message);
+            return self.fail(error.with_related(*span, "the automaton's alphabet"));
+        }
+        Ok(draft.arrows.insert_full(on).0 as Arrow)
+    }
+
+    #[inline]
+    fn connect_ends(
+        &mut self,
+        draft: &mut Draft,
+        from: &End,
+        arrow: Arrow,
+        to: &End,
+        span: Span,
+    ) -> Eval<()> {
+        if matches!(from, End::Later(_)) || matches!(to, End::Later(_)) {
+            draft.postponed.push((from.clone(), arrow, to.clone(), span));
+            return Ok(());
+        }
+        let count = from.states().len().saturating_mul(to.states().len());
+        if count > MAX_TRANSITIONS - draft.transitions.len() {
+            return self.too_large(span, "this makes", MAX_TRANSITIONS as u64, "transitions");
+        }
+        for &source in from.states() {
+            self.spend(to.states().len())?;
+            draft
+                .transitions
+                .extend(to.states().iter().map(|&to| (source, arrow, to, [span.start, span.end])));
+        }
+        Ok(())
+    }
+
+    /// The states that `state` names, which are added if they are new.
+    #[inline]
+    fn end(&mut self, draft: &mut Draft, state: ExprId) -> Eval<End> {
+        let (head, indices) = match self.ast[state] {
+            Expr::Reference(reference) => {
+                (reference.name.0, self.indices(state, reference.indices)?)
+            }
+            _ => (
+                NUMBERED,
+                Indices::One([Data::Integer(self.integer(state)?)].into_iter().collect()),
+            ),
+        };
+        Ok(match indices {
+            Indices::One(tuple) => End::One(self.state(draft, (head, tuple))),
+            _ if indices.wildcards().is_some() => {
+                End::Later(Box::new(Selection { state, indices }))
+            }
+            _ => {
+                let mut states = Vec::new();
+                for tuple in indices.tuples() {
+                    self.spend(1)?;
+                    states.push(self.state(draft, (head, tuple)));
+                }
+                End::Several(states)
+            }
+        })
+    }
+
+    /// A state is known by its spelling, so that `"1"` and `1` are one.
+    #[inline]
+    fn state(&self, draft: &mut Draft, key: (u32, Tuple)) -> StateId {
+        if key.1.is_empty() {
+            return StateId::new(draft.names.intern(&self.ast[Symbol(key.0)]));
+        }
+        draft.states.get(&key).unwrap_or_else(|| {
+            let name = match key.0 {
+                NUMBERED => self.spell(key.1[0]),
+                symbol => self.spell_indexed(&self.ast[Symbol(symbol)], &key.1),
+            };
+            let state = StateId::new(draft.names.intern(&name));
+            draft.states.insert(key, state);
+            state
+        })
+    }
+
+    fn settle(&mut self, draft: &Draft, machine: &str, end: End) -> Eval<End> {
+        let End::Later(selection) = end else { return Ok(end) };
+        self.existing(draft, machine, &selection).map(End::Several)
+    }
+
+    fn existing(
+        &mut self,
+        draft: &Draft,
+        machine: &str,
+        selection: &Selection,
+    ) -> Eval<Vec<StateId>> {
+        let table = StateTable {
+            names: &draft.names,
+            labels: &[],
+            indexed: Some((self.ast, &draft.states)),
+        };
+        let found = self.select(&[table], selection, &format!("`{machine}`"));
+        let found = found.or_else(|error| self.fail(error))?.swap_remove(0);
+        self.spend(found.len()).map(|()| found)
+    }
+
+    fn selected(
+        &mut self,
+        draft: &Draft,
+        machine: &str,
+        selections: &[Selection],
+    ) -> Eval<FixedBitSet> {
+        let mut states = FixedBitSet::with_capacity(draft.names.len());
+        for selection in selections {
+            states
+                .extend(self.existing(draft, machine, selection)?.into_iter().map(StateId::index));
+        }
+        Ok(states)
+    }
+
+    /// The events that a loop or a condition of `block` names plainly, and that are not in `alphabet`.
+    fn skipped_events(&mut self, block: &Block, alphabet: &EventSet) -> Vec<(EventSet, Span)> {
+        let (ast, mut labels) = (self.ast, Vec::new());
+        let mut collect = |item: &Item| {
+            let Item::Chain(chain) = item else { return };
+            for &label in ast.list(*chain).iter().skip(1).step_by(2) {
+                match ast[label] {
+                    Expr::Join(Junction::Union, operands) => labels.extend(ast.list(operands)),
+                    _ => labels.push(label),
+                }
+            }
+        };
+        for item in block {
+            match item {
+                Item::For(_, body) => walk(&body.0, &mut collect),
+                Item::If(branches) => {
+                    branches.iter().for_each(|branch| walk(&branch.1, &mut collect))
+                }
+                _ => {}
+            }
+        }
+        let skipped = |label: ExprId| match (ast[label], self.module.meaning(label)) {
+            (Expr::Reference(Reference { indices: None, .. }), Meaning::Definition(id))
+                if matches!(self.checked[id].what, What::Event(_)) =>
+            {
+                let events = self.closed(id).ok()?.as_alphabet()?;
+                events.is_disjoint(alphabet).then(|| (events, ast.span(label)))
+            }
+            _ => None,
+        };
+        labels.into_iter().filter_map(skipped).collect()
+    }
+}
+
+fn events_on<'l>(labels: impl IntoIterator<Item = &'l Label>) -> EventSet {
+    let mut events = Gathered::default();
+    for label in labels {
+        match label {
+            Label::Epsilon => {}
+            Label::Event(event) => events.add(*event),
+            Label::Set(set) => events.add_set(set),
+        }
+    }
+    events.finish()
+}
