@@ -1,0 +1,89 @@
+//! The source files at the end of the page, and the links to their lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Write};
+
+use itertools::Itertools;
+
+use super::preformatted;
+use crate::draw::escape;
+use crate::report::terminal::clipped;
+use crate::source::{FileId, SourceFile, Sources, Span};
+
+/// A file with more lines is shown only around the lines that are linked to.
+const MAX_WHOLE_FILE: usize = 2000;
+
+/// The lines that are shown on each side of such a line.
+const CONTEXT: usize = 2;
+
+/// The most characters of a line, and the most links in one cell.
+const MAX_LINE: usize = 400;
+const MAX_LINKS: usize = 8;
+
+pub(super) struct Listing<'a> {
+    /// Keeps the lines of several root files apart.
+    number: usize,
+    sources: &'a Sources,
+    linked: BTreeMap<FileId, BTreeSet<usize>>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(number: usize, sources: &'a Sources) -> Self {
+        Self { number, sources, linked: BTreeMap::new() }
+    }
+
+    /// Links to the lines of `spans`, such as `model.ifp:9,14 gate.ifp:3`.
+    pub fn links(&mut self, spans: &[Span]) -> String {
+        let lines = spans.iter().map(|&span| (span.file, self.sources.line(span))).sorted().dedup();
+        let (mut links, mut last_file) = (String::new(), None);
+        for (count, (file, line)) in lines.enumerate() {
+            if count == MAX_LINKS {
+                return links + "…";
+            }
+            self.linked.entry(file).or_default().insert(line);
+            let path = &self.sources[file].path;
+            let name = escape(&path.file_name().unwrap_or_default().to_string_lossy());
+            let (before, text) = match last_file.replace(file) {
+                Some(last) if last == file => (",", line.to_string()),
+                last => (if last.is_some() { " " } else { "" }, format!("{name}:{line}")),
+            };
+            links += &format!(r##"{before}<a href="#{}">{text}</a>"##, self.id(file, line));
+        }
+        links
+    }
+
+    fn id(&self, file: FileId, line: usize) -> String {
+        format!("s{}-{}-{line}", self.number, file.0)
+    }
+
+    /// Writes the user's files, and those of the library that are linked to.
+    pub fn write(&self, out: &mut String) -> fmt::Result {
+        for (id, file) in self.sources.iter().filter(|(id, file)| !file.is_library || self.linked.contains_key(id)) {
+            let count = file.line_starts().len() - usize::from(file.text.ends_with('\n'));
+            let around = |&line: &usize| line.saturating_sub(CONTEXT).max(1)..=count.min(line + CONTEXT);
+            let lines = match count <= MAX_WHOLE_FILE {
+                true => (1..=count).collect(),
+                false => self.linked.get(&id).into_iter().flatten().flat_map(around).collect::<BTreeSet<_>>(),
+            };
+            if lines.is_empty() {
+                continue;
+            }
+            let path = escape(&file.path.to_string_lossy());
+            writeln!(out, r#"<section class="source"><h2><code>{path}</code></h2><div class="lines" tabindex="0">"#)?;
+            let mut expected = 1;
+            for line in lines {
+                if std::mem::replace(&mut expected, line + 1) != line {
+                    write!(out, r#"<div data-line="⋮"></div>"#)?;
+                }
+                let text = preformatted(&clipped(text_of(file, line), MAX_LINE));
+                write!(out, r#"<div id="{}" data-line="{line}">{text}</div>"#, self.id(id, line))?;
+            }
+            writeln!(out, "</div></section>")?;
+        }
+        Ok(())
+    }
+}
+
+fn text_of(file: &SourceFile, line: usize) -> &str {
+    file.text[file.line_starts()[line - 1] as usize..].lines().next().unwrap_or_default()
+}
