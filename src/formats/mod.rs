@@ -18,7 +18,7 @@ use std::path::Path;
 pub use contents::{Automaton, Contents, FileEvent, MARKED, Symbol, Transition};
 pub use input::{MAX_LABELS, MAX_UNMENTIONED_STATES};
 pub use names::Names;
-pub use write::{Draft, Refusal, Written, write};
+pub use write::{Draft, Refusal, Written, is_one_line, write};
 
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
@@ -70,6 +70,11 @@ impl Format {
     pub fn of(path: &Path) -> Option<Self> {
         let extension = path.extension()?;
         EXTENSIONS.iter().find(|known| extension.eq_ignore_ascii_case(known.0)).map(|known| known.1)
+    }
+
+    /// Whether [`write`] can write it.
+    pub fn is_written(self) -> bool {
+        !matches!(self, Format::Xml | Format::Wmod)
     }
 
     /// Whether its events are observable or not and controllable or not, and its states marked.

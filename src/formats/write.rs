@@ -144,18 +144,14 @@ impl Draft {
     }
 }
 
-pub(super) fn is_one_line(name: &str) -> bool {
+/// Whether `name` holds no line end.
+pub fn is_one_line(name: &str) -> bool {
     !name.contains(['\n', '\r'])
 }
 
 /// Adds the only initial state, with empty moves to those that were.
 fn join_initial_states(automaton: &mut Automaton) {
-    let mut name = String::from("start");
-    while automaton.states.find(&name).is_some() {
-        name.push('_');
-    }
-    let from = automaton.state(&name);
-    automaton.finals.grow(from.index() + 1);
+    let from = automaton.add_state("start");
     for to in std::mem::replace(&mut automaton.initial, vec![from]) {
         automaton.transitions.push(Transition { from, symbol: Symbol::EPSILON, to, offset: 0 });
         automaton.outputs.iter_mut().for_each(|outputs| outputs.push(Symbol::EPSILON));
@@ -197,6 +193,16 @@ fn remove_empty_moves(automaton: &mut Automaton, budget: &Budget) -> Result<(), 
 }
 
 impl Automaton {
+    /// Adds a state that is not final, with a new name that starts with `stem`.
+    pub fn add_state(&mut self, stem: &str) -> StateId {
+        let mut name = stem.to_owned();
+        while self.states.find(&name).is_some() {
+            name.push('_');
+        }
+        self.finals.grow(self.states.len() + 1);
+        self.state(&name)
+    }
+
     /// Each transition, with what it writes if this is a transducer.
     pub fn arcs(&self) -> impl Iterator<Item = (&Transition, Option<Symbol>)> {
         let written = |index| self.outputs.as_ref().map(|outputs: &Vec<Symbol>| outputs[index]);

@@ -54,7 +54,9 @@ pub fn render(reports: &[Report]) -> Value {
     for report @ Report { sources, outcomes, .. } in reports {
         for outcome @ Outcome { name, span, finding, .. } in outcomes {
             let (file, line) = (uri(&sources[span.file].path), sources.line(*span));
-            verdicts.push(json!({ "name": name, "file": file, "line": line, "verdict": finding.verdict }));
+            verdicts.push(
+                json!({ "name": name, "file": file, "line": line, "verdict": finding.verdict }),
+            );
             match finding.verdict {
                 Verdict::Holds => {}
                 Verdict::Violated => add(VIOLATED, failure(sources, outcome)),
@@ -63,7 +65,9 @@ pub fn render(reports: &[Report]) -> Value {
         }
         for diagnostic in report.all_diagnostics() {
             let (level, summary, help) = match diagnostic.is_error() {
-                true => ("error", "An error in the model", "Nothing is verified until it is mended."),
+                true => {
+                    ("error", "An error in the model", "Nothing is verified until it is mended.")
+                }
                 false => ("warning", "A warning about the model", "The verdicts stand."),
             };
             add(Rule { id: diagnostic.code, level, summary, help }, problem(sources, diagnostic));
@@ -98,7 +102,8 @@ fn descriptor(rule: &Rule) -> Value {
 fn failure(sources: &Sources, outcome: &Outcome) -> Value {
     let finding = &outcome.finding;
     let text = format!("{} is {}. {}", outcome.name, finding.verdict, finding.explanation);
-    let mut result = json!({ "message": message(&text), "locations": [location(sources, outcome.span)] });
+    let mut result =
+        json!({ "message": message(&text), "locations": [location(sources, outcome.span)] });
     // The library is in no repository, so nothing can link to it.
     let steps = finding.flow.iter().filter(|step| !sources[step.0.file].is_library).collect_vec();
     let is_kept = |order: usize| order < MAX_FLOW / 2 || steps.len() - order <= MAX_FLOW / 2;
@@ -115,8 +120,10 @@ fn failure(sources: &Sources, outcome: &Outcome) -> Value {
 }
 
 fn problem(sources: &Sources, diagnostic: &Diagnostic) -> Value {
-    let text = [Some(&diagnostic.message), diagnostic.help.as_ref()].into_iter().flatten().join("; ");
-    let mut result = json!({ "message": message(&text), "locations": [location(sources, diagnostic.span)] });
+    let text =
+        [Some(&diagnostic.message), diagnostic.help.as_ref()].into_iter().flatten().join("; ");
+    let mut result =
+        json!({ "message": message(&text), "locations": [location(sources, diagnostic.span)] });
     let related = diagnostic.related.iter().filter(|place| !sources[place.0.file].is_library);
     let related = related.unique().map(|(span, text)| labelled(sources, *span, text)).collect_vec();
     if !related.is_empty() {

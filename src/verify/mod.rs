@@ -14,6 +14,7 @@
 //! thread whose stack has [`STACK_SIZE`](crate::budget::STACK_SIZE) bytes.
 
 mod decide;
+mod diagram;
 mod explain;
 mod load;
 mod obligations;
@@ -30,6 +31,7 @@ use std::sync::{PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use decide::Decider;
+pub(crate) use diagram::Diagram;
 use obligations::Standing;
 
 use crate::budget::{Budget, Exhausted, Limits};

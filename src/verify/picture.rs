@@ -108,7 +108,11 @@ pub(super) fn hidden_events(
     let graph = observer.filter(|_| context.options.pictures).and_then(|observer| {
         budget.capped(OBSERVER_STEPS, || context.planner.graph(ir, observer, budget)).ok()?
     });
-    let Some(graph) = graph else { return EventSet::default() };
+    graph.map(|graph| unseen_by(events, &graph)).unwrap_or_default()
+}
+
+/// The events for which the observer `graph` never writes anything.
+pub(super) fn unseen_by(events: &Events, graph: &crate::plan::TransducerGraph) -> EventSet {
     let declared = events.declared();
     let writing = (graph.transitions.iter())
         .filter(|(_, input, output, _)| {

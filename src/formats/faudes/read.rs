@@ -152,6 +152,10 @@ impl<'a> Reader<'a> {
     fn state_set(&mut self, section: Tag<'a>) -> Result<(), Diagnostic> {
         let mut last = None;
         while let Some(item) = self.markup.item(section)? {
+            // Colours belong to the word before them.
+            if matches!(item, Item::Element(tag) if tag.name != "Colors") {
+                last = None;
+            }
             match (item, last) {
                 (Item::Bare(flags), _) if is_flags(flags) => {}
                 (Item::Element(tag), _) if tag.name == "Consecutive" => {

@@ -58,18 +58,32 @@ impl<'a> Listing<'a> {
 
     /// Writes the user's files, and those of the library that are linked to.
     pub fn write(&self, out: &mut String) -> fmt::Result {
-        for (id, file) in self.sources.iter().filter(|(id, file)| !file.is_library || self.linked.contains_key(id)) {
+        for (id, file) in self
+            .sources
+            .iter()
+            .filter(|(id, file)| !file.is_library || self.linked.contains_key(id))
+        {
             let count = file.line_starts().len() - usize::from(file.text.ends_with('\n'));
-            let around = |&line: &usize| line.saturating_sub(CONTEXT).max(1)..=count.min(line + CONTEXT);
+            let around =
+                |&line: &usize| line.saturating_sub(CONTEXT).max(1)..=count.min(line + CONTEXT);
             let lines = match count <= MAX_WHOLE_FILE {
                 true => (1..=count).collect(),
-                false => self.linked.get(&id).into_iter().flatten().flat_map(around).collect::<BTreeSet<_>>(),
+                false => self
+                    .linked
+                    .get(&id)
+                    .into_iter()
+                    .flatten()
+                    .flat_map(around)
+                    .collect::<BTreeSet<_>>(),
             };
             if lines.is_empty() {
                 continue;
             }
             let path = escape(&file.path.to_string_lossy());
-            writeln!(out, r#"<section class="source"><h2><code>{path}</code></h2><div class="lines" tabindex="0">"#)?;
+            writeln!(
+                out,
+                r#"<section class="source"><h2><code>{path}</code></h2><div class="lines" tabindex="0">"#
+            )?;
             let mut expected = 1;
             for line in lines {
                 if std::mem::replace(&mut expected, line + 1) != line {

@@ -34,7 +34,8 @@ pub fn render(reports: &[Report]) -> String {
 }
 
 fn write_page(out: &mut String, reports: &[Report]) -> fmt::Result {
-    let roots = reports.iter().filter_map(|report| report.sources.iter().find(|file| !file.1.is_library));
+    let roots =
+        reports.iter().filter_map(|report| report.sources.iter().find(|file| !file.1.is_library));
     let title = escape(&roots.map(|root| root.1.path.display()).join(", "));
     let outcomes = || reports.iter().flat_map(|report| &report.outcomes);
     let verdicts = outcomes().map(|outcome| outcome.finding.verdict).collect_vec();
@@ -89,7 +90,9 @@ fn badge(verdict: Verdict) -> String {
 }
 
 fn has_evidence(outcome: &Outcome) -> bool {
-    !(outcome.finding.explanation.is_empty() && outcome.finding.blocks.is_empty() && outcome.stats.is_empty())
+    !(outcome.finding.explanation.is_empty()
+        && outcome.finding.blocks.is_empty()
+        && outcome.stats.is_empty())
 }
 
 /// The rows of `count` that are shown.
@@ -118,9 +121,13 @@ impl<'a> Page<'a> {
             if has_evidence(outcome) {
                 name = format!(r##"<a href="#p{}-{index}">{name}</a>"##, self.number);
             }
-            let (badge, place) = (badge(outcome.finding.verdict), self.listing.links(&[outcome.span]));
+            let (badge, place) =
+                (badge(outcome.finding.verdict), self.listing.links(&[outcome.span]));
             let time = duration(outcome.seconds);
-            writeln!(out, r#"<li>{badge}{name}<span class="place">{place}</span><span class="time">{time}</span></li>"#)?;
+            writeln!(
+                out,
+                r#"<li>{badge}{name}<span class="place">{place}</span><span class="time">{time}</span></li>"#
+            )?;
         }
         Ok(())
     }
@@ -128,22 +135,33 @@ impl<'a> Page<'a> {
     fn write_findings(&mut self, out: &mut String) -> fmt::Result {
         let problems = self.report.all_diagnostics().cloned().collect_vec();
         if !problems.is_empty() {
-            let text = preformatted(&terminal::plain(&diagnostics::long(self.sources(), &problems)));
-            writeln!(out, r#"<section><h2>Diagnostics</h2><pre tabindex="0">{}</pre></section>"#, text.trim_end())?;
+            let text =
+                preformatted(&terminal::plain(&diagnostics::long(self.sources(), &problems)));
+            writeln!(
+                out,
+                r#"<section><h2>Diagnostics</h2><pre tabindex="0">{}</pre></section>"#,
+                text.trim_end()
+            )?;
         }
         let outcomes = self.report.outcomes.iter().enumerate();
         for (index, outcome) in outcomes.filter(|(_, outcome)| has_evidence(outcome)) {
             let (finding, name) = (&outcome.finding, escape(&outcome.name));
             let (badge, place) = (badge(finding.verdict), self.listing.links(&[outcome.span]));
             writeln!(out, r#"<section id="p{}-{index}">"#, self.number)?;
-            writeln!(out, r#"<h2>{badge}<code>{name}</code><span class="place">{place}</span></h2>"#)?;
+            writeln!(
+                out,
+                r#"<h2>{badge}<code>{name}</code><span class="place">{place}</span></h2>"#
+            )?;
             if !finding.explanation.is_empty() {
                 writeln!(out, r#"<p class="explanation">{}</p>"#, escape(&finding.explanation))?;
             }
             finding.blocks.iter().try_for_each(|block| self.write_block(out, block))?;
             if !outcome.stats.is_empty() {
                 let stats = preformatted(&outcome.stats.join("\n"));
-                writeln!(out, "<details><summary>Statistics</summary><pre>{stats}</pre></details>")?;
+                writeln!(
+                    out,
+                    "<details><summary>Statistics</summary><pre>{stats}</pre></details>"
+                )?;
             }
             writeln!(out, "</section>")?;
         }
@@ -164,7 +182,12 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn write_rows(&mut self, out: &mut String, header: &[String], rows: &[(Vec<String>, Vec<Span>)]) -> fmt::Result {
+    fn write_rows(
+        &mut self,
+        out: &mut String,
+        header: &[String],
+        rows: &[(Vec<String>, Vec<Span>)],
+    ) -> fmt::Result {
         let numbers = shown_rows(rows.len()).collect_vec();
         let rows = numbers.iter().map(|&row| rows[row].clone()).collect();
         let table = Table { header: header.to_vec(), rows };
@@ -187,7 +210,8 @@ impl<'a> Page<'a> {
         let has_places = table.rows.iter().any(|row| !row.1.is_empty());
         write!(out, r#"<div class="rows"><table>"#)?;
         if !table.header.is_empty() {
-            let titles = table.header.iter().map(String::as_str).chain(has_places.then_some("source"));
+            let titles =
+                table.header.iter().map(String::as_str).chain(has_places.then_some("source"));
             let titles = titles.map(|title| format!(r#"<th scope="col">{}</th>"#, escape(title)));
             write!(out, "<thead><tr>{}</tr></thead>", titles.format(""))?;
         }
@@ -196,7 +220,11 @@ impl<'a> Page<'a> {
         for ((cells, spans), &number) in table.rows.iter().zip(numbers) {
             if let skipped @ 1.. = number - std::mem::replace(&mut expected, number + 1) {
                 let note = format!("{skipped} more; <code>--format json</code> has them all");
-                writeln!(out, r#"<tr class="gap"><td colspan="{}">… {note}</td></tr>"#, cells.len())?;
+                writeln!(
+                    out,
+                    r#"<tr class="gap"><td colspan="{}">… {note}</td></tr>"#,
+                    cells.len()
+                )?;
             }
             write!(out, "<tr{}>", attributes(number))?;
             cells.iter().try_for_each(|cell| write!(out, "<td>{}</td>", escape(cell)))?;
@@ -209,15 +237,28 @@ impl<'a> Page<'a> {
     }
 
     /// Writes the picture of `graph` or says why there is none, and tells which it was.
-    fn write_figure(&self, out: &mut String, graph: &Graph, caption: &str) -> Result<bool, fmt::Error> {
+    fn write_figure(
+        &self,
+        out: &mut String,
+        graph: &Graph,
+        caption: &str,
+    ) -> Result<bool, fmt::Error> {
         let left = PICTURE_STEPS.saturating_sub(self.budget.spent());
         let picture = self.budget.capped(left, || match draw::svg(graph, self.budget) {
             Err(draw::Unfit::Exhausted(cause)) => Err(cause),
             other => Ok(other.ok()),
         });
         match picture.ok().flatten().flatten() {
-            Some(svg) => writeln!(out, r#"<figure>{caption}<div class="canvas">{svg}</div></figure>"#).map(|()| true),
-            None => writeln!(out, r#"<p class="note">There is no room for a picture of {}.</p>"#, escape(&graph.title)).map(|()| false),
+            Some(svg) => {
+                writeln!(out, r#"<figure>{caption}<div class="canvas">{svg}</div></figure>"#)
+                    .map(|()| true)
+            }
+            None => writeln!(
+                out,
+                r#"<p class="note">There is no room for a picture of {}.</p>"#,
+                escape(&graph.title)
+            )
+            .map(|()| false),
         }
     }
 }

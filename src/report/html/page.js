@@ -143,7 +143,8 @@ function animate(walk) {
     counter.value = step
       ? `step ${step.number} of ${steps[last].number}`
       : `${at + 1} of ${last + 1}`;
-    slider.ariaValueText = `${counter.value}: ${step ? spoken(step) : rows[at].innerText}`;
+    const cells = [...rows[at].cells].map((cell) => cell.textContent);
+    slider.ariaValueText = `${counter.value}: ${step ? spoken(step) : cells.join(", ")}`;
     if (!step) return;
     showParts(walk, step);
     tape.replaceChildren(tapes(steps, at));

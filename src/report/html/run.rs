@@ -21,7 +21,8 @@ pub(super) fn write(page: &mut Page, out: &mut String, run: &Run) -> fmt::Result
     let (mut figures, mut drawn) = (String::new(), Vec::new());
     for index in chosen {
         let part = &run.parts[index];
-        let caption = format!("<figcaption><code>{}</code> <span></span></figcaption>", escape(&part.name));
+        let caption =
+            format!("<figcaption><code>{}</code> <span></span></figcaption>", escape(&part.name));
         if page.write_figure(&mut figures, &graph(part), &caption)? {
             drawn.push(index);
         }
@@ -32,7 +33,12 @@ pub(super) fn write(page: &mut Page, out: &mut String, run: &Run) -> fmt::Result
 
     writeln!(out, r#"<div class="walk">"#)?;
     let numbers = shown_rows(run.steps.len()).collect_vec();
-    let mut replay = Replay { run, states: run.parts.iter().map(|part| part.start).collect(), next: 0, estimate: None };
+    let mut replay = Replay {
+        run,
+        states: run.parts.iter().map(|part| part.start).collect(),
+        next: 0,
+        estimate: None,
+    };
     let table = run.table_of(numbers.iter().copied());
     page.write_table(out, &table, &numbers, |number| replay.attributes(number, &drawn))?;
     if !figures.is_empty() {
@@ -61,18 +67,39 @@ fn graph(part: &Part) -> Graph {
         0 => String::new(),
         omitted => format!("{} of {} states", part.states.len(), part.states.len() + omitted),
     };
-    Graph { title: part.name.clone(), caption, nodes: nodes.collect(), edges: edges.collect(), ..Graph::default() }
+    Graph {
+        title: part.name.clone(),
+        caption,
+        nodes: nodes.collect(),
+        edges: edges.collect(),
+        ..Graph::default()
+    }
 }
 
 /// Explains those marks that the pictures of `run` have.
 fn legend(run: &Run) -> String {
     let keys = [
         ("current", "current state", true),
-        ("possible", "possible for the observer", run.steps.iter().any(|step| step.estimate.is_some())),
-        ("secret", "secret", run.parts.iter().flat_map(|part| &part.states).any(|state| state.is_secret)),
-        ("unseen", "not seen", run.parts.iter().flat_map(|part| &part.transitions).any(|it| it.is_hidden)),
+        (
+            "possible",
+            "possible for the observer",
+            run.steps.iter().any(|step| step.estimate.is_some()),
+        ),
+        (
+            "secret",
+            "secret",
+            run.parts.iter().flat_map(|part| &part.states).any(|state| state.is_secret),
+        ),
+        (
+            "unseen",
+            "not seen",
+            run.parts.iter().flat_map(|part| &part.transitions).any(|it| it.is_hidden),
+        ),
     ];
-    let items = keys.iter().filter(|key| key.2).map(|(class, text, _)| format!(r#"<li class="{class}">{text}</li>"#));
+    let items = keys
+        .iter()
+        .filter(|key| key.2)
+        .map(|(class, text, _)| format!(r#"<li class="{class}">{text}</li>"#));
     format!(r#"<ul class="legend">{}</ul>"#, items.format(""))
 }
 
@@ -91,14 +118,16 @@ impl Replay<'_> {
         for step in &self.run.steps[self.next..=number] {
             step.moves.iter().for_each(|taken| self.states[taken.part] = taken.to);
             // An estimate stands until something new is seen.
-            self.estimate = step.estimate.as_ref().or(self.estimate.filter(|_| step.seen.is_empty()));
+            self.estimate =
+                step.estimate.as_ref().or(self.estimate.filter(|_| step.seen.is_empty()));
         }
         self.next = number + 1;
         let step = &self.run.steps[number];
         let possible = self.estimate.map_or(&[][..], |estimate| &estimate.possible);
         let marks = |&part: &usize| {
             let possible = possible.iter().filter(|it| it.0 == part).map(|it| it.1).collect_vec();
-            let (state, name) = (self.states[part], &self.run.parts[part].states[self.states[part]].name);
+            let (state, name) =
+                (self.states[part], &self.run.parts[part].states[self.states[part]].name);
             json!({ "state": state, "name": name, "edge": self.edge(step, part), "possible": possible })
         };
         let data = json!({

@@ -1,0 +1,161 @@
+//! `ifpc export`.
+
+mod ifp;
+
+use std::path::{Path, PathBuf};
+
+use itertools::{Itertools, iproduct};
+
+use super::options::{self, Subject};
+use super::{Failure, Status, output};
+use crate::automata::{Event, Label};
+use crate::budget::{Budget, Exhausted};
+use crate::claim::Events;
+use crate::formats::{
+    self, Automaton, Draft, FileEvent, Format, Refusal, Symbol, Transition, Written,
+};
+use crate::lower::Evaluated;
+use crate::report::terminal::{BOLD, safe};
+use crate::source::Span;
+use crate::verify::{Diagram, Model};
+
+/// Write an automaton, a language or a transducer for another tool
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ifpc export model.ifp 'minimize(System)' -o system.fsm
+  ifpc export plant.gen G -o plant.ifp")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    subject: Subject,
+
+    /// The file to write: .ifp, .fsm, .gen, .aut, .mata or .att
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+pub(super) fn run(Arguments { subject, output: path }: Arguments) -> Result<Status, Failure> {
+    let format = Format::of(&path).filter(|format| format.is_written());
+    if format.is_none() && extension(&path) != "ifp" {
+        let message = "the name of an export must end in .ifp, .fsm, .gen, .aut, .mata or .att";
+        return Err(Failure::Message(message.into()));
+    }
+    let model =
+        subject.model.evaluate(&subject.file, &subject.expression, options::Format::Text)?;
+    let refuse = |cause: &str| {
+        Failure::Message(format!(
+            "cannot export `{}` to {}: {cause}",
+            subject.expression,
+            path.display()
+        ))
+    };
+    let target = std::fs::canonicalize(&path).ok();
+    if model
+        .sources()
+        .iter()
+        .any(|(_, file)| target.is_some() && std::fs::canonicalize(&file.path).ok() == target)
+    {
+        return Err(refuse("the model is read from that file, and would be lost"));
+    }
+    match export(&model, format, &model.budget()) {
+        Ok(Some(Written { text, notes })) => {
+            output::write_file(&path, text.as_bytes())?;
+            notes.iter().for_each(|text| note(text));
+            Ok(Status::Success)
+        }
+        Ok(None) => Err(refuse("it is no automaton, language or transducer")),
+        Err(refusal @ Refusal::Exhausted(_)) => Err(refuse(&refusal.to_string())),
+        Err(refusal) => Err(refuse(&format!("{refusal}; {}", advice(&refusal, format)))),
+    }
+}
+
+/// The extension of `path`, in lower case.
+pub(super) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Says how a written file differs from what was asked for.
+pub(super) fn note(text: &str) {
+    output::eprint(&format!("{BOLD}note:{BOLD:#} {}\n", safe(text)));
+}
+
+fn advice(refusal: &Refusal, format: Option<Format>) -> &'static str {
+    match (refusal, format) {
+        (Refusal::Transducer, _) => "write .att or .ifp",
+        (Refusal::NotPrefixClosed, _) => "export `prefixes(...)` of it, or write .mata",
+        (_, Some(Format::Gen)) => "rename the event",
+        _ => "rename the event, or write .gen",
+    }
+}
+
+/// The model's value in `format`, or else as `.ifp`.
+fn export(
+    model: &Model,
+    format: Option<Format>,
+    budget: &Budget,
+) -> Result<Option<Written>, Refusal> {
+    let is_predicate = matches!(model.value(), Some(Evaluated::States(..)));
+    let Some(mut diagram) = (if is_predicate { None } else { model.diagram(budget)? }) else {
+        return Ok(None);
+    };
+    // Only the minimal automaton shows whether the language needs a state that is not final.
+    let is_rebuilt = format == Some(Format::Aut) && !diagram.is_all_final();
+    if is_rebuilt {
+        diagram = diagram.minimized(budget)?;
+    }
+    let draft = draft(diagram, &model.lowered().events, budget)?;
+    // A marker is called like an event that a file may have.
+    if let Some(name) = draft.events.iter().map(|event| &event.name).duplicates().next() {
+        return Err(Refusal::EventName(name.clone()));
+    }
+    let mut written = match format {
+        Some(format) => formats::write(format, draft, budget)?,
+        None => ifp::write(draft)?,
+    };
+    written
+        .notes
+        .extend(is_rebuilt.then(|| "it was minimized, so that every state is final".to_owned()));
+    Ok(Some(written))
+}
+
+/// `diagram` with one transition for each event.
+fn draft(diagram: Diagram, names: &Events, budget: &Budget) -> Result<Draft, Exhausted> {
+    let mut symbols = vec![Symbol::EPSILON; names.len()];
+    let describe = |(index, event): (usize, Event)| {
+        symbols[event.index()] = Symbol::new(index);
+        let plain = || FileEvent {
+            name: names.name(event).into(),
+            span: Span::default(),
+            observable: true,
+            controllable: true,
+        };
+        diagram.attributes.get(&event).map_or_else(plain, |&attributes| attributes.clone())
+    };
+    let events = diagram.alphabet.iter().enumerate().map(describe).collect();
+
+    let spread = |label: Label| -> smallvec::SmallVec<[Symbol; 1]> {
+        match label {
+            Label::Epsilon => [Symbol::EPSILON].into(),
+            Label::Event(event) => [symbols[event.index()]].into(),
+            Label::Set(set) => set.iter().map(|event| symbols[event.index()]).collect(),
+        }
+    };
+    let (mut transitions, mut outputs) = (Vec::new(), Vec::new());
+    for (from, input, output, to) in diagram.arcs() {
+        let (read, written) = (spread(input), output.map(spread));
+        // `None` stands for a copy of what is read.
+        let written = written.map_or_else(
+            || [None].into(),
+            |all| all.into_iter().map(Some).collect::<smallvec::SmallVec<[_; 1]>>(),
+        );
+        for (symbol, &output) in iproduct!(read, &written) {
+            budget.spend(1)?;
+            transitions.push(Transition { from, symbol, to, offset: 0 });
+            outputs.extend(diagram.is_transducer().then(|| output.unwrap_or(symbol)));
+        }
+    }
+    let outputs = diagram.is_transducer().then_some(outputs);
+    let Diagram { names: states, initial, finals, labels, .. } = diagram;
+    let automaton =
+        Automaton { states, initial, finals, labels, transitions, outputs, ..Automaton::default() };
+    Ok(Draft { events, automaton })
+}

@@ -1,0 +1,344 @@
+//! The readers and writers of other tools' files, below the language.
+
+use std::collections::BTreeSet;
+
+use ifpc::automata::StateId;
+use ifpc::budget::{Budget, Exhausted};
+use ifpc::diagnostic::Diagnostic;
+use ifpc::formats::{
+    self, Automaton, Contents, Draft, FileEvent, Format, Refusal, Role, Symbol, Transition,
+};
+use ifpc::source::{FileId, Span};
+use itertools::Itertools;
+
+fn read_as(role: Role, extension: &str, text: &str) -> Result<Contents, Diagnostic> {
+    formats::read(
+        format!("model.{extension}").as_ref(),
+        text,
+        FileId(0),
+        role,
+        &Budget::unlimited(),
+    )
+}
+
+/// What was read, or the error with its line and the text that it points at.
+fn outline(role: Role, extension: &str, text: &str) -> String {
+    let place =
+        |span: Span| (text[..span.start as usize].matches('\n').count() + 1, &text[span.range()]);
+    let contents = match read_as(role, extension, text) {
+        Ok(contents) => contents,
+        Err(error) => {
+            return format!("{} at {:?}: {}", error.code, place(error.span), error.message);
+        }
+    };
+    let event = |symbol: Symbol| symbol.of(&contents.events).map_or("ε", |event| &event.name);
+    let flagged = |event: &FileEvent| {
+        let flag = |is: bool, text| if is { "" } else { text };
+        format!(
+            "{}{}{}",
+            event.name,
+            flag(event.controllable, " uc"),
+            flag(event.observable, " uo")
+        )
+    };
+    let mut lines = vec![format!("events {}", contents.events.iter().map(flagged).join(" | "))];
+    for automaton in &contents.automata {
+        let name = |state: StateId| automaton.states.get(state.index());
+        let names = |states: &fixedbitset::FixedBitSet| {
+            states.ones().map(StateId::new).map(name).join(" | ")
+        };
+        if !automaton.name.is_empty() {
+            lines.push(format!(
+                "part {} over {}",
+                automaton.name,
+                automaton.alphabet.iter().map(|&it| event(it)).join(" | ")
+            ));
+        }
+        lines.push(format!("states {}", automaton.states.iter().join(" | ")));
+        lines.push(format!(
+            "initial {}",
+            automaton.initial.iter().map(|&state| name(state)).join(" | ")
+        ));
+        lines.push(format!("final {}", names(&automaton.finals)));
+        lines.extend(
+            automaton.labels.iter().map(|(label, states)| format!("{label}: {}", names(states))),
+        );
+        lines.extend(automaton.arcs().map(|(arc, output)| {
+            let label = [Some(arc.symbol), output].into_iter().flatten().map(event).join(":");
+            format!("{} -[{label}]-> {}", name(arc.from), name(arc.to))
+        }));
+    }
+    lines.extend(contents.warnings.iter().map(|it| format!("{} at {:?}", it.code, place(it.span))));
+    lines.iter().map(|line| line.trim_end()).join("\n")
+}
+
+/// The cases in the files of tests/formats, each of which is the file's extension, a title and a
+/// text. A case starts with `=== title`, and is read as a transducer if its title says so.
+fn cases() -> Vec<(String, String, Role, String)> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).sorted();
+    let mut cases = Vec::new();
+    for path in paths.filter(|path| path.extension().is_some_and(|it| it == "txt")) {
+        let extension = path.file_stem().unwrap().to_str().unwrap();
+        for case in
+            std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n").split("=== ").skip(1)
+        {
+            let (title, text) = case.split_once('\n').unwrap();
+            let role = match title.rsplit_once(", as ").map(|split| split.1) {
+                Some("an automaton") => Role::Automaton,
+                Some("a transducer") => Role::Transducer,
+                _ => Role::Either,
+            };
+            cases.push((
+                extension.to_owned(),
+                title.to_owned(),
+                role,
+                text.trim_end_matches('\n').to_owned(),
+            ));
+        }
+    }
+    cases
+}
+
+#[test]
+fn each_case_is_read_or_refused_as_recorded() {
+    for (extension, cases) in &cases().into_iter().chunk_by(|case| case.0.clone()) {
+        let mut outlines = cases.map(|(extension, title, role, text)| {
+            format!("=== {title}\n{}\n", outline(role, &extension, &text))
+        });
+        insta::with_settings!({ snapshot_path => "formats", prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(extension, outlines.join("\n"));
+        });
+    }
+}
+
+#[test]
+fn the_way_a_file_is_saved_changes_nothing() {
+    let ways: [fn(&str) -> String; 7] = [
+        |text| text.replace('\n', "\r\n") + "\r\n",
+        |text| text.replace('\n', "\r"),
+        |text| text.replace('\n', " \n") + " ",
+        |text| text.replace('\n', "\t\n") + "\t",
+        |text| format!("  {}", text.replace('\n', "\n\t")),
+        |text| format!("\n \n{}\n\n\n", text.replace('\n', "\n\n")),
+        |text| text.replace('\t', "\t\t"),
+    ];
+    let without_places =
+        |text: String| text.lines().filter(|line| !line.starts_with("W04")).join("\n");
+    for (extension, title, role, text) in cases() {
+        if read_as(role, &extension, &text).is_err() || title.contains("continued") {
+            continue;
+        }
+        let expected = without_places(outline(role, &extension, &text));
+        for (index, way) in ways.iter().enumerate() {
+            let found = without_places(outline(role, &extension.to_uppercase(), &way(&text)));
+            assert_eq!(found, expected, "{extension}: {title}, saved in way {index}");
+        }
+    }
+}
+
+#[test]
+fn a_damaged_file_is_read_soundly_or_refused_at_a_place_in_it() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let pieces = [
+        "",
+        "é",
+        "\"",
+        "<",
+        ">",
+        "/",
+        " ",
+        "\t",
+        "\n",
+        "0",
+        "99999999999999999999",
+        "#",
+        "&",
+        "\\",
+        "+",
+        "(",
+        ",",
+        "=",
+        "!",
+    ];
+    for (extension, _, role, text) in cases() {
+        for _ in 0..150 {
+            let mut text = text.clone();
+            for _ in 0..random.usize(1..4) {
+                let start = text.floor_char_boundary(random.usize(..=text.len()));
+                let end = text.floor_char_boundary(start + [0, 1, 3, 9, 10_000][random.usize(..5)]);
+                text.replace_range(start..end, pieces[random.usize(..pieces.len())]);
+            }
+            match read_as(role, &extension, &text) {
+                Err(error) => assert!(text.get(error.span.range()).is_some(), "{text:?}"),
+                Ok(contents) => {
+                    assert!(contents.events.iter().all(|event| !event.name.is_empty()), "{text:?}");
+                    let events =
+                        (0..contents.events.len()).map(ifpc::automata::Event::new).collect_vec();
+                    for automaton in &contents.automata {
+                        assert_eq!(
+                            automaton.nfa(&events).state_count(),
+                            automaton.finals.len(),
+                            "{text:?}"
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn deep_markup_needs_no_stack() {
+    let text = format!("<Module><Comment>{}", "<a>".repeat(200_000));
+    assert!(
+        outline(Role::Either, "wmod", &text).contains("expected `</a>`, found the end of the file")
+    );
+}
+
+#[test]
+fn reading_stops_when_the_budget_does() {
+    for (extension, title, role, text) in cases().into_iter().filter(|case| case.1 == "plain") {
+        let budget = Budget::unlimited();
+        let read =
+            || formats::read(format!("m.{extension}").as_ref(), &text, FileId(0), role, &budget);
+        let result = budget.capped(1, || Ok::<_, Exhausted>(read())).unwrap().unwrap();
+        assert_eq!(result.unwrap_err().code, "E0405", "{extension}: {title}");
+    }
+}
+
+const AWKWARD: [&str; 30] = [
+    "a",
+    "b c",
+    "x,y",
+    "say \"hi\"",
+    "<script>",
+    "&amp;",
+    "事件",
+    "é",
+    "0",
+    "007",
+    "12",
+    "go[1, hall]",
+    "i",
+    "back\\",
+    "\\\"",
+    "#1",
+    "%x",
+    "+C+",
+    "0x1",
+    "(a)",
+    "it's",
+    "\\u{41}",
+    "a#2",
+    "@",
+    "EVENTS",
+    "o",
+    "start",
+    "!p",
+    " lead",
+    "tab\there",
+];
+
+fn random_draft(random: &mut fastrand::Rng, format: Format) -> Draft {
+    let mut names = |count: usize| {
+        let mut all = AWKWARD;
+        random.shuffle(&mut all);
+        all.into_iter().take(random.usize(1..=count)).collect_vec()
+    };
+    let (event_names, state_names) = (names(3), names(5));
+    let event = |name: &str| FileEvent {
+        name: name.into(),
+        span: Span::default(),
+        observable: random.bool(),
+        controllable: random.bool(),
+    };
+    let events = event_names.into_iter().map(event).collect_vec();
+    let mut automaton = Automaton::default();
+    let states = state_names.iter().map(|name| automaton.add_state(name)).collect_vec();
+    automaton.initial = states
+        .iter()
+        .copied()
+        .filter(|state| random.u8(..4) < 1 + 2 * u8::from(state.0 == 0))
+        .collect();
+    automaton.finals.extend((0..states.len()).filter(|_| format == Format::Aut || random.bool()));
+    let symbol = |random: &mut fastrand::Rng| {
+        if random.u8(..5) == 0 {
+            Symbol::EPSILON
+        } else {
+            Symbol::new(random.usize(..events.len()))
+        }
+    };
+    for _ in 0..random.usize(..10) {
+        let [from, to] = [(); 2].map(|()| states[random.usize(..states.len())]);
+        automaton.transitions.push(Transition { from, symbol: symbol(random), to, offset: 0 });
+    }
+    if format == Format::Att && random.bool() {
+        automaton.outputs = Some(automaton.transitions.iter().map(|_| symbol(random)).collect());
+    }
+    Draft { events, automaton }
+}
+
+type Word = Vec<(Option<String>, Option<String>)>;
+
+/// The words of up to four steps that end in `finals`, found by trying every path.
+fn words(
+    events: &[FileEvent],
+    automaton: &Automaton,
+    finals: &fixedbitset::FixedBitSet,
+) -> BTreeSet<Word> {
+    let name = |symbol: Symbol| symbol.of(events).map(|event| event.name.clone());
+    let mut pending = automaton.initial.iter().map(|&state| (state, Word::new())).collect_vec();
+    let mut seen = BTreeSet::new();
+    while let Some((state, word)) = pending.pop() {
+        if word.len() <= 4 && seen.insert((state, word.clone())) {
+            for (arc, output) in automaton.arcs().filter(|arc| arc.0.from == state) {
+                let step = Some((name(arc.symbol), output.and_then(name)))
+                    .filter(|step| *step != (None, None));
+                pending.push((arc.to, word.iter().cloned().chain(step).collect()));
+            }
+        }
+    }
+    seen.into_iter().filter(|end| finals.contains(end.0.index())).map(|end| end.1).collect()
+}
+
+#[test]
+fn what_is_written_reads_back_as_the_same_language() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for extension in ["fsm", "gen", "aut", "mata", "att"] {
+        let (format, mut written_count) =
+            (Format::of(format!("m.{extension}").as_ref()).unwrap(), 0);
+        for _ in 0..400 {
+            let draft = random_draft(&mut random, format);
+            let text = match formats::write(format, draft.clone(), &Budget::unlimited()) {
+                Ok(written) => written.text,
+                Err(Refusal::EventName(name)) if name.contains('\t') || name.starts_with(' ') => {
+                    continue;
+                }
+                Err(Refusal::NotPrefixClosed) if draft.automaton.initial.is_empty() => continue,
+                Err(refusal) => panic!("{extension}: {refusal}"),
+            };
+            written_count += 1;
+            let role =
+                if draft.automaton.outputs.is_some() { Role::Transducer } else { Role::Automaton };
+            let back = read_as(role, extension, &text)
+                .unwrap_or_else(|error| panic!("{}:\n{text}", error.message));
+            let automaton = &back.automata[0];
+            let finals =
+                if format.is_discrete_event() { &automaton.labels[0].1 } else { &automaton.finals };
+            let expected = words(&draft.events, &draft.automaton, &draft.automaton.finals);
+            assert_eq!(words(&back.events, automaton, finals), expected, "{extension}:\n{text}");
+            if format.is_discrete_event() {
+                let flags = |events: &[FileEvent]| {
+                    events
+                        .iter()
+                        .map(|it| (it.name.clone(), it.observable, it.controllable))
+                        .sorted()
+                        .collect_vec()
+                };
+                assert_eq!(flags(&back.events), flags(&draft.events), "{extension}:\n{text}");
+            }
+        }
+        assert!(written_count > 250, "{extension}: only {written_count} were written");
+    }
+}
