@@ -1,114 +1,244 @@
-//! The minimal sets that a search has met with each state.
+//! An index of the sets that a search has met with each state, which finds subsets of a set.
+//!
+//! Nothing is ever taken out. A node that a later one makes needless is noticed when its turn
+//! comes, by a query over the newer entries.
 
+use multiversion::multiversion;
 use rustc_hash::FxHashMap;
 
-use super::{NONE, slot};
+use super::bits::{self, ones_of};
+use super::slot;
+use super::subsets::{Members, SetId, Subsets};
 use crate::automata::StateId;
 
-/// A family with more entries than this files further ones under one of their members.
-const SHORT_LIST: usize = 24;
+/// How many sparse sets of a family are scanned one by one. The rest are filed by member.
+const SPARSE_LIST: u32 = 256;
 
-#[derive(Clone, Copy)]
-struct Entry {
-    /// One bit for each member, by hash: a subset has no bit that its superset lacks.
-    signature: u64,
-    node: u32,
-    next: u32,
+/// How many dense sets of a family are scanned one by one. The rest are stored by column.
+const DENSE_LIST: u32 = 32;
+
+/// Signatures that are filtered together, without a branch.
+const GROUP: usize = 8;
+
+/// A stretch of the [`Pool`], whose room is the next power of two.
+#[derive(Clone, Copy, Default)]
+struct List {
+    start: u32,
+    len: u32,
 }
 
-/// Lists of search nodes by family. It finds the candidates, and the search compares them.
+/// Lists of nodes with the signatures of their sets, oldest first. It always ends in one spare
+/// group, so a scan may read past the end of a list.
+#[derive(Default)]
+struct Pool {
+    signatures: Vec<u64>,
+    nodes: Vec<u32>,
+    used: usize,
+}
+
+impl Pool {
+    #[inline]
+    fn push(&mut self, list: &mut List, signature: u64, node: u32) {
+        let (start, len) = (list.start as usize, list.len as usize);
+        if len & len.wrapping_sub(1) == 0 {
+            list.start = self.used as u32;
+            self.used += (2 * len).max(1);
+            slot(&mut self.signatures, self.used + GROUP, 0);
+            slot(&mut self.nodes, self.used + GROUP, 0);
+            if len > 0 {
+                self.signatures.copy_within(start..start + len, list.start as usize);
+                self.nodes.copy_within(start..start + len, list.start as usize);
+            }
+        }
+        self.signatures[list.start as usize + len] = signature;
+        self.nodes[list.start as usize + len] = node;
+        list.len += 1;
+    }
+
+    /// Whether `confirm` holds of a node from `oldest` on whose signature is within `signature`.
+    #[inline]
+    fn any(
+        &self,
+        list: List,
+        signature: u64,
+        oldest: u32,
+        steps: &mut usize,
+        mut confirm: impl FnMut(u32) -> bool,
+    ) -> bool {
+        let mut end = list.len as usize;
+        while end > 0 {
+            let first = end.saturating_sub(GROUP);
+            let at = list.start as usize + first;
+            let group = self.signatures[at..at + GROUP].iter().enumerate();
+            let passes = group
+                .fold(0, |passes, (bit, other)| passes | u32::from(other & !signature == 0) << bit);
+            let mut passes = passes & ((1 << (end - first)) - 1);
+            *steps += 1;
+            while let Some(bit) = passes.checked_ilog2() {
+                let node = self.nodes[at + bit as usize];
+                if node < oldest || confirm(node) {
+                    return node >= oldest;
+                }
+                passes ^= 1 << bit;
+            }
+            end = first;
+        }
+        false
+    }
+}
+
+/// One bit for each set of a [`Slab`].
+type Column = [u64; 4];
+
+/// Dense sets, turned on their side: those that hold a state that the query lacks are ruled out
+/// all at once.
+#[derive(Clone)]
+struct Slab {
+    nodes: Vec<u32>,
+    columns: Vec<Column>,
+    /// The states that some set holds.
+    union: Vec<u64>,
+}
+
+impl Slab {
+    const CAPACITY: usize = 8 * size_of::<Column>();
+}
+
+/// Lists the nodes of `slab` whose sets are within `set`, and returns the steps taken.
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn subsets_in(slab: &Slab, set: &[u64], found: &mut Vec<u32>) -> usize {
+    let unused =
+        |word: usize| u64::MAX.unbounded_shl(slab.nodes.len().saturating_sub(64 * word) as u32);
+    let mut out: Column = std::array::from_fn(unused);
+    let mut columns = 0;
+    for (at, (union, word)) in slab.union.iter().zip(set).enumerate() {
+        columns += (union & !word).count_ones() as usize;
+        for bit in ones_of(union & !word) {
+            bits::union_with(&mut out, &slab.columns[64 * at + bit]);
+        }
+        if out == [u64::MAX; 4] {
+            return 1 + columns / 8;
+        }
+    }
+    found.extend(bits::ones(&out.map(|word| !word)).map(|at| slab.nodes[at]));
+    1 + columns / 8
+}
+
 #[derive(Default)]
 pub(super) struct Antichain {
-    entries: Vec<Entry>,
-    /// Each family's short list, and whether the family has overflowed into `filed`.
-    families: Vec<(u32, bool)>,
-    /// The head and length of the list for a family and a member. A subset of a set is on the
-    /// list of one of that set's members.
-    filed: FxHashMap<(u32, StateId), (u32, u32)>,
-    /// Entries looked at, which the search has not yet paid for.
+    pool: Pool,
+    /// Each family's first entries.
+    lists: Vec<List>,
+    /// Further sparse sets, each under its rarest member. A subset of a set is on the list of one
+    /// of that set's members.
+    filed: FxHashMap<(u32, StateId), List>,
+    frequency: Vec<u32>,
+    /// Further dense sets, by family.
+    slabs: Vec<Vec<Slab>>,
+    found: Vec<u32>,
+    members: Vec<StateId>,
+    /// The work that the search has not yet paid for.
     pub steps: usize,
 }
 
-pub(super) fn signature(members: &[StateId]) -> u64 {
-    members.iter().fold(0, |bits, state| bits | 1 << (state.0.wrapping_mul(0x9E37_79B1) >> 26))
+/// Whether a family's further sets go to the index.
+#[inline]
+fn is_full(list: List, members: Members<'_>) -> bool {
+    match members {
+        Members::Sparse(_) => list.len >= SPARSE_LIST,
+        Members::Dense(_) => list.len >= DENSE_LIST,
+    }
 }
 
 impl Antichain {
-    /// Whether `subsumes` holds of a node whose set may be a subset of `members`.
+    /// Whether `confirm` holds of a node of `family`, from `oldest` on. Nodes whose sets are not
+    /// within `set` may be left out.
     #[inline]
-    pub fn any_below(
+    pub fn any<P: Subsets>(
         &mut self,
         family: usize,
-        members: &[StateId],
-        signature: u64,
-        mut subsumes: impl FnMut(u32) -> bool,
+        (sets, set): (&mut P, SetId),
+        oldest: u32,
+        mut confirm: impl FnMut(&mut P, u32) -> bool,
     ) -> bool {
-        let (head, overflowed) = *slot(&mut self.families, family, (NONE, false));
-        let mut scan = |mut at: u32| {
-            self.steps += 1;
-            while let Some(entry) = self.entries.get(at as usize) {
-                self.steps += 1;
-                if entry.signature & !signature == 0 && subsumes(entry.node) {
-                    return true;
-                }
-                at = entry.next;
-            }
-            false
-        };
-        let list = |&member| self.filed.get(&(family as u32, member)).map_or(NONE, |list| list.0);
-        scan(head) || (overflowed && members.iter().map(list).any(scan))
+        let (list, signature) =
+            (*slot(&mut self.lists, family, List::default()), sets.signature(set));
+        (is_full(list, sets.members(set))
+            && self.any_indexed(family, (sets, set), oldest, &mut confirm))
+            || self.pool.any(list, signature, oldest, &mut self.steps, |node| confirm(sets, node))
     }
 
-    /// Adds `node`, and drops the nodes on the short list that `is_subsumed` by it.
-    #[inline]
-    pub fn insert(
+    #[inline(never)]
+    fn any_indexed<P: Subsets>(
         &mut self,
         family: usize,
-        members: &[StateId],
-        signature: u64,
-        node: u32,
-        mut is_subsumed: impl FnMut(u32) -> bool,
-    ) {
-        let (head, overflowed) = &mut self.families[family];
-        let (mut at, mut previous, mut length) = (*head, NONE, 0);
-        while let Some(&entry) = self.entries.get(at as usize) {
-            if signature & !entry.signature == 0 && is_subsumed(entry.node) {
-                let link = self.entries.get_mut(previous as usize).map(|entry| &mut entry.next);
-                *link.unwrap_or(head) = entry.next;
-            } else {
-                (previous, length) = (at, length + 1);
-            }
-            at = entry.next;
+        (sets, set): (&mut P, SetId),
+        oldest: u32,
+        confirm: &mut impl FnMut(&mut P, u32) -> bool,
+    ) -> bool {
+        let signature = sets.signature(set);
+        if let Members::Sparse(members) = sets.members(set) {
+            self.members.clear();
+            self.members.extend_from_slice(members);
+            return self.members.iter().any(|&member| {
+                self.steps += 1;
+                self.filed.get(&(family as u32, member)).is_some_and(|&list| {
+                    self.pool
+                        .any(list, signature, oldest, &mut self.steps, |node| confirm(sets, node))
+                })
+            });
         }
-        let load =
-            |&&member: &&StateId| self.filed.get(&(family as u32, member)).map_or(0, |list| list.1);
-        let rarest = (length >= SHORT_LIST).then(|| members.iter().min_by_key(load)).flatten();
-        let head = match rarest {
-            None => head,
-            Some(&member) => {
-                *overflowed = true;
-                let list = self.filed.entry((family as u32, member)).or_insert((NONE, 0));
-                list.1 += 1;
-                &mut list.0
+        let slabs = self.slabs.get(family).into_iter().flatten().rev();
+        slabs.take_while(|slab| slab.nodes.last() >= Some(&oldest)).any(|slab| {
+            if let Members::Dense(words) = sets.members(set) {
+                self.steps += subsets_in(slab, words, &mut self.found);
             }
-        };
-        let next = std::mem::replace(head, self.entries.len() as u32);
-        self.entries.push(Entry { signature, node, next });
-    }
-}
-
-/// Whether one sorted slice is within another.
-#[inline]
-pub(super) fn is_subset(small: &[StateId], mut large: &[StateId]) -> bool {
-    let is_lopsided = large.len() > 16 * small.len();
-    small.len() <= large.len()
-        && small.iter().all(|member| {
-            let skip = if is_lopsided {
-                large.partition_point(|other| other < member)
-            } else {
-                large.iter().take_while(|&other| other < member).count()
-            };
-            large = &large[skip..];
-            large.split_off_first() == Some(member)
+            self.found.drain(..).rev().any(|node| node >= oldest && confirm(sets, node))
         })
+    }
+
+    /// Whether `node` is known to be the newest of `family`.
+    #[inline]
+    pub fn is_newest(&self, family: usize, node: u32) -> bool {
+        let list = self.lists[family];
+        list.len < DENSE_LIST && self.pool.nodes[(list.start + list.len - 1) as usize] == node
+    }
+
+    /// Adds `node`, which is newer than all others, to a family that has been queried.
+    #[inline]
+    pub fn insert(&mut self, family: usize, members: Members<'_>, signature: u64, node: u32) {
+        match members {
+            Members::Sparse(states @ [_, ..]) if is_full(self.lists[family], members) => {
+                self.file(family, states, signature, node);
+            }
+            Members::Dense(words) if is_full(self.lists[family], members) => {
+                self.slice(family, words, node)
+            }
+            _ => self.pool.push(&mut self.lists[family], signature, node),
+        }
+    }
+
+    fn file(&mut self, family: usize, members: &[StateId], signature: u64, node: u32) {
+        members.iter().for_each(|member| *slot(&mut self.frequency, member.index(), 0) += 1);
+        self.steps += members.len();
+        if let Some(&rarest) = members.iter().min_by_key(|member| self.frequency[member.index()]) {
+            self.pool.push(self.filed.entry((family as u32, rarest)).or_default(), signature, node);
+        }
+    }
+
+    fn slice(&mut self, family: usize, words: &[u64], node: u32) {
+        let slabs = slot(&mut self.slabs, family, Vec::new());
+        if slabs.last().is_none_or(|slab| slab.nodes.len() == Slab::CAPACITY) {
+            let (columns, union) = (vec![[0; 4]; 64 * words.len()], vec![0; words.len()]);
+            self.steps += columns.len();
+            slabs.push(Slab { nodes: Vec::new(), columns, union });
+        }
+        if let Some(slab) = slabs.last_mut() {
+            bits::ones(words)
+                .for_each(|state| bits::insert(&mut slab.columns[state], slab.nodes.len()));
+            bits::union_with(&mut slab.union, words);
+            slab.nodes.push(node);
+            self.steps += 4 * words.len();
+        }
+    }
 }

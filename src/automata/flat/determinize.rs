@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::powerset::{Powerset, SetId};
+use super::powerset::Powerset;
+use super::subsets::{SetId, Subsets};
 use super::{NONE, slot};
 use crate::automata::{Event, EventSet, Explore, Label, Row, RowBuilder, Rows, StateId};
 use crate::budget::{Budget, Exhausted};

@@ -24,22 +24,37 @@ impl<T: Copy + Eq + Hash> Interner<T> {
     /// The number of `slice`, and whether it is new.
     #[inline]
     pub fn intern(&mut self, slice: &[T]) -> (u32, bool) {
+        self.intern_by(slice, FxBuildHasher.hash_one(slice) as u32, |other| other == slice)
+    }
+
+    /// Like [`intern`](Self::intern), with the caller's notion of equality.
+    #[inline]
+    pub fn intern_by(
+        &mut self,
+        slice: &[T],
+        hash: u32,
+        equals: impl Fn(&[T]) -> bool,
+    ) -> (u32, bool) {
         let Self { items, starts, table } = self;
-        let hash = FxBuildHasher.hash_one(slice) as u32;
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let equal = |&(other, id): &(u32, u32)| {
-            other == hash && items[starts[id as usize]..starts[id as usize + 1]] == *slice
+            other == hash && equals(&items[starts[id as usize]..starts[id as usize + 1]])
         };
         match table.entry(spread(hash), equal, |entry| spread(entry.0)) {
             Entry::Occupied(entry) => (entry.get().1, false),
             Entry::Vacant(entry) => {
-                let id = starts.len() as u32 - 1;
-                entry.insert((hash, id));
-                items.extend_from_slice(slice);
-                starts.push(items.len());
-                (id, true)
+                entry.insert((hash, starts.len() as u32 - 1));
+                (self.push(slice), true)
             }
         }
+    }
+
+    /// Numbers a slice that the caller will never try to intern.
+    #[inline]
+    pub fn push(&mut self, slice: &[T]) -> u32 {
+        self.items.extend_from_slice(slice);
+        self.starts.push(self.items.len());
+        self.len() as u32 - 1
     }
 
     /// The slice numbered `id`.

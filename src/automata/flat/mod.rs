@@ -2,23 +2,33 @@
 
 mod antichain;
 mod bisimulation;
+mod bits;
+mod classes;
 mod decide;
+mod dense;
 mod determinize;
 mod epsilon;
 mod interner;
+mod joint;
 mod minimize;
 mod powerset;
+mod race;
 mod reshape;
+mod reversed;
 mod search;
+mod simulation;
+mod subsets;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
+mod tournament;
 
 pub use decide::decide;
 pub use determinize::Determinized;
 pub use minimize::{minimize, quotient};
-pub use reshape::{materialize, reverse, trim};
+pub use reshape::{materialize, trim};
+pub use reversed::reverse;
 pub use search::search;
 
 use super::Event;
@@ -37,6 +47,16 @@ pub enum Inclusion {
     },
 }
 
+impl Inclusion {
+    /// Turns the witness round if it was found `backward`.
+    fn oriented(mut self, backward: bool) -> Self {
+        if backward && let Self::Fails { witness, .. } = &mut self {
+            witness.reverse();
+        }
+        self
+    }
+}
+
 /// Marks an empty place in a table of indices.
 const NONE: u32 = u32::MAX;
 
@@ -44,7 +64,12 @@ const NONE: u32 = u32::MAX;
 #[inline]
 fn slot<T: Clone>(table: &mut Vec<T>, index: usize, blank: T) -> &mut T {
     if index >= table.len() {
-        table.resize((index + 1).next_multiple_of(64), blank);
+        grow(table, index, blank);
     }
     &mut table[index]
+}
+
+#[cold]
+fn grow<T: Clone>(table: &mut Vec<T>, index: usize, blank: T) {
+    table.resize((index + 1).next_multiple_of(64), blank);
 }

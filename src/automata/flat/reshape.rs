@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::NONE;
-use crate::automata::{EventSet, Explore, Label, Nfa, NfaBuilder, Row, RowBuilder, Rows, StateId};
+use crate::automata::{EventSet, Explore, Label, Nfa, Row, RowBuilder, Rows, StateId};
 use crate::budget::{Budget, Exhausted};
 
 /// Every state that `automaton` can discover, under the same numbers.
@@ -34,19 +34,6 @@ pub fn trim(nfa: &Nfa, budget: &Budget) -> Result<Nfa, Exhausted> {
         return Ok(nfa.clone());
     }
     Renaming::keeping(&useful).apply(nfa, budget)
-}
-
-/// The automaton that reads words from the end, on the same states.
-pub fn reverse(nfa: &Nfa, budget: &Budget) -> Result<Nfa, Exhausted> {
-    let mut builder = NfaBuilder::with_states(nfa.state_count());
-    for from in nfa.states() {
-        let row = nfa.row(from);
-        budget.spend(1 + row.len())?;
-        row.iter().for_each(|(label, to)| builder.add(to, label, from));
-    }
-    nfa.initial().iter().for_each(|&state| builder.set_final(state));
-    nfa.finals().ones().for_each(|state| builder.set_initial(StateId::new(state)));
-    Ok(builder.build())
 }
 
 /// The states that [`trim`] keeps.
@@ -113,16 +100,27 @@ pub(super) struct Groups<T> {
     values: Vec<T>,
 }
 
-impl<T: Copy + Default> Groups<T> {
+impl<T: Clone + Default> Groups<T> {
     /// Groups what `pairs` yields, which must be the same both times. Each group keeps its order.
+    #[inline]
     pub fn new<I: Iterator<Item = (usize, T)>>(keys: usize, pairs: impl Fn() -> I) -> Self {
+        Self::with_keys(keys, pairs().map(|pair| pair.0), pairs())
+    }
+
+    /// Like [`new`](Self::new), with a quicker way to list the keys of `pairs`, in any order.
+    #[inline]
+    pub fn with_keys(
+        keys: usize,
+        used: impl Iterator<Item = usize>,
+        pairs: impl Iterator<Item = (usize, T)>,
+    ) -> Self {
         let mut starts = vec![0_u32; keys + 2];
-        pairs().for_each(|(key, _)| starts[key + 2] += 1);
+        used.for_each(|key| starts[key + 2] += 1);
         for key in 2..starts.len() {
             starts[key] += starts[key - 1];
         }
         let mut values = vec![T::default(); starts[keys + 1] as usize];
-        pairs().for_each(|(key, value)| {
+        pairs.for_each(|(key, value)| {
             values[starts[key + 1] as usize] = value;
             starts[key + 1] += 1;
         });
@@ -132,6 +130,10 @@ impl<T: Copy + Default> Groups<T> {
     #[inline]
     pub fn get(&self, key: usize) -> &[T] {
         &self.values[self.starts[key] as usize..self.starts[key + 1] as usize]
+    }
+
+    pub fn get_mut(&mut self, key: usize) -> &mut [T] {
+        &mut self.values[self.starts[key] as usize..self.starts[key + 1] as usize]
     }
 }
 

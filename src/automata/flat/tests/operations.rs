@@ -1,18 +1,13 @@
-//! Each operation against its naive twin.
+//! Reductions and the subset construction.
 
-use fastrand::Rng;
 use itertools::Itertools;
 
-use super::bisimulation::bisimulation;
-use super::testing::*;
-use super::*;
-use crate::automata::{EventSet, Explore, Label, Nfa, NfaBuilder, Row, StateId};
-use crate::budget::{Budget, Exhausted};
-
-/// `nfa`, entered at `state`.
-fn from_state(nfa: &Nfa, state: StateId) -> Nfa {
-    Nfa::new(nfa.rows().clone(), vec![state], nfa.finals().clone())
-}
+use super::from_state;
+use crate::automata::flat::bisimulation::bisimulation;
+use crate::automata::flat::testing::*;
+use crate::automata::flat::*;
+use crate::automata::{EventSet, Explore, Label, Nfa, NfaBuilder, StateId};
+use crate::budget::Budget;
 
 fn is_empty(nfa: &Nfa) -> bool {
     naive_witness(nfa, &Nfa::default()).is_none()
@@ -22,37 +17,6 @@ fn is_empty(nfa: &Nfa) -> bool {
 fn fan_outs(nfa: &Nfa) -> impl Iterator<Item = usize> {
     nfa.states()
         .flat_map(move |state| (0..=EVENTS).map(move |on| nfa.row(state).on(Event(on)).count()))
-}
-
-/// Two automata that are unrelated, or that differ in a few transitions.
-pub(super) fn random_pair(rng: &mut Rng, states: usize) -> (Nfa, Nfa) {
-    let (smaller, other) = (random_nfa(rng, states), random_nfa(rng, states));
-    if rng.u8(..3) == 0 {
-        return (smaller, other);
-    }
-    let count = smaller.state_count().max(other.state_count());
-    let mut builder = NfaBuilder::with_states(count);
-    let turn = |state: StateId| StateId::new(count - 1 - state.index());
-    let lost = rng.usize(..=2 * smaller.transition_count());
-    let kept = smaller.transitions().enumerate().filter(|(at, _)| *at != lost).map(|kept| kept.1);
-    for (from, label, to) in kept.chain(other.transitions().filter(|_| rng.u8(..4) == 0)) {
-        builder.add(turn(from), label, turn(to));
-    }
-    smaller.initial().iter().for_each(|&state| builder.set_initial(turn(state)));
-    smaller.finals().ones().for_each(|state| builder.set_final(turn(StateId::new(state))));
-    (smaller, builder.build())
-}
-
-#[track_caller]
-pub(super) fn assert_right(answer: &Inclusion, smaller: &Nfa, bigger: &Nfa) {
-    match (answer, naive_witness(smaller, bigger)) {
-        (Inclusion::Holds, None) => {}
-        (Inclusion::Fails { witness, shortest }, Some(naive)) => {
-            assert!(accepts(smaller, witness) && !accepts(bigger, witness), "{witness:?}");
-            assert!(!shortest || witness.len() == naive.len(), "{witness:?} against {naive:?}");
-        }
-        (_, naive) => panic!("{answer:?} against {naive:?}\n{smaller:?}\n{bigger:?}"),
-    }
 }
 
 #[test]
@@ -173,46 +137,4 @@ fn long_chains_and_large_sets_take_few_steps() {
     assert_eq!(search(&mut &nfa, &mut &nfa, &budget), Ok(Inclusion::Holds));
     assert_eq!(decide(&nfa, &nfa, &budget), Ok(Inclusion::Holds));
     assert!(budget.spent() < 100 * nfa.size() as u64, "{}", budget.spent());
-}
-
-/// Tells the search of every inclusion between the languages of its states.
-struct Covering<'a>(&'a Nfa);
-
-impl Explore for Covering<'_> {
-    fn initial(&mut self, _: &Budget) -> Result<Vec<StateId>, Exhausted> {
-        Ok(self.0.initial().to_vec())
-    }
-
-    fn is_final(&self, state: StateId) -> bool {
-        self.0.is_final(state)
-    }
-
-    fn row(&mut self, state: StateId, _: &Budget) -> Result<Row<'_>, Exhausted> {
-        Ok(self.0.row(state))
-    }
-
-    fn family(&self, _: StateId) -> usize {
-        0
-    }
-
-    fn covers(&mut self, stronger: StateId, weaker: StateId) -> bool {
-        naive_witness(&from_state(self.0, weaker), &from_state(self.0, stronger)).is_none()
-    }
-}
-
-#[test]
-fn the_search_finds_shortest_witnesses() {
-    for_seeds(1500, |rng| {
-        let ((smaller, bigger), budget) = (random_pair(rng, 7), Budget::unlimited());
-        assert_right(&search(&mut &smaller, &mut &bigger, &budget).unwrap(), &smaller, &bigger);
-    });
-}
-
-#[test]
-fn covering_states_loses_no_witness() {
-    for_seeds(500, |rng| {
-        let ((smaller, bigger), budget) = (random_pair(rng, 5), Budget::unlimited());
-        let answer = search(&mut Covering(&smaller), &mut &bigger, &budget).unwrap();
-        assert_right(&answer, &smaller, &bigger);
-    });
 }

@@ -1,0 +1,66 @@
+//! What an inclusion search asks of the bigger automaton's subset construction.
+
+use std::ops::Range;
+
+use crate::automata::{Event, StateId};
+use crate::budget::{Budget, Exhausted};
+use crate::index::typed_index;
+
+typed_index! {
+    /// An interned set of states.
+    pub(super) struct SetId;
+}
+
+impl SetId {
+    pub const EMPTY: Self = Self(0);
+}
+
+/// A subset construction that is built on demand. The sets that it hands out are closed under
+/// empty moves, and steps are cached.
+pub(super) trait Subsets {
+    fn initial(&mut self, budget: &Budget) -> Result<SetId, Exhausted>;
+
+    /// Where `event` leads from `set`. The caller is about to ask for `wanted` events or fewer.
+    fn step(
+        &mut self,
+        set: SetId,
+        event: Event,
+        wanted: usize,
+        budget: &Budget,
+    ) -> Result<SetId, Exhausted>;
+
+    /// Lists steps on `events`, so that each event leads to a superset of a listed set.
+    fn steps(
+        &mut self,
+        set: SetId,
+        events: Range<u32>,
+        steps: &mut Vec<(Event, SetId)>,
+        budget: &Budget,
+    ) -> Result<(), Exhausted> {
+        for event in events.clone().map(Event) {
+            steps.push((event, self.step(set, event, events.len(), budget)?));
+        }
+        Ok(())
+    }
+
+    fn is_final(&self, set: SetId) -> bool;
+
+    fn size(&self, set: SetId) -> usize;
+
+    /// One bit for each member, by hash: a subset has no bit that its superset lacks.
+    fn signature(&self, set: SetId) -> u64;
+
+    fn members(&self, set: SetId) -> Members<'_>;
+
+    /// Whether `small` is within `large`, and the steps that it took to find out.
+    fn is_subset(&mut self, small: SetId, large: SetId) -> (bool, usize);
+}
+
+/// The states of a set.
+#[derive(Clone, Copy)]
+pub(super) enum Members<'a> {
+    /// In any order.
+    Sparse(&'a [StateId]),
+    /// One bit for each state of the automaton.
+    Dense(&'a [u64]),
+}

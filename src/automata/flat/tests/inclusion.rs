@@ -1,0 +1,325 @@
+//! Every way to decide inclusion.
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+use itertools::iproduct;
+
+use super::from_state;
+use crate::automata::flat::decide::decide_hard;
+use crate::automata::flat::dense::Table;
+use crate::automata::flat::joint::{Joint, SideBySide};
+use crate::automata::flat::powerset::Powerset;
+use crate::automata::flat::race::race;
+use crate::automata::flat::reversed::Reversed;
+use crate::automata::flat::search::{Known, Order, Resumable, Search};
+use crate::automata::flat::simulation::Simulation;
+use crate::automata::flat::testing::*;
+use crate::automata::flat::tournament::Tools;
+use crate::automata::flat::*;
+use crate::automata::{EventSet, Explore, Label, Nfa, NfaBuilder, Row, StateId};
+use crate::budget::{Budget, Exhausted};
+
+/// Two automata that are unrelated, or that differ in a few transitions.
+fn random_pair(rng: &mut Rng, states: usize) -> (Nfa, Nfa) {
+    let (smaller, other) = (random_nfa(rng, states), random_nfa(rng, states));
+    if rng.u8(..3) == 0 {
+        return (smaller, other);
+    }
+    let count = smaller.state_count().max(other.state_count());
+    let mut builder = NfaBuilder::with_states(count);
+    let turn = |state: StateId| StateId::new(count - 1 - state.index());
+    let lost = rng.usize(..=2 * smaller.transition_count());
+    let kept = smaller.transitions().enumerate().filter(|(at, _)| *at != lost).map(|kept| kept.1);
+    for (from, label, to) in kept.chain(other.transitions().filter(|_| rng.u8(..4) == 0)) {
+        builder.add(turn(from), label, turn(to));
+    }
+    smaller.initial().iter().for_each(|&state| builder.set_initial(turn(state)));
+    smaller.finals().ones().for_each(|state| builder.set_final(turn(StateId::new(state))));
+    (smaller, builder.build())
+}
+
+#[track_caller]
+fn assert_right(answer: &Inclusion, smaller: &Nfa, bigger: &Nfa) {
+    match (answer, naive_witness(smaller, bigger)) {
+        (Inclusion::Holds, None) => {}
+        (Inclusion::Fails { witness, shortest }, Some(naive)) => {
+            assert!(accepts(smaller, witness) && !accepts(bigger, witness), "{witness:?}");
+            assert!(!shortest || witness.len() == naive.len(), "{witness:?} against {naive:?}");
+        }
+        (_, naive) => panic!("{answer:?} against {naive:?}\n{smaller:?}\n{bigger:?}"),
+    }
+}
+
+/// Tells the search of every inclusion between the languages of its states.
+struct Covering<'a>(&'a Nfa);
+
+impl Explore for Covering<'_> {
+    fn initial(&mut self, _: &Budget) -> Result<Vec<StateId>, Exhausted> {
+        Ok(self.0.initial().to_vec())
+    }
+
+    fn is_final(&self, state: StateId) -> bool {
+        self.0.is_final(state)
+    }
+
+    fn row(&mut self, state: StateId, _: &Budget) -> Result<Row<'_>, Exhausted> {
+        Ok(self.0.row(state))
+    }
+
+    fn family(&self, _: StateId) -> usize {
+        0
+    }
+
+    fn covers(&mut self, stronger: StateId, weaker: StateId) -> bool {
+        naive_witness(&from_state(self.0, weaker), &from_state(self.0, stronger)).is_none()
+    }
+}
+
+#[test]
+fn the_search_finds_shortest_witnesses() {
+    for_seeds(1500, |rng| {
+        let ((smaller, bigger), budget) = (random_pair(rng, 7), Budget::unlimited());
+        assert_right(&search(&mut &smaller, &mut &bigger, &budget).unwrap(), &smaller, &bigger);
+    });
+}
+
+#[test]
+fn covering_states_loses_no_witness() {
+    for_seeds(500, |rng| {
+        let ((smaller, bigger), budget) = (random_pair(rng, 5), Budget::unlimited());
+        let answer = search(&mut Covering(&smaller), &mut &bigger, &budget).unwrap();
+        assert_right(&answer, &smaller, &bigger);
+    });
+}
+
+/// Pauses `search` as often as it can be paused.
+fn finish(search: &mut dyn Resumable) -> Inclusion {
+    let budget = Budget::unlimited();
+    std::iter::repeat_with(|| search.advance(1, &budget).unwrap()).flatten().next().unwrap()
+}
+
+fn simulate(joint: &Joint) -> bits::Matrix {
+    let budget = Budget::unlimited();
+    let mut simulation = Simulation::new(joint, &budget).unwrap();
+    while !simulation.advance(1, &budget).unwrap() {}
+    simulation.into_relation()
+}
+
+/// The answers of each order in each direction, with and without each tool.
+fn every_strategy(smaller: &Nfa, bigger: &Nfa) -> Vec<Inclusion> {
+    let budget = Budget::unlimited();
+    let reversed = |nfa| Reversed::new(nfa, &budget).unwrap();
+    let subsets = Powerset::new(reversed(bigger));
+    let mut plain = Search::new(reversed(smaller), subsets, Order::Breadth, Known::Nothing);
+    let mut answers = vec![finish(&mut plain).oriented(true)];
+
+    let sides = SideBySide::new(smaller, bigger, &budget).unwrap();
+    for (backward, simulates, is_dense) in iproduct!([false, true], [false, true], [false, true]) {
+        let joint = sides.merge(backward, &budget).unwrap();
+        if joint.letters.is_none() && (simulates || is_dense) {
+            continue;
+        }
+        let above = simulates.then(|| Rc::new(simulate(&joint)));
+        let table =
+            is_dense.then(|| Rc::new(Table::new(&joint, above.as_deref(), &budget).unwrap()));
+        let tools = Tools { table, above };
+        for order in [Order::Breadth, Order::SmallestSet, Order::Depth] {
+            let answer = finish(&mut *tools.search(&joint, order));
+            answers.push(sides.restore(answer.oriented(backward)));
+        }
+    }
+    answers.push(decide_hard(smaller, bigger, [1, 1], &budget).unwrap());
+    answers.push(decide(smaller, bigger, &budget).unwrap());
+    answers.dedup();
+    answers
+}
+
+#[test]
+fn every_strategy_is_right() {
+    for_seeds(500, |rng| {
+        let (smaller, bigger) = random_pair(rng, 7);
+        for answer in every_strategy(&smaller, &bigger) {
+            assert_right(&answer, &smaller, &bigger);
+        }
+    });
+}
+
+#[test]
+fn a_simulation_implies_inclusion_and_holds_for_an_automaton_with_more_moves() {
+    for_seeds(200, |rng| {
+        let ((smaller, bigger), budget) = (random_pair(rng, 5), Budget::unlimited());
+        let sides = SideBySide::new(&smaller, &bigger, &budget).unwrap();
+        let joint = sides.merge(rng.bool(), &budget).unwrap();
+        let (nfa, above) = (&joint.nfa, simulate(&joint));
+        for (weak, strong) in iproduct!(nfa.states(), (0..joint.boundary).map(StateId::new)) {
+            let is_above = bits::contains(above.row(weak.index()), strong.index());
+            let has_more =
+                nfa.row(weak).iter().all(|step| nfa.row(strong).iter().any(|same| same == step))
+                    && nfa.is_final(weak) <= nfa.is_final(strong)
+                    && nfa.row(weak).targets().all(|to| to.index() < joint.boundary);
+            assert!(is_above || !has_more);
+            assert!(
+                !is_above
+                    || naive_witness(&from_state(nfa, weak), &from_state(nfa, strong)).is_none()
+            );
+        }
+    });
+}
+
+/// The words over two letters that do not have `lacking` at `depth` from the end. Read forwards,
+/// it has 2^`depth` incomparable subsets.
+fn window(depth: usize, lacking: Option<u32>) -> Nfa {
+    let mut builder = NfaBuilder::with_states(1 + 2 * depth);
+    let letters = || (0..2).map(|letter| Label::Event(Event(letter)));
+    builder.set_initial(StateId(0));
+    letters().for_each(|letter| builder.add(StateId(0), letter, StateId(0)));
+    for (chain, first) in letters().enumerate() {
+        let link = |at: usize| StateId::new(1 + chain * depth + at);
+        builder.add(StateId(0), first, link(0));
+        (0..depth).for_each(|at| builder.set_initial(link(at)));
+        for at in 1..depth {
+            letters().for_each(|letter| builder.add(link(at - 1), letter, link(at)));
+        }
+        if lacking != Some(chain as u32) {
+            builder.set_final(link(depth - 1));
+        }
+    }
+    builder.build()
+}
+
+#[test]
+fn antichains_that_outgrow_their_lists_are_right() {
+    let every_word = Nfa::free(EventSet::range(0..2));
+    for lacking in [None, Some(0), Some(1)] {
+        let bigger = window(10, lacking);
+        assert_right(
+            &search(&mut &every_word, &mut &bigger, &Budget::unlimited()).unwrap(),
+            &every_word,
+            &bigger,
+        );
+        for answer in every_strategy(&every_word, &bigger) {
+            assert_right(&answer, &every_word, &bigger);
+        }
+    }
+}
+
+#[test]
+fn the_index_finds_exactly_the_subsets() {
+    fn check(mut sets: impl subsets::Subsets, rng: &mut Rng) {
+        let budget = Budget::unlimited();
+        let (mut antichain, mut all) =
+            (antichain::Antichain::default(), vec![sets.initial(&budget).unwrap()]);
+        for node in 0..700 {
+            let (set, oldest) = (all[node], rng.usize(..=node) * rng.usize(..2));
+            let mut found = Vec::new();
+            antichain.any(0, (&mut sets, set), oldest as u32, |_, other| {
+                found.push(other as usize);
+                false
+            });
+            let states = |set| match sets.members(set) {
+                subsets::Members::Sparse(states) => {
+                    states.iter().fold(0, |mask, state| mask | 1_u128 << state.0)
+                }
+                subsets::Members::Dense(words) => {
+                    bits::ones(words).fold(0, |mask, state| mask | 1 << state)
+                }
+            };
+            let members = states(set);
+            let below: Vec<_> =
+                (oldest..node).filter(|&other| states(all[other]) & !members == 0).collect();
+            found.retain(|&other| sets.is_subset(all[other], set).0);
+            found.sort_unstable();
+            assert_eq!(found, below);
+            antichain.insert(0, sets.members(set), sets.signature(set), node as u32);
+            all.push(sets.step(set, Event(rng.u32(..2)), 1, &budget).unwrap());
+        }
+    }
+    for_seeds(3, |rng| {
+        let mut builder = NfaBuilder::with_states(100);
+        builder.set_initial(StateId(0));
+        builder.set_final(StateId(1));
+        for (from, letter, _) in iproduct!(0..100, 0..2, 0..2) {
+            if rng.u8(..4) > 0 {
+                builder.add(StateId(from), Label::Event(Event(letter)), StateId(rng.u32(..100)));
+            }
+            builder.add(StateId(0), Label::Event(Event(letter)), StateId(letter));
+        }
+        let (nfa, budget) = (builder.build(), Budget::unlimited());
+        let joint = SideBySide::new(&nfa, &nfa, &budget).unwrap().merge(false, &budget).unwrap();
+        check(Powerset::new(&nfa), rng);
+        check(dense::Dense::new(Rc::new(Table::new(&joint, None, &budget).unwrap())), rng);
+    });
+}
+
+#[test]
+fn large_alphabets_are_right_with_probes_and_with_set_labels() {
+    for_seeds(12, |rng| {
+        let (states, events) = (rng.usize(2..5), 160);
+        let mut random = |moves: u32, sets: u32| {
+            let mut builder = NfaBuilder::with_states(states);
+            for at in 0..moves + sets {
+                let start = rng.u32(..events);
+                let label = if at < moves {
+                    Label::Event(Event(start))
+                } else {
+                    Label::Set(EventSet::range(start / 4..start))
+                };
+                builder.add(
+                    StateId::new(rng.usize(..states)),
+                    label,
+                    StateId::new(rng.usize(..states)),
+                );
+            }
+            builder.set_initial(StateId(0));
+            builder.set_final(StateId(1));
+            builder.build()
+        };
+        let (smaller, bigger) = (random(8, states as u32 % 2), random(300 * states as u32, 2));
+        for answer in every_strategy(&smaller, &bigger) {
+            assert_right(&answer, &smaller, &bigger);
+        }
+    });
+}
+
+#[test]
+fn a_raced_witness_is_the_same_every_time() {
+    let (smaller, bigger) = (window(3, None), window(3, Some(0)));
+    let first = decide_hard(&smaller, &bigger, [1, 1], &Budget::unlimited());
+    assert!(matches!(first, Ok(Inclusion::Fails { shortest: true, .. })));
+    for _ in 0..20 {
+        assert_eq!(decide_hard(&smaller, &bigger, [1, 1], &Budget::unlimited()), first);
+    }
+}
+
+#[test]
+fn the_lane_with_fewer_steps_wins_however_late_it_is() {
+    let witness = |event| Inclusion::Fails { witness: vec![Event(event)], shortest: true };
+    let (budget, finished) = (Budget::unlimited(), std::sync::Barrier::new(2));
+    let answer = race(&budget, |is_other, budget| {
+        budget.spend(if is_other { 10 } else { 20 })?;
+        finished.wait();
+        Ok(witness(u32::from(is_other)))
+    });
+    assert_eq!((answer, budget.spent()), (Ok(witness(1)), 10));
+}
+
+#[test]
+fn a_race_outlives_one_lane_and_stops_the_loser() {
+    let budget = Budget::unlimited();
+    let survivor =
+        race(
+            &budget,
+            |is_other, _| if is_other { Ok(Inclusion::Holds) } else { Err(Exhausted::Memory) },
+        );
+    assert_eq!(survivor, Ok(Inclusion::Holds));
+    let endless = |budget: &Budget| loop {
+        budget.spend(1)?;
+    };
+    let winner = race(
+        &budget,
+        |is_other, budget| if is_other { endless(budget) } else { Ok(Inclusion::Holds) },
+    );
+    assert_eq!(winner, Ok(Inclusion::Holds));
+    assert_eq!(budget.capped(100, || race(&budget, |_, budget| endless(budget))), Ok(None));
+}
