@@ -1,34 +1,28 @@
 //! Multi-agent workflows and their information flow, for any number of agents.
-#![allow(dead_code)]
+//!
+//! `check` turns a body into a [`Workflow`], whose meaning `interpreter` defines. `compose` makes a
+//! question about it into goals on a first-order transition system. `decide` gives turns to `proof`,
+//! which asks `epr`, and to the bounded `search`. A proof is checked again and a violation is
+//! replayed before `verify` reports either.
 
 mod ast;
 mod check;
+mod compose;
+mod decide;
+mod epr;
 mod formula;
+mod interpreter;
 mod model;
+mod print;
+mod proof;
+mod search;
+mod story;
+mod structure;
+mod system;
+mod verify;
 
 pub use ast::KEYWORDS;
 pub use check::{Checked, Symbol, check};
+pub use decide::DEFAULT_EFFORT;
 pub use model::{MAX_ARITY, MAX_ITEMS, MAX_VARIABLES, Question, Workflow};
-
-use crate::budget::Budget;
-use crate::diagnostic::Diagnostic;
-use crate::outcome::{Finding, Verdict};
-
-/// How to verify.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Whether a proof shows its invariant.
-    pub invariant: bool,
-    /// Whether to go on until the budget runs out, instead of giving up after a fixed effort.
-    pub patient: bool,
-}
-
-/// The error in asking `question`, if there is one: a guard on which the two runs can disagree.
-pub fn objection(_: &Workflow, _: Question, _: &Budget) -> Option<Diagnostic> {
-    None
-}
-
-/// Decides `question` for universes of every size.
-pub fn verify(_: &Workflow, _: Question, _: Options, _: &Budget) -> Finding {
-    Finding::new(Verdict::Unknown, "Workflows cannot be decided yet.")
-}
+pub use verify::{Options, objection, verify};

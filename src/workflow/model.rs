@@ -172,6 +172,8 @@ pub struct Workflow {
     pub(super) loops: Vec<Loop>,
     pub(super) hints: Vec<Hint>,
     pub(super) alternations: Vec<Alternation>,
+    /// The line of its name, and where each of its later lines starts.
+    pub(super) lines: (usize, Vec<u32>),
 }
 
 /// What a [`RelationId`] means in a formula about two runs.
@@ -188,6 +190,20 @@ pub enum Role {
 }
 
 impl Workflow {
+    /// The line on which `span`, a part of this workflow, starts.
+    pub(super) fn line(&self, span: Span) -> usize {
+        self.lines.0 + self.lines.1.partition_point(|&start| start <= span.start)
+    }
+
+    pub(super) fn step(&self, id: StepId) -> &Step {
+        &self.steps[id.index()]
+    }
+
+    /// The number of relations in all their roles.
+    pub(super) fn vocabulary(&self) -> usize {
+        self.id(Role::Causal).index() + 1
+    }
+
     pub(super) fn relation(&self, id: RelationId) -> &Relation {
         &self.relations[id.index()]
     }

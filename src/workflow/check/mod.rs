@@ -4,6 +4,7 @@ mod declarations;
 mod formulas;
 mod statements;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -42,6 +43,9 @@ pub struct Checked {
 /// Parses and checks `body`, whose file has `text`.
 pub fn check(body: &Body, text: &str) -> Checked {
     let (items, syntax_errors) = ast::parse(body, text);
+    let breaks = |range: Range<usize>| memchr::memchr_iter(b'\n', &text.as_bytes()[range]);
+    let first_line = 1 + breaks(0..body.span.start as usize).count();
+    let starts = breaks(body.span.range()).map(|at| body.span.start + at as u32 + 1).collect();
     let mut checker = Checker {
         body,
         text,
@@ -50,6 +54,7 @@ pub fn check(body: &Body, text: &str) -> Checked {
             span: body.name_span,
             sorts: vec!["Agent".to_owned()],
             points: 1,
+            lines: (first_line, starts),
             ..Workflow::default()
         },
         names: FxHashMap::default(),

@@ -1,0 +1,268 @@
+//! From a workflow and a question to a system with goals. For non-interference this is the
+//! synchronous self-composition of Seidl, Müller and Finkbeiner, which makes it an invariant.
+//!
+//! The second run reads each input of the first, flipped on some of the tuples where the runs may
+//! differ. A relation is copied only if a secret can reach it, and the copy is read only where one can.
+
+use fixedbitset::FixedBitSet;
+
+use super::formula::{Formula, RelationId, SortId, Variable};
+use super::model::{Action, Kind, MAX_VARIABLES, Question, Role, Step, StepId, Update, Workflow};
+use super::system::{Claim, Edge, Goal, System, arrival, departure};
+use crate::budget::{Budget, Exhausted};
+
+/// The largest k for which `causal[k]` is encoded exactly. Beyond it the proof lets every agent be
+/// causal, and a leak counts only if at most k agents take part in it.
+pub const MAX_COUNTED_AGENTS: u64 = 12;
+
+/// What may differ between the runs at a control point.
+#[derive(Clone, Default, PartialEq)]
+struct Taint {
+    relations: FixedBitSet,
+    /// Whether some agent may have seen a difference.
+    informed: bool,
+}
+
+/// A workflow as it is looked at for one question.
+pub struct Composition<'a> {
+    pub workflow: &'a Workflow,
+    pub question: Question,
+    taints: Vec<Taint>,
+    /// The relations that may differ anywhere.
+    copied: FixedBitSet,
+}
+
+impl<'a> Composition<'a> {
+    pub fn new(
+        workflow: &'a Workflow,
+        question: Question,
+        budget: &Budget,
+    ) -> Result<Self, Exhausted> {
+        let copied = FixedBitSet::with_capacity(workflow.relations.len());
+        let taints = vec![Taint { relations: copied.clone(), informed: false }; workflow.points];
+        let mut composition = Self { workflow, question, taints, copied };
+        while question != Question::Safe && composition.spread_taint(budget)? {}
+        Ok(composition)
+    }
+
+    /// Carries the taints once along every step, and tells whether any has grown.
+    fn spread_taint(&mut self, budget: &Budget) -> Result<bool, Exhausted> {
+        let mut grown = false;
+        for step in &self.workflow.steps {
+            budget.spend(8 + self.copied.len() / 256)?;
+            let before = &self.taints[step.from];
+            let mut after = before.clone();
+            for Update { relation, value } in updates(step) {
+                let differs = value.reads(|id| self.may_differ(before, id));
+                after.relations.set(relation.index(), differs);
+                after.informed |= differs && self.workflow.relation(*relation).kind.is_visible();
+            }
+            let known = &mut self.taints[step.to];
+            after.relations.union_with(&known.relations);
+            after.informed |= known.informed;
+            self.copied.union_with(&after.relations);
+            grown |= std::mem::replace(known, after) != *known;
+        }
+        Ok(grown)
+    }
+
+    fn may_differ(&self, taint: &Taint, id: RelationId) -> bool {
+        let relation = self.workflow.relation(id);
+        match relation.kind {
+            Kind::State { .. } => taint.relations.contains(id.index()),
+            Kind::Choice => taint.informed && self.question.causal_agents() > 0,
+            Kind::Public => false,
+            Kind::Secret => relation.declassified != Formula::Constant(true),
+        }
+    }
+
+    /// Whether the causal agents are a relation of their own, and not everyone or nobody.
+    pub fn counts_agents(&self) -> bool {
+        (1..=MAX_COUNTED_AGENTS).contains(&self.question.causal_agents())
+    }
+
+    fn causal(&self, agent: Variable) -> Formula {
+        match self.counts_agents() {
+            true => Formula::atom(self.workflow.id(Role::Causal), [agent]),
+            false => Formula::Constant(self.question.causal_agents() > 0),
+        }
+    }
+
+    /// `formula` as the second run evaluates it.
+    fn second(&self, formula: &Formula, taint: &Taint) -> Formula {
+        formula.substituted(&|id, arguments| {
+            let atom = |role| Formula::atom(self.workflow.id(role), arguments.iter().copied());
+            let relation = self.workflow.relation(id);
+            let free = match relation.kind {
+                _ if !self.may_differ(taint, id) => return atom(Role::First(id)),
+                Kind::State { .. } | Kind::Public => return atom(Role::Second(id)),
+                Kind::Choice => {
+                    let informed = Formula::atom(self.workflow.id(Role::Informed), [arguments[0]]);
+                    Formula::and([informed, self.causal(arguments[0])])
+                }
+                Kind::Secret => {
+                    let first = relation.declassified.renamed(&|variable| match variable {
+                        Variable::OBSERVER => variable,
+                        _ => *(arguments.get(variable.index()))
+                            .unwrap_or(&Variable::new(variable.index() + MAX_VARIABLES)),
+                    });
+                    let second = self.second(&first, taint);
+                    if first == second { !first } else { !Formula::and([first, second]) }
+                }
+            };
+            !Formula::iff(atom(Role::First(id)), Formula::and([atom(Role::Second(id)), free]))
+        })
+    }
+
+    /// The agent in the first variable sees the runs differ on `relation`.
+    fn sees_difference(&self, relation: RelationId) -> Formula {
+        let sorts = self.workflow.sorts_of(relation);
+        let copies = [relation, self.workflow.id(Role::Second(relation))];
+        let [first, second] = copies.map(|copy| Formula::applied(copy, sorts.len()));
+        Formula::closed(false, 1, &sorts[1..], !Formula::iff(first, second))
+    }
+
+    /// The relations that `step` updates, and on which someone may then see a difference.
+    fn exposed(&self, step: &'a Step) -> impl Iterator<Item = RelationId> {
+        updates(step).iter().map(|update| update.relation).filter(|id| {
+            self.taints[step.to].relations.contains(id.index())
+                && self.workflow.relation(*id).kind.is_visible()
+        })
+    }
+
+    fn initialization(&self) -> Edge {
+        let mut edge = Edge::skip(arrival(0), departure(0));
+        let empty = |relation| Update { relation, value: Formula::Constant(false) };
+        for (id, relation) in self.workflow.declared().filter(|pair| !pair.1.kind.is_input()) {
+            let value = match relation.kind.is_given() {
+                true => Formula::applied(id, relation.sorts.len()),
+                false => Formula::Constant(false),
+            };
+            edge.updates.extend((!relation.kind.is_given()).then(|| empty(id)));
+            if self.copied.contains(id.index()) {
+                edge.updates.push(Update { relation: self.workflow.id(Role::Second(id)), value });
+            }
+        }
+        edge.updates.push(empty(self.workflow.id(Role::Informed)));
+        if self.counts_agents() {
+            let count = self.question.causal_agents() as usize + 1;
+            let distinct = (0..count).map(Variable::new).map(|agent| {
+                let earlier = (0..agent.index()).map(Variable::new);
+                let others = earlier.map(|other| !Formula::equal(agent, other));
+                Formula::and(std::iter::once(self.causal(agent)).chain(others))
+            });
+            edge.guard =
+                !Formula::closed(false, 0, &vec![SortId::AGENT; count], Formula::and(distinct));
+        }
+        edge
+    }
+
+    fn edge(&self, id: StepId) -> Edge {
+        let step = self.workflow.step(id);
+        let mut edge =
+            Edge { step: Some(id), ..Edge::skip(departure(step.from), arrival(step.to)) };
+        if let Action::Change { guard, updates } = &step.action {
+            let taint = &self.taints[step.from];
+            edge.guard = guard.clone();
+            edge.updates = updates.clone();
+            let copied =
+                updates.iter().filter(|update| self.copied.contains(update.relation.index()));
+            edge.updates.extend(copied.map(|update| Update {
+                relation: self.workflow.id(Role::Second(update.relation)),
+                value: self.second(&update.value, taint),
+            }));
+        }
+        edge
+    }
+
+    fn steps(&self) -> impl Iterator<Item = (StepId, &'a Step)> {
+        self.workflow.steps.iter().enumerate().map(|(index, step)| (StepId::new(index), step))
+    }
+
+    /// The goals that say that the runs agree on every guard.
+    pub fn guard_goals(&self) -> Vec<Goal> {
+        let guards = self.steps().filter_map(|(id, step)| match &step.action {
+            Action::Change { guard, .. } if self.question != Question::Safe => {
+                let bad = !Formula::iff(guard.clone(), self.second(guard, &self.taints[step.from]));
+                Some(Goal { node: departure(step.from), bad, claim: Claim::Guard(id) })
+            }
+            _ => None,
+        });
+        guards.filter(|goal| goal.bad != Formula::Constant(false)).collect()
+    }
+
+    /// The goals that answer the question. What the observer sees can only come to differ at a step
+    /// that updates it, so agreement is asked there alone.
+    pub fn goals(&self) -> Vec<Goal> {
+        let mut goals = self.guard_goals();
+        for (id, step) in self.steps() {
+            if let (Action::Assert(condition), Question::Safe) = (&step.action, self.question) {
+                let (bad, claim) = (!condition.clone(), Claim::Assertion(id));
+                goals.push(Goal { node: departure(step.from), bad, claim });
+            }
+            goals.extend(self.exposed(step).map(|relation| {
+                let as_observer = |v: Variable| if v.index() == 0 { Variable::OBSERVER } else { v };
+                let bad = self.sees_difference(relation).renamed(&as_observer);
+                Goal { node: arrival(step.to), bad, claim: Claim::Agreement(relation) }
+            }));
+        }
+        goals
+    }
+
+    /// The hints that have a meaning for this question.
+    pub fn relevant_hints(&self) -> Vec<usize> {
+        let is_foreign = |id| match self.workflow.role(id) {
+            Role::First(_) => false,
+            Role::Second(_) => self.question == Question::Safe,
+            Role::Informed | Role::Causal => self.question.causal_agents() == 0,
+        };
+        let fits = |&hint: &usize| {
+            let formula = &self.workflow.hints[hint].formula;
+            !(formula.reads(is_foreign)
+                || self.question == Question::Safe && formula.mentions(Variable::OBSERVER))
+        };
+        (0..self.workflow.hints.len()).filter(fits).collect()
+    }
+
+    fn hint(&self, formula: &Formula) -> Formula {
+        formula.substituted(&|id, arguments| match self.workflow.role(id) {
+            Role::Causal => self.causal(arguments[0]),
+            Role::Second(first) if !self.copied.contains(first.index()) => {
+                Formula::atom(first, arguments.iter().copied())
+            }
+            _ => Formula::atom(id, arguments.iter().copied()),
+        })
+    }
+
+    /// The system with `goals`, in which each of `hints` is both a goal and, just after, assumed.
+    pub fn system(&self, mut goals: Vec<Goal>, hints: &[usize]) -> System<'a> {
+        let points = 1..self.workflow.points;
+        let mut edges = vec![self.initialization()];
+        edges.extend(points.map(|point| Edge::skip(arrival(point), departure(point))));
+        for (id, step) in self.steps() {
+            edges.push(self.edge(id));
+            let news: Vec<_> = self.exposed(step).map(|id| self.sees_difference(id)).collect();
+            if self.question.causal_agents() > 0 && !news.is_empty() {
+                let relation = self.workflow.id(Role::Informed);
+                let value = Formula::or([Formula::applied(relation, 1), Formula::or(news)]);
+                edges[step.to].updates.push(Update { relation, value });
+            }
+        }
+        for &index in hints {
+            let hint = &self.workflow.hints[index];
+            let formula = self.hint(&hint.formula);
+            let claim = Claim::Hint(index);
+            goals.push(Goal { node: arrival(hint.head), bad: !formula.clone(), claim });
+            let assumed = &mut edges[hint.head].assumed;
+            *assumed = Formula::and([std::mem::replace(assumed, Formula::Constant(true)), formula]);
+        }
+        System::new(self.workflow, self.question != Question::Safe, edges, goals)
+    }
+}
+
+fn updates(step: &Step) -> &[Update] {
+    match &step.action {
+        Action::Change { updates, .. } => updates,
+        Action::Skip | Action::Assert(_) => &[],
+    }
+}

@@ -1,0 +1,307 @@
+//! Satisfiability of first-order formulas about one edge of a system, by grounding to SAT.
+//!
+//! Grounding is lazy. A quantified formula is at first a propositional variable. When a SAT model
+//! relies on it, an `exists` gets a new constant and a `forall` gets its instances, and the solver
+//! runs again; the axioms of equality come in the same way. So "unsatisfiable" rests on valid
+//! instances alone, and "satisfiable" comes with a finite model.
+//!
+//! This decides the ∃∀ fragment (EPR), stratified alternations and monadic logic. An `exists` under
+//! a `forall` first tries the constants that there are, and past [`MAX_WITNESSES`] new ones the
+//! answer is [`Answer::Undecided`].
+
+mod justify;
+mod refine;
+
+use std::ops::Not;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+pub use justify::Justification;
+pub use refine::{Answer, Model};
+
+use super::formula::{Bindings, Element, Formula, RelationId, SortId, Tuple, Variable};
+use super::model::Workflow;
+use super::system::{Edge, System};
+use crate::budget::{Budget, Exhausted};
+use crate::logic::{Bit, Circuit, Solver};
+
+/// The most constants that one query makes for an `exists` under a `forall`.
+pub const MAX_WITNESSES: usize = 12;
+
+/// Steps charged for setting up a query, and for each ground formula in it.
+const QUERY_COST: usize = 200;
+const NODE_COST: usize = 8;
+
+/// A ground formula of one query, or its negation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    node: usize,
+    positive: bool,
+}
+
+impl Link {
+    const TRUE: Link = Link { node: 0, positive: true };
+
+    fn signed(self, positive: bool) -> Link {
+        if positive { self } else { !self }
+    }
+}
+
+impl Not for Link {
+    type Output = Link;
+
+    fn not(self) -> Link {
+        Link { positive: !self.positive, ..self }
+    }
+}
+
+/// The state that a formula speaks of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Time {
+    /// Before the edge.
+    Before,
+    /// After it: an updated relation stands for its new value.
+    After,
+}
+
+/// A formula with values for its free variables.
+#[derive(Clone)]
+pub struct Closure<'a> {
+    pub formula: &'a Formula,
+    pub bindings: Bindings,
+    pub time: Time,
+}
+
+enum Node<'a> {
+    Atom(RelationId, Tuple),
+    Equal(Element, Element),
+    And(SmallVec<[Link; 4]>),
+    Iff([Link; 2]),
+    Exists(Box<Exists<'a>>),
+}
+
+/// Some member of `sort` gives `body` the value `wanted`.
+struct Exists<'a> {
+    variable: Variable,
+    sort: SortId,
+    body: Closure<'a>,
+    wanted: bool,
+    /// Whether it lies in an instance of a `forall`, where new constants could breed for ever.
+    nested: bool,
+    instances: Vec<(Element, Link)>,
+    /// Its own constant, with the instance for that.
+    witness: Option<(Element, Link)>,
+    /// The assumption that one of `instances` will do, and how many constants there were then.
+    reuse: Option<(Bit, usize)>,
+}
+
+/// Formulas about the states before and after one edge.
+pub struct Query<'a> {
+    workflow: &'a Workflow,
+    edge: &'a Edge,
+    budget: &'a Budget,
+    circuit: Circuit,
+    solver: Solver,
+    /// The sort of each constant. Two constants may be equal.
+    constants: Vec<SortId>,
+    observed: bool,
+    witnesses: usize,
+    nodes: Vec<(Bit, Node<'a>)>,
+    atoms: FxHashMap<(RelationId, Tuple, bool), Link>,
+    equalities: IndexMap<(Element, Element), Link, FxBuildHasher>,
+    /// The nodes that have had a `reuse`.
+    reusers: Vec<usize>,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(system: &'a System, edge: &'a Edge, budget: &'a Budget) -> Result<Self, Exhausted> {
+        budget.spend(QUERY_COST)?;
+        Ok(Self {
+            workflow: system.workflow,
+            edge,
+            budget,
+            circuit: Circuit::default(),
+            solver: Solver::default(),
+            constants: Vec::from_iter(system.observed.then_some(SortId::AGENT)),
+            observed: system.observed,
+            witnesses: 0,
+            nodes: vec![(Bit::TRUE, Node::And(SmallVec::new()))],
+            atoms: FxHashMap::default(),
+            equalities: IndexMap::default(),
+            reusers: Vec::new(),
+        })
+    }
+
+    /// A new constant.
+    pub fn constant(&mut self, sort: SortId) -> Element {
+        self.constants.push(sort);
+        Element::new(self.constants.len() - 1)
+    }
+
+    pub fn sort(&self, constant: Element) -> SortId {
+        self.constants[constant.index()]
+    }
+
+    /// `formula` at `time`, with `arguments` for its first variables.
+    pub fn ground(
+        &mut self,
+        formula: &'a Formula,
+        arguments: &[Element],
+        time: Time,
+    ) -> Result<Link, Exhausted> {
+        self.expand(formula, &Bindings::of(arguments), time, false)
+    }
+
+    /// The instance of a universal premise which says that `facts` do not all hold of `arguments`.
+    pub fn exclude(
+        &mut self,
+        facts: &'a [Formula],
+        arguments: &[Element],
+    ) -> Result<Link, Exhausted> {
+        let bindings = Bindings::of(arguments);
+        let parts = facts.iter().map(|fact| self.expand(fact, &bindings, Time::Before, true));
+        let parts = parts.collect::<Result<_, _>>()?;
+        Ok(!self.and(parts))
+    }
+
+    fn bit(&self, link: Link) -> Bit {
+        self.nodes[link.node].0.negated_if(!link.positive)
+    }
+
+    fn add(&mut self, bit: Bit, node: Node<'a>) -> Link {
+        self.nodes.push((bit, node));
+        Link { node: self.nodes.len() - 1, positive: true }
+    }
+
+    fn opaque(&mut self, node: Node<'a>) -> Link {
+        let bit = self.circuit.input();
+        self.add(bit, node)
+    }
+
+    fn and(&mut self, parts: SmallVec<[Link; 4]>) -> Link {
+        let bit = parts.iter().fold(Bit::TRUE, |all, &part| {
+            let part = self.bit(part);
+            self.circuit.and(all, part)
+        });
+        match bit.constant() {
+            Some(value) => Link::TRUE.signed(value),
+            None => self.add(bit, Node::And(parts)),
+        }
+    }
+
+    fn equal(&mut self, a: Element, b: Element) -> Link {
+        let (a, b) = (a.min(b), a.max(b));
+        match self.equalities.get(&(a, b)) {
+            _ if a == b => Link::TRUE,
+            Some(&link) => link,
+            None => {
+                let link = self.opaque(Node::Equal(a, b));
+                self.equalities.insert((a, b), link);
+                link
+            }
+        }
+    }
+
+    fn atom(
+        &mut self,
+        relation: RelationId,
+        tuple: Tuple,
+        time: Time,
+        nested: bool,
+    ) -> Result<Link, Exhausted> {
+        let update = self.edge.update(relation).filter(|_| time == Time::After);
+        let key = (relation, tuple, update.is_some());
+        if let Some(&link) = self.atoms.get(&key) {
+            return Ok(link);
+        }
+        let link = match update {
+            Some(value) => self.expand(value, &Bindings::of(&key.1), Time::Before, nested)?,
+            None => self.opaque(Node::Atom(relation, key.1.clone())),
+        };
+        self.atoms.insert(key, link);
+        Ok(link)
+    }
+
+    fn expand(
+        &mut self,
+        formula: &'a Formula,
+        bindings: &Bindings,
+        time: Time,
+        nested: bool,
+    ) -> Result<Link, Exhausted> {
+        self.budget.spend(NODE_COST)?;
+        Ok(match formula {
+            Formula::Constant(value) => Link::TRUE.signed(*value),
+            Formula::Atom { relation, arguments, positive } => {
+                self.atom(*relation, bindings.tuple(arguments), time, nested)?.signed(*positive)
+            }
+            Formula::Equal { left, right, positive } => {
+                self.equal(bindings.get(*left), bindings.get(*right)).signed(*positive)
+            }
+            Formula::Junction { all, parts } => {
+                let mut links = SmallVec::new();
+                for part in parts {
+                    links.push(self.expand(part, bindings, time, nested)?.signed(*all));
+                }
+                self.and(links).signed(*all)
+            }
+            Formula::Iff(sides) => {
+                let left = self.expand(&sides[0], bindings, time, nested)?;
+                let right = self.expand(&sides[1], bindings, time, nested)?;
+                let bit = self.circuit.iff(self.bit(left), self.bit(right));
+                match bit.constant() {
+                    Some(value) => Link::TRUE.signed(value),
+                    None => self.add(bit, Node::Iff([left, right])),
+                }
+            }
+            Formula::Quantified { all, variable, sort, body } => {
+                let exists = Exists {
+                    variable: *variable,
+                    sort: *sort,
+                    body: Closure { formula: body, bindings: bindings.clone(), time },
+                    wanted: !all,
+                    nested,
+                    instances: Vec::new(),
+                    witness: None,
+                    reuse: None,
+                };
+                self.opaque(Node::Exists(Box::new(exists))).signed(!all)
+            }
+        })
+    }
+
+    fn exists(&mut self, node: usize) -> &mut Exists<'a> {
+        match &mut self.nodes[node].1 {
+            Node::Exists(exists) => exists,
+            _ => unreachable!("only a quantifier has instances"),
+        }
+    }
+
+    /// What the quantifier at `node` says of `element`.
+    fn body(&mut self, node: usize, element: Element, nested: bool) -> Result<Link, Exhausted> {
+        let Exists { variable, body, wanted, .. } = self.exists(node);
+        let (bindings, wanted) = (body.bindings.with(*variable, element), *wanted);
+        let (formula, time) = (body.formula, body.time);
+        Ok(self.expand(formula, &bindings, time, nested)?.signed(wanted))
+    }
+
+    /// Adds that `element` would be enough for the quantifier at `node`.
+    fn instantiate(&mut self, node: usize, element: Element) -> Result<(), Exhausted> {
+        let instance = self.body(node, element, true)?;
+        self.solver.add_clause([!self.bit(instance), self.nodes[node].0]);
+        self.exists(node).instances.push((element, instance));
+        Ok(())
+    }
+
+    /// Adds that a new constant will do for the quantifier at `node`, if anything does.
+    fn skolemize(&mut self, node: usize) -> Result<(), Exhausted> {
+        let &mut Exists { sort, nested, .. } = self.exists(node);
+        let constant = self.constant(sort);
+        let instance = self.body(node, constant, nested)?;
+        self.solver.add_clause([!self.nodes[node].0, self.bit(instance)]);
+        self.exists(node).witness = Some((constant, instance));
+        Ok(())
+    }
+}

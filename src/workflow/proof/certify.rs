@@ -1,0 +1,114 @@
+//! The check from scratch that comes before every `holds`.
+//!
+//! It takes the prover's lemmas as mere suggestions, and as plain closed formulas. Each goal must
+//! follow from lemmas at its node, and each lemma that is used must follow, along every edge into
+//! its node, from lemmas at the edge's source. Those that are used form an inductive invariant.
+
+use std::collections::BTreeMap;
+
+use fixedbitset::FixedBitSet;
+
+use super::cube::Cube;
+use super::frames::{Frames, LemmaId, Level};
+use crate::budget::{Budget, Exhausted};
+use crate::workflow::epr::{Answer, Query, Time};
+use crate::workflow::formula::{Bindings, Formula};
+use crate::workflow::system::{Edge, System};
+
+/// A checked inductive invariant that excludes every goal.
+pub struct Invariant {
+    /// The cubes that it excludes, each with the nodes at which it does.
+    pub lemmas: Vec<(Cube, FixedBitSet)>,
+}
+
+struct Certifier<'a> {
+    system: &'a System<'a>,
+    frames: &'a Frames,
+    formulas: Vec<Formula>,
+    budget: &'a Budget,
+}
+
+impl Certifier<'_> {
+    /// Lemmas at the source of `edge` under which `formula` has `value` after it, if there are any.
+    fn premises(
+        &self,
+        edge: &Edge,
+        formula: &Formula,
+        value: bool,
+    ) -> Result<Option<Vec<LemmaId>>, Exhausted> {
+        let mut query = Query::new(self.system, edge, self.budget)?;
+        let after = query.ground(formula, &[], Time::After)?;
+        let mut roots = vec![if value { !after } else { after }];
+        for condition in [&edge.guard, &edge.assumed] {
+            roots.push(query.ground(condition, &[], Time::Before)?);
+        }
+        let mut used = Vec::new();
+        loop {
+            let model = match query.solve(&roots)? {
+                Answer::Satisfiable(model) => model,
+                Answer::Undecided => return Ok(None),
+                Answer::Unsatisfiable(core) => {
+                    used.retain(|(_, link)| core.contains(link));
+                    return Ok(Some(used.into_iter().map(|(lemma, _)| lemma).collect()));
+                }
+            };
+            let known = used.len();
+            for lemma in self.frames.suspects(edge.from, Level::ALWAYS, &model) {
+                let premise = &self.formulas[lemma.index()];
+                if !model.universe.satisfies(
+                    &model.facts,
+                    premise,
+                    &Bindings::default(),
+                    self.budget,
+                )? {
+                    let link = query.ground(premise, &[], Time::Before)?;
+                    roots.push(link);
+                    used.push((lemma, link));
+                }
+            }
+            if used.len() == known {
+                return Ok(None);
+            }
+        }
+    }
+}
+
+/// The part of `frames` that proves the goals, or `None` if it does not.
+pub fn certify(
+    system: &System,
+    frames: &Frames,
+    budget: &Budget,
+) -> Result<Option<Invariant>, Exhausted> {
+    let formulas = frames.ids().map(|lemma| frames.cube(lemma).negation()).collect();
+    let certifier = Certifier { system, frames, formulas, budget };
+    let (mut pending, mut checked) = (Vec::new(), BTreeMap::new());
+    for goal in &system.goals {
+        let here = Edge::skip(goal.node, goal.node);
+        let Some(lemmas) = certifier.premises(&here, &goal.bad, false)? else { return Ok(None) };
+        pending.extend(lemmas.into_iter().map(|lemma| (goal.node, lemma)));
+    }
+    while let Some((node, lemma)) = pending.pop() {
+        budget.spend(4)?;
+        let nodes =
+            checked.entry(lemma).or_insert_with(|| FixedBitSet::with_capacity(system.nodes()));
+        if nodes.put(node) {
+            continue;
+        }
+        // Runs start in any state, so nothing may be claimed there.
+        if node == 0 {
+            return Ok(None);
+        }
+        let formula = &certifier.formulas[lemma.index()];
+        for edge in system.incoming[node].iter().map(|&edge| &system.edges[edge]) {
+            let unchanged = !formula.reads(|relation| edge.update(relation).is_some());
+            if unchanged && frames.level(edge.from, lemma) == Level::ALWAYS {
+                pending.push((edge.from, lemma));
+                continue;
+            }
+            let Some(lemmas) = certifier.premises(edge, formula, true)? else { return Ok(None) };
+            pending.extend(lemmas.into_iter().map(|lemma| (edge.from, lemma)));
+        }
+    }
+    let lemmas = checked.into_iter().map(|(lemma, nodes)| (frames.cube(lemma).clone(), nodes));
+    Ok(Some(Invariant { lemmas: lemmas.collect() }))
+}

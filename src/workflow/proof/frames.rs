@@ -1,0 +1,126 @@
+//! The lemmas, and how far each is known to hold at each node.
+
+use rustc_hash::FxHashMap;
+
+use super::cube::{Cube, asserted};
+use crate::budget::{Budget, Exhausted};
+use crate::index::typed_index;
+use crate::workflow::epr::Model;
+use crate::workflow::formula::{Formula, RelationId};
+use crate::workflow::system::{Edge, System};
+
+typed_index! {
+    /// A lemma in [`Frames`].
+    pub struct LemmaId;
+}
+
+/// A lemma at level n holds on every path that has gone back fewer than n times since it entered
+/// the node's strongly connected component. Counting per component keeps levels low however many
+/// loops come before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Level(u16);
+
+impl Level {
+    /// No path at all.
+    pub const NONE: Level = Level(0);
+    pub const FIRST: Level = Level(1);
+    /// Every path.
+    pub const ALWAYS: Level = Level(u16::MAX);
+
+    /// The level above, unless the finite ones have run out.
+    pub fn next(self) -> Option<Level> {
+        (self.0 < u16::MAX - 1).then(|| Level(self.0 + 1))
+    }
+
+    /// The level at the source of `edge` on which this level at its target depends.
+    pub fn before(self, system: &System, edge: &Edge) -> Level {
+        match edge.goes_back() {
+            _ if self == Level::ALWAYS || !system.is_inner(edge) => Level::ALWAYS,
+            true => Level(self.0 - 1),
+            false => self,
+        }
+    }
+}
+
+struct Lemma {
+    /// The states that it excludes.
+    cube: Cube,
+    levels: Vec<Level>,
+    /// The other lemmas that imply it.
+    stronger: Vec<LemmaId>,
+}
+
+pub struct Frames {
+    nodes: usize,
+    lemmas: Vec<Lemma>,
+    /// The lemmas by a relation that must have a tuple for them to be false.
+    triggered: FxHashMap<Option<RelationId>, Vec<LemmaId>>,
+}
+
+impl Frames {
+    pub fn new(nodes: usize) -> Self {
+        Self { nodes, lemmas: Vec::new(), triggered: FxHashMap::default() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.lemmas.len()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = LemmaId> + use<> {
+        (0..self.count()).map(LemmaId::new)
+    }
+
+    pub fn cube(&self, lemma: LemmaId) -> &Cube {
+        &self.lemmas[lemma.index()].cube
+    }
+
+    /// The level at which `lemma` itself is recorded at `node`.
+    pub fn level(&self, node: usize, lemma: LemmaId) -> Level {
+        self.lemmas[lemma.index()].levels[node]
+    }
+
+    /// The highest level at which it or a stronger lemma is.
+    pub fn implied(&self, node: usize, lemma: LemmaId) -> Level {
+        let stronger = self.lemmas[lemma.index()].stronger.iter();
+        stronger.map(|&other| self.level(node, other)).fold(self.level(node, lemma), Level::max)
+    }
+
+    pub fn set(&mut self, node: usize, lemma: LemmaId, level: Level) {
+        self.lemmas[lemma.index()].levels[node] = level;
+    }
+
+    /// The lemma that excludes `cube`. If it is new, it holds nowhere yet.
+    pub fn intern(&mut self, cube: Cube, budget: &Budget) -> Result<LemmaId, Exhausted> {
+        budget.spend((self.count() + self.nodes) / 8)?;
+        let (new, mut stronger, mut weaker) = (LemmaId::new(self.count()), Vec::new(), Vec::new());
+        for old in self.ids() {
+            match (self.cube(old).covers(&cube, budget)?, cube.covers(self.cube(old), budget)?) {
+                (true, true) => return Ok(old),
+                (true, false) => stronger.push(old),
+                (false, true) => weaker.push(old),
+                (false, false) => {}
+            }
+        }
+        weaker.into_iter().for_each(|old| self.lemmas[old.index()].stronger.push(new));
+        // Wide relations tend to be read in few places.
+        let width =
+            |fact: &&_| matches!(fact, Formula::Atom { arguments, .. } if arguments.len() > 1);
+        let atoms = cube.facts.iter().filter(|fact| asserted(fact).is_some());
+        let trigger = atoms.max_by_key(width).and_then(asserted);
+        self.triggered.entry(trigger).or_default().push(new);
+        self.lemmas.push(Lemma { cube, levels: vec![Level::NONE; self.nodes], stronger });
+        Ok(new)
+    }
+
+    /// The lemmas that hold at `node` and `level`, less some that are plainly true in `model`.
+    pub fn suspects(&self, node: usize, level: Level, model: &Model) -> Vec<LemmaId> {
+        let mut triggers: Vec<_> = model.facts.iter().map(|fact| Some(fact.0)).collect();
+        triggers.dedup();
+        let lists = [&None].into_iter().chain(&triggers).filter_map(|key| self.triggered.get(key));
+        let counts = |&lemma: &LemmaId| {
+            let is_there = |&other: &LemmaId| self.level(node, other) >= level;
+            is_there(&lemma) && !self.lemmas[lemma.index()].stronger.iter().any(is_there)
+        };
+        lists.flatten().copied().filter(counts).collect()
+    }
+}

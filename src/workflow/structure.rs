@@ -1,0 +1,77 @@
+//! Finite structures, and the truth of a formula in one.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::formula::{Bindings, Element, Formula, RelationId, SortId, Tuple};
+use crate::budget::{Budget, Exhausted};
+
+/// The tuples that are in some relations.
+pub type Facts = BTreeSet<(RelationId, Tuple)>;
+
+/// The members of each sort. None is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Universe(pub Vec<Vec<Element>>);
+
+impl Universe {
+    /// The universe whose sorts have these sizes, each numbered from zero.
+    pub fn of_sizes(sizes: impl IntoIterator<Item = usize>) -> Self {
+        Self(sizes.into_iter().map(|size| (0..size).map(Element::new).collect()).collect())
+    }
+
+    pub fn members(&self, sort: SortId) -> &[Element] {
+        &self.0[sort.index()]
+    }
+
+    /// Every tuple over `sorts`, in lexicographic order.
+    pub fn tuples(&self, sorts: &[SortId]) -> impl Iterator<Item = Tuple> {
+        let places = sorts.iter().map(|&sort| self.members(sort).iter().copied());
+        places.multi_cartesian_product().map(Tuple::from_vec)
+    }
+
+    /// Whether `formula` is true when exactly `facts` are.
+    pub fn satisfies(
+        &self,
+        facts: &Facts,
+        formula: &Formula,
+        bindings: &Bindings,
+        budget: &Budget,
+    ) -> Result<bool, Exhausted> {
+        budget.spend(2)?;
+        let value = |part, bindings| self.satisfies(facts, part, bindings, budget);
+        Ok(match formula {
+            Formula::Constant(value) => *value,
+            Formula::Atom { relation, arguments, positive } => {
+                facts.contains(&(*relation, bindings.tuple(arguments))) == *positive
+            }
+            Formula::Equal { left, right, positive } => {
+                (bindings.get(*left) == bindings.get(*right)) == *positive
+            }
+            Formula::Junction { all, parts } => {
+                for part in parts {
+                    if value(part, bindings)? != *all {
+                        return Ok(!all);
+                    }
+                }
+                *all
+            }
+            Formula::Iff(sides) => value(&sides[0], bindings)? == value(&sides[1], bindings)?,
+            Formula::Quantified { all, variable, sort, body } => {
+                for &member in self.members(*sort) {
+                    let bindings = bindings.with(*variable, member);
+                    if self.satisfies(facts, body, &bindings, budget)? != *all {
+                        return Ok(!all);
+                    }
+                }
+                *all
+            }
+        })
+    }
+}
+
+/// The tuples of `relation` among `facts`.
+pub fn tuples_of(facts: &Facts, relation: RelationId) -> impl Iterator<Item = &Tuple> {
+    let from = facts.range((relation, Tuple::new())..);
+    from.take_while(move |fact| fact.0 == relation).map(|fact| &fact.1)
+}

@@ -1,0 +1,310 @@
+//! The entry points: hints first, then the question, and what comes of it as a [`Finding`].
+
+use serde_json::json;
+
+use super::compose::Composition;
+use super::decide::{DEFAULT_EFFORT, Decision, Gap, decide};
+use super::interpreter::Replay;
+use super::model::{Action, Hint, Kind, Question, StepId, Workflow};
+use super::print;
+use super::proof::{Impasse, Invariant, Trail};
+use super::story::{Story, prose};
+use super::system::Claim;
+use crate::budget::{Budget, Exhausted};
+use crate::diagnostic::Diagnostic;
+use crate::outcome::{Block, Finding, Verdict};
+use crate::source::Span;
+
+/// How to verify.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Whether a proof shows its invariant.
+    pub invariant: bool,
+    /// Whether to go on until the budget runs out, instead of giving up after [`DEFAULT_EFFORT`].
+    pub patient: bool,
+}
+
+/// The error in asking `question`, if there is one: a guard on which the two runs can disagree.
+pub fn objection(workflow: &Workflow, question: Question, budget: &Budget) -> Option<Diagnostic> {
+    let composition = Composition::new(workflow, question, budget).ok()?;
+    let goals = Some(composition.guard_goals()).filter(|goals| !goals.is_empty())?;
+    let system = composition.system(goals, &[]);
+    match decide(&composition, &system, DEFAULT_EFFORT / 4, budget) {
+        Decision::Refuted(Claim::Guard(step), replay) => {
+            Some(disagreement(&Story { workflow, question, replay: &replay }, step))
+        }
+        _ => None,
+    }
+}
+
+fn disagreement(story: &Story, step: StepId) -> Diagnostic {
+    let Story { workflow, replay, .. } = story;
+    let message = "the two runs that `noninterferent` compares can disagree on this guard";
+    let mut error = Diagnostic::error("E0614", workflow.step(step).span, message).with_help(
+        "both runs must take the same steps; make the condition a part of the updates that it guards",
+    );
+    let is_secret = |fact: &&(_, _)| workflow.relation(fact.0).kind == Kind::Secret;
+    for moment in &replay.moments {
+        if let Some(fact) = moment.inputs[0].symmetric_difference(&moment.inputs[1]).find(is_secret)
+        {
+            let cause = format!("{} is read here in one run only", story.list([fact]));
+            match moment.step == step {
+                true => error.label = Some(cause),
+                false => error.related.push((workflow.step(moment.step).span, cause)),
+            }
+            break;
+        }
+    }
+    error
+}
+
+/// Decides `question` for universes of every size.
+pub fn verify(
+    workflow: &Workflow,
+    question: Question,
+    options: Options,
+    budget: &Budget,
+) -> Finding {
+    let mut warnings = Vec::from_iter(vacuity(workflow, question));
+    let finding = Composition::new(workflow, question, budget)
+        .and_then(|composition| Verifier { composition, options, budget }.run(&mut warnings));
+    let mut finding = finding.unwrap_or_else(|exhausted| {
+        unknown(workflow, &Gap { exhausted: Some(exhausted), ..Gap::default() })
+    });
+    finding.warnings = warnings;
+    finding
+}
+
+fn vacuity(workflow: &Workflow, question: Question) -> Option<Diagnostic> {
+    let mut steps = workflow.steps.iter();
+    let is_secret = |id| workflow.relation(id).kind == Kind::Secret;
+    let (lack, verdict) = match question {
+        Question::Safe if !steps.any(|step| matches!(step.action, Action::Assert(_))) => {
+            ("has no `assert`", "safe")
+        }
+        Question::Safe => return None,
+        _ if steps.any(|step| step.formulas().any(|formula| formula.reads(is_secret))) => {
+            return None;
+        }
+        _ => ("reads no secret", "noninterferent"),
+    };
+    let message = format!("`{}` {lack}, so it is trivially {verdict}", workflow.name);
+    Some(Diagnostic::warning("W0604", workflow.span, message))
+}
+
+struct Verifier<'a> {
+    composition: Composition<'a>,
+    options: Options,
+    budget: &'a Budget,
+}
+
+impl Verifier<'_> {
+    fn story<'s>(&'s self, replay: &'s Replay) -> Story<'s> {
+        Story { workflow: self.composition.workflow, question: self.composition.question, replay }
+    }
+
+    fn run(&self, warnings: &mut Vec<Diagnostic>) -> Result<Finding, Exhausted> {
+        let (composition, workflow) = (&self.composition, self.composition.workflow);
+        let attempt = |hints: &[usize], effort| {
+            decide(
+                composition,
+                &composition.system(composition.goals(), hints),
+                effort,
+                self.budget,
+            )
+        };
+        let mut hints = self.true_hints(warnings)?;
+        // Hints may only help to a proof. Whatever else comes out is what would without them.
+        let helped = (!hints.is_empty()).then(|| attempt(&hints, DEFAULT_EFFORT));
+        let decision =
+            helped.filter(|decision| !matches!(decision, Decision::Open(_))).unwrap_or_else(|| {
+                hints.clear();
+                attempt(&[], if self.options.patient { u64::MAX } else { DEFAULT_EFFORT })
+            });
+        match decision {
+            Decision::Proved(invariant) => self.proof(&invariant, &hints),
+            Decision::Refuted(Claim::Assertion(step), replay) => {
+                self.story(&replay).failure(step, self.budget)
+            }
+            Decision::Refuted(Claim::Agreement(_), replay) => Ok(self.story(&replay).leak()),
+            Decision::Refuted(Claim::Guard(step), _) => {
+                let line = workflow.line(workflow.step(step).span);
+                let why = format!(
+                    "The two runs can disagree on the guard at line {line}, so they cannot be compared."
+                );
+                Ok(Finding::new(Verdict::Unknown, why))
+            }
+            Decision::Refuted(Claim::Hint(_), _) => Ok(unknown(workflow, &Gap::default())),
+            Decision::Open(gap) => Ok(unknown(workflow, &gap)),
+        }
+    }
+
+    /// The hints that can be proved together. Each of the others gets a warning.
+    fn true_hints(&self, warnings: &mut Vec<Diagnostic>) -> Result<Vec<usize>, Exhausted> {
+        let (composition, workflow) = (&self.composition, self.composition.workflow);
+        let (mut hints, start) = (composition.relevant_hints(), self.budget.spent());
+        while !hints.is_empty() {
+            let effort = DEFAULT_EFFORT.saturating_sub(self.budget.spent() - start) / 4;
+            let system = composition.system(Vec::new(), &hints);
+            let (hint, warning) = match decide(composition, &system, effort, self.budget) {
+                Decision::Proved(_) => break,
+                Decision::Refuted(Claim::Hint(hint), replay) => {
+                    (hint, self.false_hint(&workflow.hints[hint], &replay)?)
+                }
+                Decision::Open(Gap { exhausted: Some(exhausted), .. }) => return Err(exhausted),
+                Decision::Open(Gap {
+                    trail: Some(trail @ Trail { claim: Claim::Hint(hint), .. }),
+                    ..
+                }) => (hint, unproved_hint(workflow, hint, Some(&trail))),
+                _ => (hints[0], unproved_hint(workflow, hints[0], None)),
+            };
+            hints.retain(|&other| other != hint);
+            warnings.push(warning);
+        }
+        Ok(hints)
+    }
+
+    fn false_hint(&self, hint: &Hint, replay: &Replay) -> Result<Diagnostic, Exhausted> {
+        let (story, workflow) = (self.story(replay), self.composition.workflow);
+        let literals = story.why_false(&hint.formula, self.budget)?;
+        let broken = if literals.is_empty() {
+            "any state".to_owned()
+        } else {
+            format!("a state with {}", prose(literals))
+        };
+        let steps: Vec<_> =
+            replay.moments.iter().map(|moment| workflow.step(moment.step)).collect();
+        let goes_back = steps.last().is_some_and(|step| step.to <= step.from);
+        let help = match steps.iter().rposition(|step| step.from == hint.head).filter(|_| goes_back)
+        {
+            None => format!("the loop can be entered in {broken}"),
+            Some(done) => {
+                let state = replay.state(done);
+                let before = match self.composition.question {
+                    Question::Safe => state.runs[0].clone(),
+                    _ => replay.facts(workflow, state),
+                };
+                let before = story.list(&before);
+                format!(
+                    "counterexample to induction: from the state that has {before}, one round leads to {broken}"
+                )
+            }
+        };
+        let context = match self.composition.question {
+            Question::Safe => String::new(),
+            Question::Stubborn => " for stubborn agents".to_owned(),
+            Question::Causal => " for causal agents".to_owned(),
+            Question::AtMost(count) => format!(" for `causal[{count}]`"),
+        };
+        let message = format!("this hint is false{context}, so it is not used");
+        Ok(Diagnostic::warning("W0605", hint.span, message).with_help(help))
+    }
+
+    fn proof(&self, invariant: &Invariant, hints: &[usize]) -> Result<Finding, Exhausted> {
+        let workflow = self.composition.workflow;
+        let mut finding = Finding::new(Verdict::Holds, "");
+        if self.options.invariant {
+            let text = print::invariant(workflow, invariant, self.budget)?;
+            let with =
+                if hints.is_empty() { "" } else { ", together with the hints that were given" };
+            let noun =
+                if workflow.loops.is_empty() { "these preconditions" } else { "this invariant" };
+            finding.explanation = format!("It holds in universes of every size by {noun}{with}.");
+            finding.json.insert("invariant".to_owned(), json!(text));
+            finding.blocks.push(Block::Code(text));
+        }
+        Ok(finding)
+    }
+}
+
+fn unproved_hint(workflow: &Workflow, hint: usize, trail: Option<&Trail>) -> Diagnostic {
+    let span = workflow.hints[hint].span;
+    let mut warning =
+        Diagnostic::warning("W0606", span, "this hint could not be proved, so it is not used");
+    let inside = |inner: Span| span.start <= inner.start && inner.end <= span.end;
+    if let Some(alternation) =
+        workflow.alternations.iter().find(|alternation| inside(alternation.span))
+    {
+        warning.label = Some(format!("{} is outside the decidable fragment", alternation.words));
+    }
+    warning.help = trail.and_then(|trail| obstacle(workflow, trail)).map(|(place, states)| {
+        format!(
+            "counterexample to induction: nothing excludes that at line {}, {states}",
+            workflow.line(place)
+        )
+    });
+    warning
+}
+
+/// The states that defeat induction, with their place: the last loop that `trail` passes, else its end.
+fn obstacle(workflow: &Workflow, trail: &Trail) -> Option<(Span, String)> {
+    let head = |node: usize| workflow.loops.iter().find(|repeat| repeat.head == node / 2);
+    let heads: Vec<_> = trail
+        .cubes
+        .iter()
+        .filter(|(node, _)| node % 2 == 1 && head(*node).is_some())
+        .take(2)
+        .collect();
+    let (node, cube) = heads.last().copied().or(trail.cubes.first())?;
+    let step = workflow
+        .steps
+        .iter()
+        .find(|step| if node % 2 == 0 { step.to } else { step.from } == node / 2);
+    let place = head(*node).map(|repeat| repeat.span).or(step.map(|step| step.span))?;
+    Some((place, print::states(workflow, cube)))
+}
+
+fn unknown(workflow: &Workflow, gap: &Gap) -> Finding {
+    let mut explanation = match (gap.exhausted, gap.impasse) {
+        (Some(exhausted), _) => {
+            format!("Neither a proof nor a violation was found before {exhausted}.")
+        }
+        (None, Some(Impasse::Path)) => {
+            "No invariant of the form that is inferred proves this.".to_owned()
+        }
+        (None, Some(Impasse::Limit)) => {
+            "The proof needs formulas that cannot be decided.".to_owned()
+        }
+        (None, None) => {
+            "Neither a proof nor a violation was found with the default effort.".to_owned()
+        }
+    };
+    let mut finding = Finding::new(Verdict::Unknown, "");
+    if let Some(bounds) = &gap.searched {
+        let (size, rounds) = (bounds.sizes[0], bounds.rounds);
+        explanation +=
+            &format!(" There is no violation in universes up to size {size} for each sort");
+        explanation += &if rounds == 0 {
+            ".".to_owned()
+        } else {
+            format!(", with each loop run up to {rounds} times.")
+        };
+        finding.json.insert("searched".to_owned(), json!({ "elements": size, "rounds": rounds }));
+    }
+    finding.explanation = explanation;
+    if let Some((place, states)) = gap.trail.as_ref().and_then(|trail| obstacle(workflow, trail)) {
+        let line = workflow.line(place);
+        let text = format!(
+            "Induction fails on these states at line {line}, which no invariant so far excludes:"
+        );
+        finding.json.insert("obstacle".to_owned(), json!({ "line": line, "states": states }));
+        finding.blocks.extend([Block::Paragraph(text), Block::Code(states)]);
+    }
+    if !workflow.alternations.is_empty() {
+        let text = "These alternations of quantifiers are outside the decidable fragment:";
+        let places = workflow.alternations.iter().map(|found| (found.span, found.words.clone()));
+        let listed = places
+            .clone()
+            .map(|(span, words)| json!({ "line": workflow.line(span), "quantifiers": words }));
+        finding.json.insert("alternations".to_owned(), listed.collect());
+        finding.blocks.extend([Block::Paragraph(text.to_owned()), Block::Places(places.collect())]);
+    }
+    let advice = match gap.exhausted {
+        None => {
+            "An `invariant` in a loop can supply what is missing. With --timeout, the check goes on for that long."
+        }
+        Some(_) => "An `invariant` in a loop can supply what is missing.",
+    };
+    finding.blocks.push(Block::Paragraph(advice.to_owned()));
+    finding
+}
