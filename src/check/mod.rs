@@ -8,7 +8,6 @@ mod exprs;
 mod load;
 mod lookup;
 mod model;
-pub mod pending;
 mod recursion;
 mod resolve;
 mod states;

@@ -10,7 +10,7 @@ use crate::formats::Contents;
 use crate::index::typed_index;
 use crate::source::Span;
 use crate::syntax::ast::{Ast, ExprId, Word};
-use crate::{check::pending as program, workflow};
+use crate::{program, workflow};
 
 typed_index! {
     /// A [`Module`].

@@ -12,7 +12,7 @@ use crate::diagnostic::nearest;
 use crate::source::Span;
 use crate::syntax::ast::*;
 use crate::syntax::{Body, MAX_NESTING, is_identifier, misspelt_keyword, too_deep};
-use crate::{check::pending as program, workflow};
+use crate::{program, workflow};
 
 #[derive(Default)]
 pub(super) struct Resolved {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 pub use events::Events;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::pending::Program;
+use crate::program::Program;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
 use crate::source::Span;
 use crate::workflow::{Question, Workflow};

@@ -1,12 +1,237 @@
 //! `ifpc monitor`.
 
-use super::{Failure, Status};
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::options::{self, ModelOptions, assignment};
+use super::{Failure, Status, output};
+use crate::budget::{Budget, Exhausted};
+use crate::diagnostic::nearest;
+use crate::lower::Evaluated;
+use crate::program::monitor::{self, Error, Observer, Outcome, Step, Untaken};
+use crate::program::{Program, Role, Type, Variable};
+use crate::report::terminal::safe;
+use crate::syntax::{self, Lexer, Token};
+use crate::verify::Model;
+
+/// The steps after which a run is given up, unless `--timeout` sets another limit. A statement is
+/// about one step.
+const MAX_STEPS: u64 = 1 << 30;
 
 /// Run a program once, and withhold its results if they would leak
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  ifpc monitor login.ifp Login pin=7 guess=3")]
-pub(super) struct Arguments {}
+#[command(after_help = "Example:\n  ifpc monitor login.ifp Login pin=7 guess=3\n\n\
+    Exit status: 0 released, 1 withheld, 2 an error in the input or the call, \
+    3 the run did not end.")]
+pub(super) struct Arguments {
+    /// An .ifp file
+    file: PathBuf,
 
-pub(super) fn run(_arguments: Arguments) -> Result<Status, Failure> {
-    Err(Failure::Message("this command is not built yet".to_owned()))
+    /// The name of a program in it
+    program: String,
+
+    /// The inputs, such as pin=7, admin=true or key=1,2,3,4
+    #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
+    inputs: Vec<(String, String)>,
+
+    /// What to conclude about runs that take the other branch of a secret guard
+    #[arg(long, value_enum, default_value_t, value_name = "TREATMENT")]
+    untaken: Untaken,
+
+    /// Print the formulas that hold after each step
+    #[arg(long)]
+    trace: bool,
+
+    /// Just run the program, and print its results whatever they reveal
+    #[arg(long, conflicts_with_all = ["untaken", "trace"])]
+    unmonitored: bool,
+
+    /// How to print the outcome
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// One JSON object
+    Json,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
+    let is_json = arguments.format == Format::Json;
+    let format = if is_json { options::Format::Json } else { options::Format::Text };
+    let model = arguments.model.evaluate(&arguments.file, &arguments.program, format)?;
+    let Some(Evaluated::Program(program)) = model.value() else {
+        return Err(Failure::Message(format!("`{}` is not a program", arguments.program)));
+    };
+    let (limits, mut trace) = (arguments.model.limits(), Vec::new());
+    let budget = Budget::new(&limits);
+    let memory = memory(program, &arguments.inputs)?;
+    let mut observe = |step: Step| {
+        let line = model.sources().line(step.span);
+        if is_json {
+            trace.push(json!({ "line": line, "statement": step.text, "formulas": step.formulas }));
+        } else {
+            let text = format!("{line:>5}  {:<32}  {}", step.text, step.formulas.join(", "));
+            // A failure to print shows again with the outcome.
+            _ = output::print(&format!("{}\n", safe(text.trim_end())));
+        }
+        if output::is_closed() {
+            limits.interrupt.raise();
+        }
+    };
+    let observer: Observer = if arguments.trace { Some(&mut observe) } else { None };
+    let untaken = (!arguments.unmonitored).then_some(arguments.untaken);
+    let steps = if limits.timeout.is_some() { u64::MAX } else { MAX_STEPS };
+    let ended =
+        budget.capped(steps, || match monitor::run(program, memory, untaken, observer, &budget) {
+            Err(Error::Exhausted(exhausted)) => Err(exhausted),
+            Err(Error::Refused(error)) => Ok(Err(error)),
+            Ok(outcome) => Ok(Ok(outcome)),
+        });
+    let ended = match ended.and_then(|ended| ended.ok_or(Exhausted::Steps)) {
+        Ok(Err(error)) => {
+            let mut report = model.report();
+            report.diagnostics = vec![error];
+            return Err(output::reject(format, &[report]));
+        }
+        Ok(Ok(outcome)) => Ok(outcome),
+        Err(exhausted) => Err(exhausted),
+    };
+    if is_json {
+        let mut object = to_json(&model, program, &ended);
+        if arguments.trace {
+            object["trace"] = trace.into();
+        }
+        output::print_json(&object)?;
+    } else {
+        print_text(&model, program, &ended)?;
+    }
+    Ok(match ended {
+        Ok(Outcome::Released(_)) => Status::Success,
+        Ok(Outcome::Withheld(_)) => Status::Violated,
+        Err(_) => Status::Unknown,
+    })
+}
+
+fn unfinished(exhausted: Exhausted) -> String {
+    let hint = if exhausted == Exhausted::Steps { "; `--timeout` lifts it" } else { "" };
+    format!("the run did not end before {exhausted}{hint}")
+}
+
+fn to_json(model: &Model, program: &Program, ended: &Result<Outcome, Exhausted>) -> Value {
+    match ended {
+        Ok(Outcome::Released(memory)) => {
+            json!({ "released": true, "outputs": program.outputs(memory) })
+        }
+        Ok(Outcome::Withheld(reason)) => json!({
+            "released": false,
+            "explanation": reason.message,
+            "file": model.sources()[reason.span.file].path.to_string_lossy(),
+            "line": model.sources().line(reason.span),
+        }),
+        Err(exhausted) => json!({ "released": false, "explanation": unfinished(*exhausted) }),
+    }
+}
+
+fn print_text(
+    model: &Model,
+    program: &Program,
+    ended: &Result<Outcome, Exhausted>,
+) -> Result<(), Failure> {
+    match ended {
+        Ok(Outcome::Released(memory)) => {
+            let line = |(name, value): (String, Value)| {
+                format!("{} = {}\n", safe(&name), value.to_string().replace(',', ", "))
+            };
+            output::print(&program.outputs(memory).into_iter().map(line).collect::<String>())?;
+        }
+        Ok(Outcome::Withheld(reason)) => {
+            output::warn(options::Format::Text, model.sources(), std::slice::from_ref(reason));
+        }
+        Err(exhausted) => output::eprint(&format!("{}\n", unfinished(*exhausted))),
+    }
+    Ok(())
+}
+
+/// The memory at the start. An input may be left out only if the program never looks at it.
+fn memory(program: &Program, given: &[(String, String)]) -> Result<Vec<u64>, Failure> {
+    let inputs = program.variables.iter().filter(|variable| variable.role != Role::Local);
+    let mut unset: indexmap::IndexMap<&str, &Variable> =
+        inputs.map(|variable| (&*variable.name, variable)).collect();
+    let (mut memory, needed) = monitor::inputs(program, &Budget::unlimited())
+        .map_err(|error| Failure::Message(error.to_string()))?;
+    for (name, text) in given {
+        let variable =
+            unset.swap_remove(name.as_str()).ok_or_else(|| unknown_input(program, name))?;
+        let values = values(variable, text)
+            .map_err(|cause| Failure::Message(format!("in `{name}={text}`, {cause}")))?;
+        memory[variable.cells.clone()].copy_from_slice(&values);
+    }
+    let missing =
+        needed.into_iter().filter(|variable| unset.contains_key(&*variable.name)).collect_vec();
+    let Some(first) = missing.first() else { return Ok(memory) };
+    let names = missing.iter().take(8).map(|variable| format!("`{}`", variable.name)).join(", ");
+    let more = if missing.len() > 8 { ", …" } else { "" };
+    let example = first
+        .json(&memory)
+        .to_string()
+        .chars()
+        .take(40)
+        .filter(|c| !"[]".contains(*c))
+        .collect::<String>();
+    Err(Failure::Message(format!(
+        "`{}` needs a value for {names}{more}, as in `{}={example}`",
+        program.name, first.name
+    )))
+}
+
+fn unknown_input(program: &Program, name: &str) -> Failure {
+    Failure::Message(match program.variables.iter().find(|variable| variable.name == name) {
+        Some(variable) if variable.role == Role::Local => {
+            format!("`{name}` is a `var`, which starts at zero")
+        }
+        Some(_) => format!("`{name}` is given twice"),
+        None => {
+            let meant = nearest(name, program.variables.iter().map(|variable| &*variable.name));
+            let help = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+            format!("`{}` has no input `{name}`{help}", program.name)
+        }
+    })
+}
+
+fn values(variable: &Variable, text: &str) -> Result<Vec<u64>, String> {
+    let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    let words: Vec<u64> =
+        list.split(',').map(|item| word(variable.element, item.trim())).try_collect()?;
+    match variable.cells.len() {
+        length if length == words.len() => Ok(words),
+        1 => Err("there should be one value".to_owned()),
+        length => Err(format!("there should be {length} values, separated by commas")),
+    }
+}
+
+fn word(element: Type, text: &str) -> Result<u64, String> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let is_number = Lexer::new(digits)
+        .next()
+        .is_some_and(|first| first.token == Token::Integer && first.range() == (0..digits.len()));
+    let number =
+        is_number.then(|| syntax::integer(digits)).flatten().map(|value| sign * i128::from(value));
+    let sort = element.sort();
+    match (element, text, number) {
+        (Type::Bool, "true" | "1", _) => Ok(1),
+        (Type::Bool, "false" | "0", _) => Ok(0),
+        (Type::Bool, ..) => Err("a `bool` is `true` or `false`".to_owned()),
+        (_, _, Some(number)) if sort.holds(number) => Ok(sort.wrap(number)),
+        _ => Err(format!("`{element}` takes a whole number from {} to {}", sort.min(), sort.max())),
+    }
 }

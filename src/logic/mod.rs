@@ -1,7 +1,21 @@
 //! Hash-consed circuits, bit-vectors and SAT. Knows no programs or workflows.
 
+mod blast;
+mod bounds;
 mod circuit;
+mod interval;
+mod polynomial;
+mod prover;
 mod solver;
+mod term;
+#[cfg(test)]
+mod tests;
+mod word;
 
+pub use bounds::{Bounds, Facts};
 pub use circuit::{Bit, Circuit, Gate, Values};
+pub use interval::Interval;
+pub use prover::Prover;
 pub use solver::Solver;
+pub use term::{Term, Terms};
+pub use word::{Operator, Sort};

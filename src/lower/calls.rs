@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::context::{Eval, Lowering, Stop};
 use super::limits::MAX_CALLS;
 use super::value::{Data, Value};
-use crate::check::pending::Constant;
+use crate::program::Constant;
 use crate::check::{DefinitionId, Meaning, What};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Language;

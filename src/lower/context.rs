@@ -14,7 +14,7 @@ use super::tuples::Tuples;
 use super::value::Value;
 use crate::automata::{Event, EventSet, StateId};
 use crate::budget::{Budget, Exhausted};
-use crate::check::pending::Program;
+use crate::program::Program;
 use crate::check::{Checked, DefinitionId, Module};
 use crate::claim::Model;
 use crate::diagnostic::Diagnostic;

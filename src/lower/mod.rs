@@ -23,7 +23,7 @@ use std::sync::Arc;
 use crate::automata::EventSet;
 use crate::budget::{Budget, Exhausted};
 use crate::check::Checked;
-use crate::check::pending::Program;
+use crate::program::Program;
 use crate::claim::{Claim, Model, Property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};

@@ -1,1 +1,24 @@
 //! Small imperative programs and their information flow.
+//!
+//! `check` turns the text into a [`Program`], whose meaning `interpreter` and `pair` define.
+//! `dependence` has the three methods that follow dependences, `compose` has self-composition, and
+//! [`verify`] runs them from cheap to dear. [`monitor`] judges a single run.
+
+mod ast;
+mod check;
+mod compose;
+mod dependence;
+mod interpreter;
+mod model;
+pub mod monitor;
+mod pair;
+mod picture;
+mod report;
+mod symbolic;
+mod verify;
+
+pub use ast::KEYWORDS;
+pub use check::{Checked, Constant, Outer, Symbol, check};
+pub use model::{Program, Role, Type, Variable};
+pub use picture::{Picture, picture};
+pub use verify::{Method, verify};

@@ -1,0 +1,172 @@
+//! Satisfiability of terms.
+
+use std::collections::VecDeque;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blast::Blaster;
+use super::term::Kind;
+use super::{Solver, Term, Terms};
+use crate::budget::{Budget, Exhausted};
+
+/// How many assignments are tried on a query before the solver is.
+const SAMPLES: usize = 6;
+
+/// The most cases into which [`Prover::by_cases`] splits a term.
+const MAX_CASES: usize = 300;
+
+/// An assignment to the inputs, as the value of each term so far.
+struct Sample {
+    values: Vec<u64>,
+    random: fastrand::Rng,
+}
+
+impl Sample {
+    fn new(seed: u64) -> Self {
+        Self { values: Vec::new(), random: fastrand::Rng::with_seed(seed) }
+    }
+
+    /// Catches up with `terms`. An input that `given` leaves open is as often small as not.
+    fn extend(&mut self, terms: &Terms, given: impl Fn(Term) -> Option<u64>) {
+        for term in (self.values.len()..terms.frontier().index()).map(Term::new) {
+            let node = terms.node(term);
+            self.values.push(match node.kind {
+                Kind::Input => given(term).unwrap_or_else(|| {
+                    let limit = if self.random.bool() { 7 } else { u64::MAX };
+                    self.random.u64(..=limit) & node.sort.mask()
+                }),
+                _ => terms.apply(term, |index| self.values[node.operands[index].index()]),
+            });
+        }
+    }
+}
+
+/// Decides conjunctions of truth values. It keeps its latest models, since a query is often
+/// answered by the model of an earlier one.
+pub struct Prover {
+    /// What it reasons about.
+    pub terms: Terms,
+    blaster: Blaster,
+    solver: Solver,
+    /// The model of the last satisfiable query comes first.
+    samples: VecDeque<Sample>,
+}
+
+impl Default for Prover {
+    fn default() -> Self {
+        Self {
+            terms: Terms::default(),
+            blaster: Blaster::default(),
+            solver: Solver::default(),
+            samples: (0..2).map(Sample::new).collect(),
+        }
+    }
+}
+
+impl Prover {
+    /// Whether `conjuncts` can all be true. If so, [`value`](Self::value) tells how.
+    pub fn is_satisfiable(
+        &mut self,
+        conjuncts: &[Term],
+        budget: &Budget,
+    ) -> Result<bool, Exhausted> {
+        self.terms.pay(budget)?;
+        if conjuncts.contains(&Term::FALSE) {
+            return Ok(false);
+        }
+        for index in 0..self.samples.len() {
+            let sample = &mut self.samples[index];
+            budget.spend(1 + self.terms.frontier().index() - sample.values.len())?;
+            sample.extend(&self.terms, |_| None);
+            if conjuncts.iter().all(|term| sample.values[term.index()] == 1) {
+                self.samples.swap(0, index);
+                return Ok(true);
+            }
+        }
+        let mut assumptions = Vec::with_capacity(conjuncts.len());
+        for &term in conjuncts {
+            assumptions.push(self.blaster.blast(&self.terms, term, budget)?[0]);
+        }
+        if assumptions.iter().any(|bit| bit.constant() == Some(false)) {
+            return Ok(false);
+        }
+        self.blaster.lemmas.drain(..).for_each(|lemma| self.solver.assert(lemma));
+        if !self.solver.solve(&self.blaster.circuit, &assumptions, budget)? {
+            return Ok(false);
+        }
+        budget.spend(self.terms.frontier().index())?;
+        let mut model = Sample::new(budget.spent());
+        model.extend(&self.terms, |input| {
+            let bits = self.blaster.wires(input)?.iter().rev();
+            Some(
+                bits.fold(0, |word, &bit| {
+                    word << 1 | u64::from(self.solver.value(bit) == Some(true))
+                }),
+            )
+        });
+        self.samples.push_front(model);
+        self.samples.truncate(SAMPLES);
+        Ok(true)
+    }
+
+    /// Like [`is_satisfiable`](Self::is_satisfiable), but `None` if `steps` are too few.
+    pub fn decide(
+        &mut self,
+        conjuncts: &[Term],
+        steps: u64,
+        budget: &Budget,
+    ) -> Result<Option<bool>, Exhausted> {
+        let answer = budget.capped(steps, || self.is_satisfiable(conjuncts, budget))?;
+        if answer.is_none() {
+            // The gates of a hard query would slow down every later one.
+            (self.blaster, self.solver) = Default::default();
+        }
+        Ok(answer)
+    }
+
+    /// The value of `term` in the model of the last satisfiable query.
+    pub fn value(&mut self, term: Term) -> u64 {
+        self.model()[term.index()]
+    }
+
+    /// The value of every term in the model of the last satisfiable query.
+    pub fn model(&mut self) -> &[u64] {
+        self.samples[0].extend(&self.terms, |_| None);
+        &self.samples[0].values
+    }
+
+    /// A term that equals `term` wherever `given` holds, with every choice moved to the top and
+    /// simplified away in each case. Different paths that do the same sums then end in one term.
+    pub fn by_cases(
+        &mut self,
+        term: Term,
+        given: &[Term],
+        budget: &Budget,
+    ) -> Result<Term, Exhausted> {
+        let mut query = given.to_vec();
+        let mut cases = IndexMap::<Term, Term>::new();
+        while self.is_satisfiable(&query, budget)? {
+            if query.len() - given.len() == MAX_CASES {
+                return Ok(term);
+            }
+            let (values, mut decided) = (&self.samples[0].values, FxHashSet::default());
+            let decide = |condition: Term| {
+                decided.insert(condition);
+                Some(values[condition.index()] == 1)
+            };
+            let result = self.terms.rewrite(term, &mut FxHashMap::default(), decide, budget)?;
+            let mut case = Term::TRUE;
+            for condition in decided {
+                let holds = values[condition.index()] == 1;
+                let literal = if holds { condition } else { self.terms.not(condition) };
+                case = self.terms.and(case, literal);
+            }
+            let known = cases.entry(result).or_insert(Term::FALSE);
+            *known = self.terms.or(*known, case);
+            query.push(self.terms.not(case));
+        }
+        let last = cases.pop().map_or(term, |(result, _)| result);
+        Ok(cases.into_iter().fold(last, |rest, (result, case)| self.terms.ite(case, result, rest)))
+    }
+}

@@ -1,0 +1,138 @@
+//! Guesses at what holds at the head of a loop. Induction keeps those that it can prove together.
+
+use itertools::{Itertools, iproduct};
+
+use crate::logic::{Operator, Sort};
+use crate::program::model::{Action, ExprId, Operation, Program, Relation, StatementId, Subject};
+
+/// The most cells, constants and tests from which the richer guesses are combined.
+const MAX_INGREDIENTS: usize = 8;
+
+/// A quantity of one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    Atom(Atom),
+    Combined(Operator, Atom, Atom),
+    Expression(ExprId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atom {
+    Cell(usize),
+    /// A cell as it was before the loop.
+    Entry(usize),
+    Constant(Sort, u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Candidate {
+    /// The runs agree on the guard, and so leave the loop together. Without this, only what holds
+    /// of each run alone is kept, and the runs may be in different rounds.
+    Lockstep,
+    /// The runs agree on a quantity.
+    Agree(Quantity),
+    /// They agree on a cell when this test has this value in both.
+    AgreeWhen(ExprId, bool, usize),
+    /// In each run a quantity is what it was before the loop.
+    Keep(Quantity),
+    /// In each run the first is at most the second.
+    AtMost(Atom, Atom),
+    /// In each run the loop's counter has not gone through all its values.
+    NoLap,
+}
+
+impl Candidate {
+    pub fn is_relational(self) -> bool {
+        matches!(self, Self::Lockstep | Self::Agree(_) | Self::AgreeWhen(..))
+    }
+}
+
+/// The guesses for the loop `id`, which writes `cells`.
+pub fn guess(
+    program: &Program,
+    id: StatementId,
+    cells: &[usize],
+    is_light: bool,
+) -> Vec<Candidate> {
+    let mut guesses = vec![Candidate::Lockstep, Candidate::NoLap];
+    let plain = cells.iter().map(|&cell| Quantity::Atom(Atom::Cell(cell)));
+    guesses.extend(plain.flat_map(|cell| [Candidate::Agree(cell), Candidate::Keep(cell)]));
+    if !is_light {
+        let is_short = |&cell: &usize| program.owner(cell).cells.len() <= MAX_INGREDIENTS / 2;
+        let short = cells.iter().copied().filter(is_short).take(MAX_INGREDIENTS).collect_vec();
+        guess_equations(program, &short, &mut guesses);
+        guess_bounds(program, id, &short, &mut guesses);
+        guess_from_tests(program, id, &short, &mut guesses);
+    }
+    guesses
+}
+
+fn sort(program: &Program, cell: usize) -> Sort {
+    program.owner(cell).element.sort()
+}
+
+fn guess_equations(program: &Program, cells: &[usize], guesses: &mut Vec<Candidate>) {
+    use Operator::{Add, And, Subtract, Xor};
+    for (position, &cell) in cells.iter().enumerate() {
+        let (own, now) = (sort(program, cell), Atom::Cell(cell));
+        let moves =
+            [Subtract, Xor].map(|operator| Quantity::Combined(operator, now, Atom::Entry(cell)));
+        guesses.extend(moves.map(Candidate::Agree));
+        guesses.push(Candidate::Keep(Quantity::Combined(And, now, Atom::Constant(own, 1))));
+        let others = cells[..position].iter().filter(|&&other| sort(program, other) == own);
+        for (&other, operator) in iproduct!(others, [Subtract, Add, Xor]) {
+            let pair = Quantity::Combined(operator, now, Atom::Cell(other));
+            guesses.extend([Candidate::Agree(pair), Candidate::Keep(pair)]);
+        }
+    }
+}
+
+/// The expressions in the loop `id`, those of its guard first.
+fn parts(program: &Program, id: StatementId) -> impl Iterator<Item = ExprId> {
+    let roots = program.extent(id).all().flat_map(|id| program[id].action.expressions());
+    roots.flat_map(|root| program.parts(root)).unique_by(|&part| program[part].class)
+}
+
+fn guess_bounds(program: &Program, id: StatementId, cells: &[usize], guesses: &mut Vec<Candidate>) {
+    let atom = |part: ExprId| match program[part].operation {
+        Operation::Constant(word) => {
+            Some((program[part].sort, Atom::Constant(program[part].sort, word)))
+        }
+        Operation::Read(_, cell) => Some((program[part].sort, Atom::Cell(cell as usize))),
+        _ => None,
+    };
+    let atoms = parts(program, id).filter_map(atom).take(MAX_INGREDIENTS).collect_vec();
+    for &cell in cells.iter().filter(|&&cell| sort(program, cell).width > 1) {
+        let now = Atom::Cell(cell);
+        let limits = atoms.iter().filter(|&&(own, atom)| own == sort(program, cell) && atom != now);
+        for limit in limits.map(|limit| limit.1).chain([Atom::Entry(cell)]) {
+            guesses.extend([Candidate::AtMost(now, limit), Candidate::AtMost(limit, now)]);
+        }
+    }
+}
+
+fn guess_from_tests(
+    program: &Program,
+    id: StatementId,
+    cells: &[usize],
+    guesses: &mut Vec<Candidate>,
+) {
+    let is_test =
+        |&part: &ExprId| program[part].sort == Sort::BOOL && program.reads(part).next().is_some();
+    let tests = parts(program, id).filter(is_test).take(MAX_INGREDIENTS).collect_vec();
+    let annotated = program.statements.iter().filter_map(|statement| match statement.action {
+        Action::Assume(relation) | Action::Assert(relation) => match relation {
+            Relation::Both(value) | Relation::Agree(_, Subject::Value(value)) => Some(value),
+            Relation::Agree(_, Subject::Variable(_)) => None,
+        },
+        _ => None,
+    });
+    for quantity in
+        tests.iter().copied().chain(annotated.take(MAX_INGREDIENTS)).map(Quantity::Expression)
+    {
+        guesses.extend([Candidate::Agree(quantity), Candidate::Keep(quantity)]);
+    }
+    let conditional = iproduct!(&tests, [false, true], cells);
+    guesses
+        .extend(conditional.map(|(&test, truth, &cell)| Candidate::AgreeWhen(test, truth, cell)));
+}

@@ -1,0 +1,84 @@
+//! The possibilistic check of an unrolled program: is there a result of one run that *no* choices
+//! give the other?
+//!
+//! That is a formula with two quantifiers, decided by refinement. The solver proposes inputs and a
+//! result; if some choices of the second run reach that result, those choices become a strategy
+//! that the next proposal must defeat. Plain values would need one step for each value of a mask,
+//! so each strategy is also generalised by solving the outputs for the choices.
+
+use rustc_hash::FxHashMap;
+
+use super::product::Product;
+use super::{Answer, Proof};
+use crate::budget::Exhausted;
+use crate::logic::Term;
+use crate::program::model::Role;
+
+/// A term for each choice of the second run.
+type Strategy = FxHashMap<Term, Term>;
+
+pub fn decide(mut product: Product) -> Result<Option<Answer>, Exhausted> {
+    let (budget, ledger) = (product.budget, product.ledger);
+    let terms = &mut product.prover.terms;
+    let agrees = terms.not(ledger.failed);
+    let finishes_alike = terms.and(ledger.ends[1], agrees);
+    // A run that was cut off might yet have given the result.
+    let matches = terms.or(finishes_alike, ledger.cut[1]);
+    let chosen = product.choices.iter().map(|choice| choice.value[0]);
+    let given: Vec<Term> = product.initial.iter().flatten().copied().chain(chosen).collect();
+    let mut query = vec![ledger.ends[0], ledger.ends[1], ledger.failed];
+    let mut strategies =
+        vec![product.choices.iter().map(|choice| (choice.value[1], choice.value[0])).collect()];
+    loop {
+        for mut strategy in strategies {
+            let succeeds = product.prover.terms.substitute(matches, &mut strategy, budget)?;
+            query.push(product.prover.terms.not(succeeds));
+        }
+        if !product.prover.is_satisfiable(&query, budget)? {
+            return Ok(product.is_complete()?.then_some(Answer::Secure(Proof::Unrolling)));
+        }
+        let (leak, mut reply) = (product.inputs(), vec![matches]);
+        for &input in &given {
+            let value = constant(&mut product, input);
+            reply.push(product.prover.terms.equal(input, value));
+        }
+        if !product.prover.is_satisfiable(&reply, budget)? {
+            return Ok(Some(Answer::Leaks(leak)));
+        }
+        let open: Vec<Term> = product.choices.iter().map(|choice| choice.value[1]).collect();
+        let plain: Strategy =
+            open.into_iter().map(|choice| (choice, constant(&mut product, choice))).collect();
+        strategies = vec![generalise(&mut product, &plain)?, plain];
+    }
+}
+
+/// The value of `term` in the last model, as a term.
+fn constant(product: &mut Product, term: Term) -> Term {
+    let (word, sort) = (product.prover.value(term), product.prover.terms.sort(term));
+    product.prover.terms.constant(sort, word)
+}
+
+/// Any strategy is sound. This one solves each output for a choice, along the branches of the last
+/// model, and leaves the other choices as in `plain`.
+fn generalise(product: &mut Product, plain: &Strategy) -> Result<Strategy, Exhausted> {
+    let (budget, prover) = (product.budget, &mut product.prover);
+    let mut solved: Vec<(Term, Term)> = Vec::new();
+    for cell in product.program.with_role(Role::Public).flat_map(|variable| variable.cells.clone())
+    {
+        let [wanted, mut output] = product.memory[cell];
+        for &step in &solved {
+            output = prover.terms.substitute(output, &mut Strategy::from_iter([step]), budget)?;
+        }
+        let model = prover.model().to_vec();
+        budget.spend(model.len())?;
+        let is_open = |term| plain.contains_key(&term) && solved.iter().all(|step| step.0 != term);
+        let step = prover.terms.solve_for(output, wanted, is_open, |term| model[term.index()] == 1);
+        solved.extend(step);
+    }
+    let mut strategy = plain.clone();
+    for (choice, value) in solved.into_iter().rev() {
+        let value = prover.terms.substitute(value, &mut strategy.clone(), budget)?;
+        strategy.insert(choice, value);
+    }
+    Ok(strategy)
+}

@@ -1,0 +1,388 @@
+//! Symbolic execution of two runs at once.
+//!
+//! The runs share the terms of their public inputs, so whatever they compute alike is one term.
+//! Both go through every statement, each under its own path condition, and the branches of an `if`
+//! are merged after it.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::Leak;
+use super::candidates::Candidate;
+use crate::budget::{Budget, Exhausted};
+use crate::logic::{Operator, Prover, Term};
+use crate::program::dependence::Graph;
+use crate::program::interpreter::Run;
+use crate::program::model::{
+    Action, Block, ExprId, Program, Relation, Role, StatementId, Subject, VariableId,
+};
+use crate::program::symbolic::{self, Memory, Store};
+
+/// A term for each run.
+pub type Pair = [Term; 2];
+
+type Aliases = IndexMap<Term, Term, FxBuildHasher>;
+
+/// Two values that are to be equal, and the cell that holds them, if one does.
+type Equation = (Option<usize>, Pair);
+
+#[derive(Clone, Copy)]
+pub struct Strategy {
+    /// How many rounds with an uncertain guard a loop is unrolled.
+    pub rounds: usize,
+    /// The depth of the induction on a loop that goes on after that; 0 to cut it off instead.
+    pub depth: usize,
+    /// Whether to try only the simplest invariants, and to ask the solver as little as possible.
+    pub is_light: bool,
+    /// The cap on the whole attempt.
+    pub steps: u64,
+}
+
+/// What is known of the two runs so far.
+#[derive(Clone, Copy)]
+pub struct Ledger {
+    /// The run has come out of every loop.
+    pub ends: Pair,
+    /// The runs have met the assumptions.
+    pub assumed: Term,
+    /// They have failed an assertion.
+    pub failed: Term,
+    /// They have parted at a guard that they must take alike.
+    pub misaligned: Term,
+    /// The run was cut off in a loop.
+    pub cut: Pair,
+}
+
+/// One execution of `x := ?`.
+pub struct Choice {
+    pub path: Pair,
+    pub value: Pair,
+}
+
+pub struct Product<'a> {
+    pub program: &'a Program,
+    pub graph: &'a Graph,
+    pub budget: &'a Budget,
+    pub strategy: Strategy,
+    pub prover: Prover,
+    pub memory: Store<Pair>,
+    /// When each run is at the present statement. Elsewhere its values mean nothing.
+    pub path: Pair,
+    pub ledger: Ledger,
+    pub initial: Vec<Pair>,
+    pub choices: Vec<Choice>,
+    /// The invariants that have not been refuted, for each loop that has been summarised.
+    pub candidates: FxHashMap<StatementId, Vec<Candidate>>,
+    /// The loops that unrolling did not finish.
+    pub long_loops: FxHashSet<StatementId>,
+    pub has_summary: bool,
+    /// Whether this pass only looks at how a loop's body moves its variables.
+    pub is_probing: bool,
+    pub has_choice: bool,
+    /// Terms of the second run that are assumed to equal terms of the first, in this block.
+    aliases: Aliases,
+    /// The steps that are left for proving the runs' terms equal on the way.
+    merging_steps: u64,
+}
+
+struct View<'a> {
+    memory: &'a Store<Pair>,
+    aliases: &'a Aliases,
+    run: usize,
+}
+
+impl Memory for View<'_> {
+    fn cell(&self, cell: usize) -> Term {
+        self.memory[cell][self.run]
+    }
+
+    fn alias(&self, term: Term) -> Term {
+        self.aliases.get(&term).copied().unwrap_or(term)
+    }
+}
+
+impl<'a> Product<'a> {
+    /// Both runs, executed to the end.
+    pub fn run(
+        program: &'a Program,
+        graph: &'a Graph,
+        strategy: Strategy,
+        budget: &'a Budget,
+    ) -> Result<Self, Exhausted> {
+        let mut prover = Prover::default();
+        let mut initial = Vec::with_capacity(program.cells);
+        for variable in &program.variables {
+            let (terms, sort) = (&mut prover.terms, variable.element.sort());
+            initial.extend(variable.cells.clone().map(|_| match variable.role {
+                Role::Secret => [terms.input(sort), terms.input(sort)],
+                Role::Public => [terms.input(sort); 2],
+                Role::Local => [terms.constant(sort, 0); 2],
+            }));
+            terms.pay(budget)?;
+        }
+        let (always, never) = (Term::TRUE, Term::FALSE);
+        let mut product = Self {
+            memory: Store::new(initial.clone()),
+            path: [always; 2],
+            ledger: Ledger {
+                ends: [always; 2],
+                assumed: always,
+                failed: never,
+                misaligned: never,
+                cut: [never; 2],
+            },
+            choices: Vec::new(),
+            candidates: FxHashMap::default(),
+            long_loops: FxHashSet::default(),
+            has_summary: false,
+            is_probing: false,
+            has_choice: program.choice().is_some(),
+            aliases: Default::default(),
+            merging_steps: if strategy.is_light { 0 } else { strategy.steps / 2 },
+            program,
+            graph,
+            budget,
+            strategy,
+            prover,
+            initial,
+        };
+        product.block(program.body())?;
+        Ok(product)
+    }
+
+    /// Whether each run has its own choices and its own terms. Otherwise the second repeats the
+    /// choices of the first, which can prove a program with `?` but never refute it.
+    pub fn chooses_freely(&self) -> bool {
+        self.has_choice && self.strategy.depth == 0
+    }
+
+    /// Whether the runs must take the guard of `id` alike.
+    pub fn is_aligned(&self, id: StatementId) -> bool {
+        !self.chooses_freely() && self.graph.is_observed(id)
+    }
+
+    /// That the runs have got here and met the assumptions.
+    pub fn known(&mut self) -> Term {
+        let Ledger { ends, assumed, .. } = self.ledger;
+        self.prover.terms.all([ends[0], ends[1], assumed])
+    }
+
+    /// That the runs are a counterexample.
+    pub fn failure(&mut self) -> Term {
+        let known = self.known();
+        let fails = self.prover.terms.and(known, self.ledger.failed);
+        self.prover.terms.or(fails, self.ledger.misaligned)
+    }
+
+    /// Whether no run was cut off.
+    pub fn is_complete(&mut self) -> Result<bool, Exhausted> {
+        let cut = self.prover.terms.or(self.ledger.cut[0], self.ledger.cut[1]);
+        Ok(!self.prover.is_satisfiable(&[cut], self.budget)?)
+    }
+
+    /// The two runs of the last model.
+    pub fn inputs(&mut self) -> Leak {
+        let model = self.prover.model();
+        [0, 1].map(|run| {
+            let made = self.choices.iter().filter(|choice| model[choice.path[run].index()] == 1);
+            let choices = made.map(|choice| model[choice.value[run].index()]).collect();
+            Run {
+                choices,
+                ..Run::new(self.initial.iter().map(|pair| model[pair[run].index()]).collect())
+            }
+        })
+    }
+
+    /// Whether `condition` is shown, at a fair price, to be impossible in runs that get here.
+    pub fn excludes(&mut self, condition: Term) -> Result<bool, Exhausted> {
+        let query = [self.known(), condition];
+        Ok(self.prover.decide(&query, self.strategy.steps / 8, self.budget)? == Some(false))
+    }
+
+    pub fn both(&mut self, pair: Pair) -> Term {
+        self.prover.terms.and(pair[0], pair[1])
+    }
+
+    pub fn and(&mut self, a: Pair, b: Pair) -> Pair {
+        [0, 1].map(|run| self.prover.terms.and(a[run], b[run]))
+    }
+
+    pub fn not(&mut self, pair: Pair) -> Pair {
+        pair.map(|term| self.prover.terms.not(term))
+    }
+
+    pub fn ite(&mut self, condition: Pair, then: Pair, otherwise: Pair) -> Pair {
+        [0, 1].map(|run| self.prover.terms.ite(condition[run], then[run], otherwise[run]))
+    }
+
+    /// Records that each run that is here meets its `condition`, or else does not terminate.
+    pub fn require(&mut self, condition: Pair) {
+        let holds = [0, 1].map(|run| self.prover.terms.implies(self.path[run], condition[run]));
+        self.ledger.ends = self.and(self.ledger.ends, holds);
+    }
+
+    pub fn evaluate(&mut self, root: ExprId) -> Result<Pair, Exhausted> {
+        let mut value = |run| {
+            let view = View { memory: &self.memory, aliases: &self.aliases, run };
+            symbolic::evaluate(self.program, root, &view, &mut self.prover.terms, self.budget)
+        };
+        Ok([value(0)?, value(1)?])
+    }
+
+    /// Gives both runs the first one's term if the two are equal. Left to the end, the solver
+    /// would have to prove equal all that is computed from them, which it often cannot.
+    pub fn merge(&mut self, mut pair: Pair, is_final: bool) -> Result<Pair, Exhausted> {
+        if pair[0] == pair[1] || self.merging_steps == 0 || self.is_probing || self.chooses_freely()
+        {
+            return Ok(pair);
+        }
+        let (start, known, budget) = (self.budget.spent(), self.known(), self.budget);
+        let differ = self.prover.terms.binary(Operator::Unequal, pair[0], pair[1]);
+        let steps = self.merging_steps.min(self.strategy.steps / 12);
+        match self.prover.decide(&[known, self.path[1], differ], steps, budget)? {
+            Some(false) => pair[1] = pair[0],
+            None if is_final => {
+                let mut split = |term| self.prover.by_cases(term, &[known], budget);
+                pair = budget
+                    .capped(self.merging_steps, || Ok([split(pair[0])?, split(pair[1])?]))?
+                    .unwrap_or(pair);
+            }
+            _ => {}
+        }
+        self.merging_steps = self.merging_steps.saturating_sub(budget.spent() - start);
+        Ok(pair)
+    }
+
+    /// The value of the guard of `id`.
+    pub fn guard(&mut self, id: StatementId, guard: ExprId) -> Result<Pair, Exhausted> {
+        let value = self.evaluate(guard)?;
+        let value = self.merge(value, false)?;
+        if !self.is_aligned(id) {
+            return Ok(value);
+        }
+        let known = self.known();
+        let terms = &mut self.prover.terms;
+        let differ = terms.binary(Operator::Unequal, value[0], value[1]);
+        let parts = terms.all([known, self.path[0], differ]);
+        self.ledger.misaligned = terms.or(self.ledger.misaligned, parts);
+        Ok([value[0]; 2])
+    }
+
+    pub fn block(&mut self, block: Block) -> Result<(), Exhausted> {
+        let outer_aliases = self.aliases.len();
+        for id in self.program.steps(block) {
+            match self.program[id].action {
+                Action::Assign { target, index, value } => self.assign(target, index, value)?,
+                Action::If { guard, .. } => self.branch(id, guard)?,
+                Action::While { guard } => self.repeat(id, guard)?,
+                Action::Assume(relation) if !self.is_probing => self.assume(relation)?,
+                Action::Assert(relation) if !self.is_probing => self.assert(relation)?,
+                _ => {}
+            }
+            self.prover.terms.pay(self.budget)?;
+        }
+        self.aliases.truncate(outer_aliases);
+        Ok(())
+    }
+
+    fn assign(
+        &mut self,
+        target: VariableId,
+        index: Option<ExprId>,
+        value: Option<ExprId>,
+    ) -> Result<(), Exhausted> {
+        let variable = &self.program[target];
+        let index = index.map(|index| self.evaluate(index)).transpose()?;
+        let value = match value {
+            Some(value) => self.evaluate(value).and_then(|value| self.merge(value, false))?,
+            None => {
+                let mut value = [(); 2].map(|()| self.prover.terms.input(variable.element.sort()));
+                if !self.chooses_freely() && self.path[0] == self.path[1] {
+                    value[1] = value[0];
+                }
+                self.choices.push(Choice { path: self.path, value });
+                value
+            }
+        };
+        for run in [0, 1] {
+            let terms = &mut self.prover.terms;
+            for (cell, is_hit) in symbolic::elements(variable, index.map(|index| index[run]), terms)
+            {
+                let mut pair = self.memory[cell];
+                pair[run] = terms.ite(is_hit, value[run], pair[run]);
+                self.memory.set(cell, pair);
+            }
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, id: StatementId, guard: ExprId) -> Result<(), Exhausted> {
+        let (guard, outer) = (self.guard(id, guard)?, self.path);
+        let mut side = |truth| {
+            let taken = if truth { guard } else { self.not(guard) };
+            self.path = self.and(outer, taken);
+            let mark = self.memory.mark();
+            if self.path != [Term::FALSE; 2] {
+                self.block(self.program.branch(id, truth))?;
+            }
+            Ok(self.memory.undo(mark))
+        };
+        let (then, otherwise) = (side(true)?, side(false)?);
+        self.path = outer;
+        for (cell, then, otherwise) in self.memory.after_either(then, otherwise) {
+            let value = self.ite(guard, then, otherwise);
+            let value = self.merge(value, false)?;
+            self.memory.set(cell, value);
+        }
+        Ok(())
+    }
+
+    /// When `relation` applies, and the values that it says are equal.
+    fn equations(&mut self, relation: Relation) -> Result<(Term, Vec<Equation>), Exhausted> {
+        let (condition, subject) = match relation {
+            Relation::Both(condition) => {
+                let holds = self.evaluate(condition)?;
+                return Ok((Term::TRUE, holds.map(|holds| (None, [Term::TRUE, holds])).into()));
+            }
+            Relation::Agree(condition, subject) => (condition, subject),
+        };
+        let applies =
+            condition.map_or(Ok([Term::TRUE; 2]), |condition| self.evaluate(condition))?;
+        let pairs = match subject {
+            Subject::Value(value) => vec![(None, self.evaluate(value)?)],
+            Subject::Variable(variable) => self.program[variable]
+                .cells
+                .clone()
+                .map(|cell| (Some(cell), self.memory[cell]))
+                .collect(),
+        };
+        Ok((self.both(applies), pairs))
+    }
+
+    fn assume(&mut self, relation: Relation) -> Result<(), Exhausted> {
+        let (applies, pairs) = self.equations(relation)?;
+        for (cell, [first, second]) in pairs {
+            let terms = &mut self.prover.terms;
+            let (premise, equal) = (terms.and(self.path[0], applies), terms.equal(first, second));
+            let holds = terms.implies(premise, equal);
+            self.ledger.assumed = terms.and(self.ledger.assumed, holds);
+            cell.inspect(|&cell| self.memory.set(cell, [first, terms.ite(applies, first, second)]));
+            if applies == Term::TRUE && terms.value(second).is_none() {
+                self.aliases.entry(second).or_insert(first);
+            }
+        }
+        Ok(())
+    }
+
+    fn assert(&mut self, relation: Relation) -> Result<(), Exhausted> {
+        let (applies, pairs) = self.equations(relation)?;
+        for (_, pair) in pairs {
+            let [first, second] = self.merge(pair, true)?;
+            let terms = &mut self.prover.terms;
+            let differ = terms.binary(Operator::Unequal, first, second);
+            let fails = terms.all([self.path[0], applies, differ]);
+            self.ledger.failed = terms.or(self.ledger.failed, fails);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Loops of the product, one round after another.
+
+use std::collections::BTreeMap;
+
+use super::product::{Pair, Product};
+use crate::budget::Exhausted;
+use crate::logic::Term;
+use crate::program::model::{ExprId, StatementId};
+
+/// Where induction can take over, a loop is unrolled this many times longer if its guard is certain.
+const CERTAIN_ROUNDS: usize = 16;
+
+/// Up to this round the solver is asked each time whether a run goes on, and later at powers of two.
+const EAGER_ROUNDS: usize = 70;
+
+impl Product<'_> {
+    pub fn repeat(&mut self, id: StatementId, guard: ExprId) -> Result<(), Exhausted> {
+        if self.is_probing {
+            return self.forget_writes(id).map(drop);
+        }
+        if self.strategy.depth == 0 {
+            return self.unroll(id, guard).map(drop);
+        }
+        if self.strategy.rounds > 0 && !self.long_loops.contains(&id) {
+            let (ledger, mark) = (self.ledger, self.memory.mark());
+            let is_finished = self.unroll(id, guard)?;
+            let changes = self.memory.undo(mark);
+            if is_finished {
+                changes.into_iter().for_each(|(cell, value)| self.memory.set(cell, value));
+                return Ok(());
+            }
+            self.ledger = ledger;
+            self.long_loops.insert(id);
+        }
+        self.summarise(id, guard)
+    }
+
+    /// Unrolls a loop, and tells whether it is known that no run was cut off.
+    ///
+    /// The memory is that of the runs that are still going, in which a counter stays a constant.
+    /// What each cell holds once a run has left is kept beside it.
+    fn unroll(&mut self, id: StatementId, guard: ExprId) -> Result<bool, Exhausted> {
+        let (outer, whole, limit) = (self.path, self.memory.mark(), self.strategy.rounds);
+        let mut results = BTreeMap::<usize, Pair>::new();
+        let (mut going, mut rounds, mut uncertain) = ([Term::TRUE; 2], 0, 0_usize);
+        let is_finished = loop {
+            let (value, before) = (self.guard(id, guard)?, going);
+            going = self.and(going, value);
+            self.path = self.and(outer, going);
+            rounds += 1;
+            uncertain += usize::from(going != before);
+            let is_over =
+                uncertain > limit || self.strategy.depth > 0 && rounds > CERTAIN_ROUNDS * limit;
+            let asks = going != before
+                && (is_over || uncertain <= EAGER_ROUNDS || uncertain.is_power_of_two());
+            let either = self.prover.terms.or(self.path[0], self.path[1]);
+            if either == Term::FALSE || asks && self.excludes(either)? {
+                break true;
+            }
+            if is_over {
+                self.cut_off();
+                break false;
+            }
+            let mark = self.memory.mark();
+            self.block(self.program.branch(id, true))?;
+            let changes = self.memory.undo(mark);
+            if changes.is_empty() {
+                // A run that has got here will do the same for ever.
+                self.require([Term::FALSE; 2]);
+                break true;
+            }
+            for (cell, value) in changes {
+                let result = results.entry(cell).or_insert(self.memory[cell]);
+                *result = self.ite(going, value, *result);
+                self.memory.set(cell, value);
+            }
+        };
+        self.path = outer;
+        self.memory.undo(whole);
+        for (cell, value) in results {
+            let value = self.merge(value, false)?;
+            self.memory.set(cell, value);
+        }
+        Ok(is_finished)
+    }
+
+    fn cut_off(&mut self) {
+        for run in [0, 1] {
+            let terms = &mut self.prover.terms;
+            let is_here = terms.all([self.ledger.ends[run], self.ledger.assumed, self.path[run]]);
+            self.ledger.cut[run] = terms.or(self.ledger.cut[run], is_here);
+        }
+        self.require([Term::FALSE; 2]);
+    }
+}

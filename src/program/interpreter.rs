@@ -1,0 +1,158 @@
+//! What a program means: the interpreter, against which every analysis is tested and in which
+//! every leak is replayed.
+
+use std::collections::VecDeque;
+
+use super::model::{Action, ExprId, Operation, Program, StatementId};
+use crate::budget::{Budget, Exhausted};
+
+/// A run in progress.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Run {
+    pub at: StatementId,
+    pub memory: Vec<u64>,
+    /// The values that `?` will give; zero once they are used up.
+    pub choices: VecDeque<u64>,
+}
+
+impl Run {
+    pub fn new(memory: Vec<u64>) -> Self {
+        Self { memory, ..Self::default() }
+    }
+}
+
+pub struct Interpreter<'a> {
+    pub program: &'a Program,
+    pub budget: &'a Budget,
+    /// The value that each expression had when it was last evaluated.
+    values: Vec<u64>,
+    /// Expressions evaluated since the budget was last charged.
+    unpaid: usize,
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(program: &'a Program, budget: &'a Budget) -> Self {
+        Self { program, budget, values: vec![0; program.expressions.len()], unpaid: 0 }
+    }
+
+    /// The value that `part` had when it, or an expression around it, was last evaluated.
+    #[inline]
+    pub fn last(&self, part: ExprId) -> u64 {
+        self.values[part.index()]
+    }
+
+    /// Likewise, as an integer.
+    #[inline]
+    pub fn last_integer(&self, part: ExprId) -> i128 {
+        self.program[part].sort.integer(self.last(part))
+    }
+
+    pub fn evaluate(&mut self, root: ExprId, memory: &[u64]) -> u64 {
+        let program = self.program;
+        let first = program[root].first.index();
+        let parts = &program.expressions[first..=root.index()];
+        self.unpaid += parts.len();
+        for (offset, part) in parts.iter().enumerate() {
+            self.values[first + offset] = match part.operation {
+                Operation::Constant(word) => word,
+                Operation::Read(_, cell) => memory[cell as usize],
+                Operation::Element(array, index) => {
+                    program[array].cell(self.last_integer(index)).map_or(0, |cell| memory[cell])
+                }
+                Operation::Negate(a) => part.sort.wrap(-self.last_integer(a)),
+                Operation::Abs(a) => part.sort.wrap(self.last_integer(a).abs()),
+                Operation::Not(a) => self.last(a) ^ 1,
+                Operation::Cast(a) => part.sort.wrap(self.last_integer(a)),
+                Operation::Binary(operator, sort, a, b) => {
+                    operator.apply(sort, self.last(a), self.last(b))
+                }
+                Operation::Choose(condition, a, b) => {
+                    self.last(if self.last(condition) == 1 { a } else { b })
+                }
+            };
+        }
+        self.last(root)
+    }
+
+    pub fn holds(&mut self, condition: ExprId, memory: &[u64]) -> bool {
+        self.evaluate(condition, memory) == 1
+    }
+
+    /// Counts work that is like evaluating `count` expressions.
+    pub fn charge(&mut self, count: usize) {
+        self.unpaid += count;
+    }
+
+    /// Charges the budget for a statement and what it evaluated.
+    #[inline]
+    pub fn pay(&mut self) -> Result<(), Exhausted> {
+        self.budget.spend(1 + std::mem::take(&mut self.unpaid) / 8)
+    }
+
+    /// The cell and the value of the assignment at `run`, unless it writes outside its array.
+    #[inline]
+    pub fn effect(&mut self, run: &mut Run) -> Option<(usize, u64)> {
+        let Action::Assign { target, index, value } = self.program[run.at].action else {
+            return None;
+        };
+        let variable = &self.program[target];
+        let word = match value {
+            Some(value) => self.evaluate(value, &run.memory),
+            None => run.choices.pop_front().unwrap_or(0),
+        };
+        let Some(index) = index else {
+            return Some((variable.cells.start, word));
+        };
+        self.evaluate(index, &run.memory);
+        Some((variable.cell(self.last_integer(index))?, word))
+    }
+
+    /// Runs one assignment or one guard. A single run passes `assume` and `assert` by.
+    #[inline]
+    pub fn step(&mut self, run: &mut Run) -> Result<(), Exhausted> {
+        let statement = &self.program[run.at];
+        run.at = match statement.action.guard() {
+            Some(guard) => statement.branches[self.evaluate(guard, &run.memory) as usize],
+            None => {
+                if let Some((cell, word)) = self.effect(run) {
+                    run.memory[cell] = word;
+                }
+                statement.next
+            }
+        };
+        self.pay()
+    }
+
+    /// Runs to the end of the program, or of the budget.
+    pub fn finish(&mut self, run: &mut Run) -> Result<(), Exhausted> {
+        while run.at != self.program.body().end {
+            self.step(run)?;
+        }
+        Ok(())
+    }
+
+    /// Runs until `stops` is true of the next statement. Gives false if the run comes back to a
+    /// state that it has been in, which Brent's method notices with one saved state.
+    pub fn run_until(
+        &mut self,
+        run: &mut Run,
+        stops: impl Fn(StatementId) -> bool,
+    ) -> Result<bool, Exhausted> {
+        let (mut saved, mut jumps) = (None, 0_u64);
+        while !stops(run.at) {
+            let from = run.at;
+            self.step(run)?;
+            if run.at <= from {
+                self.budget.spend(run.memory.len() / 16)?;
+                if saved.as_ref() == Some(run) {
+                    return Ok(false);
+                }
+                jumps += 1;
+                if jumps >= 4 && jumps.is_power_of_two() {
+                    saved = Some(run.clone());
+                }
+            }
+        }
+        Ok(true)
+    }
+}

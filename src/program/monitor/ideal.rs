@@ -1,0 +1,117 @@
+//! The ideal monitor, which carries the minor runs themselves.
+
+use super::{Error, Observer, Stop, agreements, step};
+use crate::budget::{Budget, Exhausted};
+use crate::diagnostic::Diagnostic;
+use crate::program::compose::Inputs;
+use crate::program::dependence::Graph;
+use crate::program::interpreter::{Interpreter, Run};
+use crate::program::model::{Action, Block, ExprId, Program, Role, StatementId};
+
+/// The most bits of secret input, each of which doubles the minor runs.
+pub const MAX_SECRET_BITS: u32 = 20;
+
+pub struct Monitor<'a, 'o> {
+    interpreter: Interpreter<'a>,
+    /// All at the statement of the major run.
+    minors: Vec<Run>,
+    observer: Observer<'o>,
+}
+
+impl<'a, 'o> Monitor<'a, 'o> {
+    pub fn new(
+        program: &'a Program,
+        major: &Run,
+        observer: Observer<'o>,
+        budget: &'a Budget,
+    ) -> Result<Self, Error> {
+        let secrets = Inputs::new(program, &Graph::new(program, budget)?, Role::Secret);
+        if secrets.bits() > MAX_SECRET_BITS {
+            let message = format!(
+                "the secrets of `{}` have {} bits, and the ideal monitor takes at most {MAX_SECRET_BITS}",
+                program.name,
+                secrets.bits()
+            );
+            let error = Diagnostic::error("E0513", program.span, message);
+            return Err(Error::Refused(
+                error.with_help("use narrower types, or `--untaken intervals`"),
+            ));
+        }
+        budget.reserve((size_of::<Run>() + 8 * program.cells) << secrets.bits())?;
+        let minors = secrets.all(&major.memory).map(Run::new).collect();
+        Ok(Self { interpreter: Interpreter::new(program, budget), minors, observer })
+    }
+
+    pub fn run(mut self, major: &mut Run) -> Result<(), Stop> {
+        self.block(self.interpreter.program.body(), major)
+    }
+
+    fn report(&mut self, id: StatementId, outcome: Option<bool>, major: &Run) {
+        let program = self.interpreter.program;
+        if let Some(observer) = &mut self.observer {
+            let is_agreed = |cell: usize| {
+                self.minors.iter().all(|minor| minor.memory[cell] == major.memory[cell])
+            };
+            observer(step(program, id, outcome, agreements(program, is_agreed)));
+        }
+    }
+
+    fn block(&mut self, block: Block, major: &mut Run) -> Result<(), Stop> {
+        let program = self.interpreter.program;
+        for id in program.steps(block) {
+            let interpreter = &mut self.interpreter;
+            interpreter.budget.spend(self.minors.len())?;
+            match program[id].action {
+                Action::If { guard, .. } | Action::While { guard } => {
+                    self.branch(id, guard, major)?
+                }
+                Action::Assume(relation) if interpreter.relates(relation, [&major.memory; 2]) => {
+                    self.minors.retain(|minor| {
+                        interpreter.relates(relation, [&major.memory, &minor.memory])
+                    });
+                }
+                Action::Assert(relation)
+                    if self.minors.iter().chain([&*major]).all(|minor| {
+                        interpreter.relates(relation, [&major.memory, &minor.memory])
+                    }) => {}
+                Action::Assume(_) | Action::Assert(_) => return Err(Stop::At(id)),
+                Action::Assign { .. } | Action::Skip => {
+                    for run in self.minors.iter_mut().chain([&mut *major]) {
+                        run.at = id;
+                        interpreter.step(run)?;
+                    }
+                }
+            }
+            self.report(id, None, major);
+        }
+        Ok(())
+    }
+
+    /// The minor runs that go the other way finish the statement unwatched, and rejoin after it.
+    fn branch(&mut self, id: StatementId, guard: ExprId, major: &mut Run) -> Result<(), Stop> {
+        let (program, mut parted) = (self.interpreter.program, Vec::new());
+        loop {
+            let truth = self.interpreter.holds(guard, &major.memory);
+            self.interpreter.pay()?;
+            let others = self
+                .minors
+                .extract_if(.., |minor| self.interpreter.holds(guard, &minor.memory) != truth);
+            for minor in others.collect::<Vec<_>>() {
+                parted.extend(self.finish(id, minor)?);
+            }
+            self.report(id, Some(truth), major);
+            self.block(program.branch(id, truth), major)?;
+            if !truth || matches!(program[id].action, Action::If { .. }) {
+                self.minors.append(&mut parted);
+                return Ok(());
+            }
+        }
+    }
+
+    /// `minor` after the statement `id`, unless it never gets there.
+    fn finish(&mut self, id: StatementId, mut minor: Run) -> Result<Option<Run>, Exhausted> {
+        let next = self.interpreter.program[id].next;
+        minor.at = id;
+        Ok(self.interpreter.run_until(&mut minor, |at| at == next)?.then_some(minor))
+    }
+}

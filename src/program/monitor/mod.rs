@@ -1,0 +1,157 @@
+//! Run-time monitors, after Assaf and Naumann's *Calculational Design of Information Flow
+//! Monitors*. A monitor runs the program once, the *major* run, and keeps track of the *minor* runs
+//! that an observer could not yet tell from it. It releases the results only if all of those agree.
+
+mod formulas;
+mod hybrid;
+mod ideal;
+
+use super::dependence::Graph;
+use super::interpreter::{Interpreter, Run};
+use super::model::{Program, Role, StatementId, Variable};
+use crate::budget::{Budget, Exhausted};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+
+/// What a monitor concludes about the runs that take the other branch of a secret guard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Untaken {
+    /// Nothing: every agreement is lost
+    Top,
+    /// They leave alone the variables that the branch does not assign
+    Modified,
+    /// What an interval analysis of the branch shows, from the values that all runs share
+    #[default]
+    Intervals,
+    /// Everything, by running them all; for small types
+    Ideal,
+}
+
+/// What a monitor knows after one statement.
+pub struct Step {
+    /// The statement.
+    pub span: Span,
+    /// Its text, and what it did.
+    pub text: String,
+    /// The formulas that hold between the major run and every minor one.
+    pub formulas: Vec<String>,
+}
+
+/// Is told of each step, for a trace.
+pub type Observer<'a> = Option<&'a mut dyn FnMut(Step)>;
+
+/// How a monitored run ended.
+#[derive(Debug)]
+pub enum Outcome {
+    /// With this memory, whose public part may be shown.
+    Released(Vec<u64>),
+    /// At an assertion that may fail, or an assumption that the run itself does not meet.
+    Withheld(Diagnostic),
+}
+
+/// Why a monitor came to no outcome.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It cannot run this program.
+    #[error("{}", .0.message)]
+    Refused(Diagnostic),
+    /// The budget ran out.
+    #[error(transparent)]
+    Exhausted(#[from] Exhausted),
+}
+
+/// Why a monitor leaves a block early.
+enum Stop {
+    At(StatementId),
+    Exhausted(Exhausted),
+}
+
+impl From<Exhausted> for Stop {
+    fn from(exhausted: Exhausted) -> Self {
+        Stop::Exhausted(exhausted)
+    }
+}
+
+/// A memory of zeros, and the inputs of `program` whose values may matter.
+pub fn inputs<'a>(
+    program: &'a Program,
+    budget: &Budget,
+) -> Result<(Vec<u64>, Vec<&'a Variable>), Exhausted> {
+    let graph = Graph::new(program, budget)?;
+    let needed =
+        program.variable_ids().filter(|&id| graph.is_input(id) && program[id].role != Role::Local);
+    Ok((vec![0; program.cells], needed.map(|id| &program[id]).collect()))
+}
+
+/// Runs `program` from `memory`, under the monitor for `untaken` or under none.
+pub fn run(
+    program: &Program,
+    memory: Vec<u64>,
+    untaken: Option<Untaken>,
+    observer: Observer,
+    budget: &Budget,
+) -> Result<Outcome, Error> {
+    if let Some(choice) = program.choice() {
+        let error =
+            Diagnostic::error("E0513", choice, "a program with `?` has no single run to monitor");
+        return Err(Error::Refused(
+            error.with_help("declare the value as an input, or use `ifpc verify`"),
+        ));
+    }
+    let mut major = Run::new(memory);
+    let ended = match untaken {
+        None => Interpreter::new(program, budget).finish(&mut major).map_err(Stop::from),
+        Some(Untaken::Ideal) => {
+            ideal::Monitor::new(program, &major, observer, budget)?.run(&mut major)
+        }
+        Some(untaken) => hybrid::Monitor::new(program, untaken, observer, budget).run(&mut major),
+    };
+    match ended {
+        Ok(()) => Ok(Outcome::Released(major.memory)),
+        Err(Stop::At(id)) => {
+            Ok(Outcome::Withheld(withheld(program, id, untaken == Some(Untaken::Ideal))))
+        }
+        Err(Stop::Exhausted(exhausted)) => Err(exhausted.into()),
+    }
+}
+
+fn withheld(program: &Program, id: StatementId, is_exact: bool) -> Diagnostic {
+    let (span, may) = (program[id].span, if is_exact { "would" } else { "might" });
+    let reason = match (program.output(id), program[id].action) {
+        (Some(variable), _) => {
+            format!("another secret {may} give `{}` another value", variable.name)
+        }
+        (None, super::model::Action::Assume(_)) => {
+            "this run does not meet an assumption".to_owned()
+        }
+        (None, _) => format!("another run {may} fail this assertion"),
+    };
+    Diagnostic::error("E0514", span, format!("the results are withheld: {reason}"))
+}
+
+/// A statement in a trace. `outcome` is the value of its guard, and `None` stands for its end.
+fn step(program: &Program, id: StatementId, outcome: Option<bool>, formulas: Vec<String>) -> Step {
+    let (span, text) = super::report::label(program, super::dependence::Node::Statement(id));
+    let text = match (program[id].action.guard(), outcome) {
+        (Some(_), Some(truth)) => format!("{text}: {truth}"),
+        (Some(_), None) => format!("end of {text}"),
+        (None, _) => text,
+    };
+    Step { span, text, formulas }
+}
+
+/// `agree(x)` for each variable or, in an array, each element of which `is_agreed` is true.
+fn agreements(program: &Program, is_agreed: impl Fn(usize) -> bool) -> Vec<String> {
+    let names = program.variables.iter().flat_map(|variable| {
+        match variable.cells.clone().all(&is_agreed) {
+            true => vec![variable.name.clone()],
+            false => variable
+                .cells
+                .clone()
+                .filter(|&cell| is_agreed(cell))
+                .map(|cell| variable.cell_name(cell))
+                .collect(),
+        }
+    });
+    names.map(|name| format!("agree({name})")).collect()
+}

@@ -1,0 +1,165 @@
+//! `noninterferent(P)`: the methods, from cheap to dear.
+
+use std::fmt;
+
+use super::compose::{self, Answer, Leak, Proof};
+use super::dependence::{Graph, paths, slicing};
+use super::model::{Action, Program, StatementId};
+use super::report;
+use crate::budget::{Budget, Exhausted};
+use crate::diagnostic::Diagnostic;
+use crate::outcome::Finding;
+
+/// The steps that path conditions may take among the other methods, and alone. Each is a fixed
+/// number, and one more for each unit of the program's size.
+const PATH_STEPS: [(u64, u64); 2] = [(200_000, 100), (100_000_000, 2000)];
+
+/// Likewise for slicing.
+const SLICING_STEPS: (u64, u64) = (20_000_000, 3000);
+
+/// A way to decide `noninterferent(P)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Method {
+    /// Look for a path from a secret in the program dependence graph
+    Pdg,
+    /// Also ask whether the guards along such a path can hold together
+    Paths,
+    /// Follow critical executions with constants and intervals
+    Slicing,
+    /// Reason about the values in two runs; the only method that finds leaks
+    SelfComposition,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            Method::Pdg => "pdg",
+            Method::Paths => "paths",
+            Method::Slicing => "slicing",
+            Method::SelfComposition => "self-composition",
+        })
+    }
+}
+
+/// What the methods came to.
+pub(super) enum Decision {
+    Secure(Method, Option<Proof>),
+    Leaks(Leak),
+    /// Neither. The method may have run out of steps before it could say.
+    Alarm {
+        sink: Option<StatementId>,
+        is_unfinished: bool,
+    },
+}
+
+/// Decides whether `program` is noninterferent, by `method` alone or by each in turn.
+pub fn verify(program: &Program, method: Option<Method>, budget: &Budget) -> Finding {
+    let graph = match Graph::new(program, budget) {
+        Ok(graph) => graph,
+        Err(exhausted) => return report::stopped(program, None, exhausted),
+    };
+    budget.note(|| {
+        format!(
+            "dependence graph: {} nodes for {} statements",
+            graph.nodes.len(),
+            program.statements.len()
+        )
+    });
+    let finding = decide(program, &graph, method, budget).and_then(|decision| match decision {
+        Decision::Secure(method, proof) => {
+            // The proof stands even if nothing is left for this.
+            let is_vacuous = compose::is_vacuous(program, &graph, budget).unwrap_or(false);
+            Ok(report::secure(program, method, proof, is_vacuous))
+        }
+        Decision::Leaks(leak) => report::leak(program, &graph, &leak, budget),
+        Decision::Alarm { sink, is_unfinished } => {
+            Ok(report::alarm(program, &graph, method, sink, is_unfinished))
+        }
+    });
+    finding.unwrap_or_else(|exhausted| report::stopped(program, Some(&graph), exhausted))
+}
+
+pub(super) fn decide(
+    program: &Program,
+    graph: &Graph,
+    only: Option<Method>,
+    budget: &Budget,
+) -> Result<Decision, Exhausted> {
+    let uses = |method| only.is_none_or(|only| only == method);
+    let (mut sink, mut is_unfinished) = (graph.alarm(program), false);
+    if sink.is_none() && only != Some(Method::SelfComposition) {
+        // The next two methods only ever rule out paths of the graph.
+        return Ok(Decision::Secure(only.unwrap_or(Method::Pdg), None));
+    }
+    if uses(Method::SelfComposition)
+        && let Some(leak) = compose::test_briefly(program, graph, budget)?
+    {
+        return simplified(leak, program, graph, budget);
+    }
+    type Refinement = fn(&Program, &Graph, &Budget) -> Result<Option<StatementId>, Exhausted>;
+    let refinements: [(Method, Refinement, _); 2] = [
+        (Method::Paths, paths::alarm, PATH_STEPS[usize::from(only.is_some())]),
+        (Method::Slicing, slicing::alarm, SLICING_STEPS),
+    ];
+    for (method, refine, (fixed, each)) in refinements.into_iter().filter(|entry| uses(entry.0)) {
+        let start = budget.spent();
+        let answer =
+            budget.capped(fixed + each * program.size(), || refine(program, graph, budget))?;
+        budget.note(|| format!("{method} took {} steps", budget.spent() - start));
+        match answer {
+            Some(None) => return Ok(Decision::Secure(method, None)),
+            Some(alarm) => sink = alarm,
+            None => is_unfinished = true,
+        }
+    }
+    if uses(Method::SelfComposition) {
+        match compose::decide(program, graph, budget)? {
+            Some(Answer::Secure(proof)) => {
+                return Ok(Decision::Secure(Method::SelfComposition, Some(proof)));
+            }
+            Some(Answer::Leaks(leak)) => return simplified(leak, program, graph, budget),
+            None => is_unfinished = true,
+        }
+    }
+    Ok(Decision::Alarm { sink, is_unfinished })
+}
+
+fn simplified(
+    mut leak: Leak,
+    program: &Program,
+    graph: &Graph,
+    budget: &Budget,
+) -> Result<Decision, Exhausted> {
+    if program.choice().is_none() {
+        compose::simplify(&mut leak, program, graph, budget)?;
+    }
+    Ok(Decision::Leaks(leak))
+}
+
+/// Refuses a program unless two runs are proved to take alike each guard around an annotation.
+/// Otherwise an `assume` in one run would have no counterpart in the other.
+pub(super) fn check_alignment(program: &Program, budget: &Budget) -> Result<(), Diagnostic> {
+    let Some(first) = program.body().all().find(|&id| program[id].is_aligned) else {
+        return Ok(());
+    };
+    let mut guards_only = program.clone();
+    for statement in &mut guards_only.statements {
+        if let Action::Assert(_) = statement.action {
+            statement.action = Action::Skip;
+        }
+    }
+    let attempt = || {
+        Ok(match decide(&guards_only, &Graph::new(&guards_only, budget)?, None, budget)? {
+            Decision::Secure(..) => None,
+            Decision::Leaks(leak) => {
+                Some((report::failure(&guards_only, &leak, budget)?.unwrap_or(first), Some(leak)))
+            }
+            Decision::Alarm { sink, .. } => Some((sink.unwrap_or(first), None)),
+        })
+    };
+    let found: Result<_, Exhausted> = attempt();
+    match found.unwrap_or(Some((first, None))) {
+        None => Ok(()),
+        Some((guard, leak)) => Err(report::misalignment(program, guard, leak.as_ref())),
+    }
+}
