@@ -1,6 +1,7 @@
 //! Checks whether someone who watches a system can learn its secret.
 
 mod index;
+mod printable;
 
 pub mod budget;
 pub mod diagnostic;

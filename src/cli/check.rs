@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use super::options::Format;
 use super::{Failure, Status, output};
-use crate::budget::{Budget, Limits};
+use crate::budget::Limits;
 use crate::diagnostic::Diagnostic;
 use crate::memory;
 use crate::outcome::Report;
 use crate::source::Disk;
+use crate::verify::{self, Options};
 
-/// Look for errors of syntax, names and kinds, and decide nothing
+/// Look for errors in some models, without deciding their properties
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ifpc check --format short *.ifp")]
 pub(super) struct Arguments {
@@ -25,10 +26,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
     let limits = Limits { memory: Some(memory::default_limit()), ..Limits::default() };
-    let check = |file: &PathBuf| {
-        let checked = crate::check::check(&Disk, file, None, &Budget::new(&limits));
-        Report { sources: checked.sources, diagnostics: checked.diagnostics, outcomes: Vec::new() }
-    };
+    let options = Options { limits, ..Options::default() };
+    let check = |file: &PathBuf| verify::check(&Disk, file, &options);
     let reports: Vec<_> = arguments.files.iter().map(check).collect();
     output::print_diagnostics(arguments.format, &reports)?;
     let has_errors = reports.iter().flat_map(Report::all_diagnostics).any(Diagnostic::is_error);

@@ -1,6 +1,7 @@
 //! The `ifpc` command. Each subcommand has a file with its `Arguments` and its `run`.
 
 mod check;
+mod doc;
 mod draw;
 mod eval;
 mod export;
@@ -35,6 +36,7 @@ enum Command {
     Monitor(monitor::Arguments),
     Fmt(fmt::Arguments),
     Lsp(lsp::Arguments),
+    Doc(doc::Arguments),
     /// Print a script that completes ifpc's commands in a shell
     #[command(
         after_help = "Example:\n  ifpc completions bash > ~/.local/share/bash-completion/completions/ifpc"
@@ -99,6 +101,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Monitor(arguments) => monitor::run(arguments),
         Command::Fmt(arguments) => fmt::run(arguments),
         Command::Lsp(arguments) => lsp::run(arguments),
+        Command::Doc(arguments) => doc::run(arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "ifpc", &mut script);

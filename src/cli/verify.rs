@@ -56,6 +56,10 @@ pub(super) struct ResultOptions {
     /// Say what was built and where the time went
     #[arg(long)]
     stats: bool,
+
+    /// Show the invariant that proves a property of a workflow
+    #[arg(long)]
+    invariant: bool,
 }
 
 /// Insists on the extension, so that `--report *.ifp` cannot overwrite a model.
@@ -85,6 +89,7 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn start(results: &'a ResultOptions, mut options: Options) -> Self {
         options.limits.stats = results.stats;
+        options.invariants = results.invariant;
         options.pictures = results.report.is_some();
         stop_on_ctrl_c(options.limits.interrupt.clone());
         let progress = Progress::start(&options.limits);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::svg::{HIGHLIGHT, SECRET};
 use super::{Direction, Edge, Graph, Line, Node, Shape};
-use crate::report::terminal::safe;
+use crate::printable::safe;
 
 /// The DOT source of `graph`, with its labels whole.
 pub fn dot(graph: &Graph) -> String {

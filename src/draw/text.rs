@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use unicode_width::UnicodeWidthChar;
 
 use super::geometry::{Point, point};
-use crate::report::terminal::{clipped, safe};
+use crate::printable::{clipped, safe};
 
 /// The fonts, which all have Helvetica's widths.
 pub(super) const FONTS: &str = "Helvetica, Arial, Liberation Sans, sans-serif";

@@ -48,4 +48,9 @@ pub enum Summary {
         /// The number of all states.
         of: usize,
     },
+    /// Something that only a property can speak of.
+    Other {
+        /// `program` or `workflow`.
+        kind: &'static str,
+    },
 }

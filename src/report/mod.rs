@@ -6,6 +6,7 @@
 pub mod diagnostics;
 pub mod html;
 pub mod json;
+pub mod reference;
 pub mod sarif;
 pub mod terminal;
 pub mod text;

@@ -39,7 +39,7 @@ pub fn outcome(sources: &Sources, outcome: &Outcome) -> String {
 
     let mut sections = Vec::new();
     if !finding.explanation.is_empty() {
-        sections.push(paragraph(&finding.explanation));
+        sections.push(wrapped(&finding.explanation));
     }
     sections.extend(
         finding.blocks.iter().map(|one| block(sources, one)).filter(|text| !text.is_empty()),
@@ -85,7 +85,7 @@ pub fn summary(verdicts: &[Verdict], seconds: f64) -> String {
 /// A piece of evidence, indented.
 pub fn block(sources: &Sources, block: &Block) -> String {
     match block {
-        Block::Paragraph(text) => paragraph(text),
+        Block::Paragraph(text) => wrapped(text),
         Block::Code(code) => code.lines().map(|line| format!("    {}\n", safe(line))).collect(),
         Block::Table(whole) => {
             let shown = shown_rows(whole.rows.len(), None);
@@ -175,7 +175,7 @@ fn places(sources: &Sources, spans: &[Span]) -> String {
 }
 
 /// `text` indented, and wrapped at its spaces.
-fn paragraph(text: &str) -> String {
+pub(super) fn wrapped(text: &str) -> String {
     let (mut wrapped, mut column) = (String::from(" "), 1);
     for word in safe(text).split(' ') {
         if column > 1 && column + 1 + word.width() > WIDTH {

@@ -12,6 +12,7 @@ const MAX_LISTED: usize = 100;
 pub fn text(summary: &Summary) -> String {
     match summary {
         Summary::Data { data } => format!("{}\n", safe(data)),
+        Summary::Other { kind } => format!("a {kind}\n"),
         Summary::Alphabet { events } => {
             format!("an alphabet of {}\n{}\n", counted(events.len(), "event"), listed(events))
         }

@@ -2,14 +2,17 @@
 
 use std::ptr;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use crate::budget::{Budget, Exhausted};
 use crate::claim::{Claim, Form, Leaf, Member};
+use crate::diagnostic::Diagnostic;
 use crate::ir::{LanguageId, TransducerId};
-use crate::outcome::Verdict;
+use crate::outcome::{Finding, Verdict};
 use crate::plan::{Ambiguity, Leak, Undecided};
+use crate::workflow;
 
 /// The steps that each leaf of a compound claim gets in a first pass, so that an easy operand
 /// decides `and` or `or` even when it stands behind one that would use up the budget.
@@ -23,6 +26,8 @@ pub(super) enum Evidence {
     Leak(Box<Counterexample>),
     /// An input with two outputs.
     Ambiguity(Ambiguity),
+    /// What the analysis of a program or a workflow found.
+    Finding(Box<Finding>),
     /// There is no answer.
     Undecided(Undecided),
     /// It could not be built, as the sentence says.
@@ -45,6 +50,7 @@ impl Evidence {
             Evidence::Plain(false) | Evidence::Leak(_) | Evidence::Ambiguity(_) => {
                 Verdict::Violated
             }
+            Evidence::Finding(finding) => finding.verdict,
             Evidence::Undecided(_) | Evidence::Unbuilt(_) => Verdict::Unknown,
         }
     }
@@ -84,6 +90,16 @@ impl<'a> Decider<'a> {
     /// What a leaf of the claim came to, if it was looked at.
     pub fn evidence(&self, leaf: &Claim) -> Option<&Evidence> {
         self.evidence.get(&ptr::from_ref(leaf))
+    }
+
+    /// The warnings of the analyses of programs and workflows, in order of place.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let lists = self.evidence.values().map(|evidence| match evidence {
+            Evidence::Finding(finding) => &finding.warnings[..],
+            _ => &[],
+        });
+        let sorted = lists.flatten().sorted_by_key(|one| (one.span, one.code, &one.message));
+        sorted.dedup().cloned().collect()
     }
 
     /// Whether some leaf is undecided for this reason.
@@ -133,12 +149,24 @@ impl<'a> Decider<'a> {
     }
 
     fn leaf(&mut self, leaf: &Leaf) -> Result<Evidence, Undecided> {
+        let options = self.context.options;
         let counter = match *leaf {
             Leaf::Truth(truth) => return Ok(Evidence::Plain(truth)),
             Leaf::Undecided(ref sentence) => return Ok(Evidence::Unbuilt(sentence.clone())),
-            Leaf::Empty(..) => return Err(Exhausted::Steps.into()),
-            Leaf::Noninterferent(_) | Leaf::Workflow(..) => return Err(Exhausted::Steps.into()),
-            Leaf::Inclusion(smaller, bigger) => self.inclusion(smaller, bigger, false)?,
+
+            Leaf::Noninterferent(_) => return Err(Exhausted::Steps.into()),
+            Leaf::Workflow(ref workflow, question) => {
+                let how = workflow::Options {
+                    invariant: options.invariants,
+                    patient: options.limits.timeout.is_some(),
+                };
+                return Ok(Evidence::Finding(
+                    workflow::verify(workflow, question, how, self.budget).into(),
+                ));
+            }
+            Leaf::Inclusion(smaller, bigger) | Leaf::Empty(smaller, bigger) => {
+                self.inclusion(smaller, bigger, false)?
+            }
             Leaf::Opaque(opaque) => self.inclusion(opaque.smaller, opaque.bigger, false)?,
             Leaf::Equality(left, right) => self.equality(left, right)?,
             Leaf::Functional(transducer) => self.functional(transducer)?,

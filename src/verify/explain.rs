@@ -48,6 +48,7 @@ pub(super) fn finding(decider: &Decider, claim: &Claim) -> Finding {
         finding.blocks.push(Block::Paragraph("The other operands are not shown.".to_owned()));
     }
     finding.verdict = verdict;
+    finding.warnings = decider.warnings();
     finding
 }
 
@@ -86,8 +87,10 @@ impl<'a> Search<'a> {
                     self.descend(below);
                 }
             }
-            // That a leaf holds is news only where the property was meant to deny it.
-            _ if own == Some(Verdict::Holds) && self.verdict == Verdict::Holds => {}
+            // That a leaf holds is news only if it says how, or the property was meant to deny it.
+            _ if own == Some(Verdict::Holds)
+                && self.verdict == Verdict::Holds
+                && !matches!(self.decider.evidence(claim), Some(Evidence::Finding(_))) => {}
             _ => self.found.push(reason),
         }
     }
@@ -115,7 +118,8 @@ fn instance(context: Context, parent: &Claim, member: &Member) -> Option<String>
 
 /// The finding of one reason, with its sentences and the names of its instance.
 fn told(decider: &Decider, reason: &Reason) -> Finding {
-    let (mut finding, witness) = match (&reason.claim.form, decider.evidence(reason.claim)) {
+    let evidence = decider.evidence(reason.claim);
+    let (mut finding, witness) = match (&reason.claim.form, evidence) {
         (Form::Leaf(leaf), Some(evidence)) => of_leaf(decider, leaf, evidence, &reason.sentences),
         (Form::All(_), _) => {
             (plain("The claim that it denies has no instance, and so holds."), None)
@@ -124,10 +128,13 @@ fn told(decider: &Decider, reason: &Reason) -> Finding {
     };
     let fill = |pieces: &&[Piece]| witness::sentence(pieces, witness.as_ref());
     let mut sentences = reason.sentences.iter().map(fill);
+    let mut notes = Vec::new();
     if let Some(outermost) = sentences.next() {
-        finding.explanation = outermost;
+        let own = std::mem::replace(&mut finding.explanation, outermost);
+        // A sentence about a program or a workflow cannot quote the witness, so its own is kept.
+        notes.extend(matches!(evidence, Some(Evidence::Finding(_))).then_some(own));
     }
-    let mut notes = sentences.collect_vec();
+    notes.splice(0..0, sentences);
 
     // An instance below a sentence is a detail of it, and one above it is its setting.
     let names = |is_below: bool| {
@@ -169,6 +176,7 @@ fn of_leaf<'a>(
             let witness = Witness::of_ambiguity(&context.model.events, ambiguity);
             return (of_ambiguity(context, leaf, ambiguity, &witness), Some(witness));
         }
+        Evidence::Finding(finding) => Finding::clone(finding),
         Evidence::Plain(true) => plain("The claim that it denies holds."),
         Evidence::Plain(false) => plain("The condition is false."),
         Evidence::Undecided(why) => unknown(*why, "searching", context, decider.budget),

@@ -17,6 +17,12 @@ use crate::source::{Span, World};
 /// The most property names that an error lists.
 const LISTED: usize = 6;
 
+/// The steps that [`check`] spends on running a model's loops and calls.
+const CHECK_STEPS: u64 = 1 << 24;
+
+/// The steps that [`check`] spends on each question that comes up, such as a `requires` clause.
+const CHECK_QUESTION_STEPS: u64 = 1 << 16;
+
 impl Model {
     /// Reads the model at `path` and all that it imports. `Err` holds the diagnostics.
     pub fn load(world: &dyn World, path: &Path, options: &Options) -> Result<Self, Report> {
@@ -48,7 +54,8 @@ impl Model {
     /// Lowers `checked`. The result may have errors among its warnings, which [`load`] looks for.
     fn lower(checked: Checked, defines: &[(String, String)], options: &Options) -> Self {
         let planner = Planner::default();
-        let oracle = Requirements { sources: &checked.sources, planner: &planner, options };
+        let oracle =
+            Requirements { sources: &checked.sources, planner: &planner, options, cap: u64::MAX };
         let Lowered { model, properties, value, diagnostics } = if checked.has_errors() {
             Lowered::default()
         } else {
@@ -85,6 +92,27 @@ impl Model {
     }
 }
 
+/// The errors and warnings in the model at `path`, without deciding its properties.
+///
+/// Some errors, such as an index that names no event, show only when loops and calls are run. That
+/// is done too, as far as a fixed number of steps allows.
+pub fn check(world: &dyn World, path: &Path, options: &Options) -> Report {
+    let budget = reading_budget(options);
+    let checked = check::check(world, path, None, &budget);
+    let (sources, planner) = (&checked.sources, &Planner::default());
+    let oracle = Requirements { sources, planner, options, cap: CHECK_QUESTION_STEPS };
+    let lower = || Ok(lower::lower(&checked, &options.defines, &oracle, &budget).diagnostics);
+    let found = (!checked.has_errors()).then(|| budget.capped(CHECK_STEPS, lower));
+    let mut diagnostics = checked.diagnostics;
+    diagnostics.extend(found.into_iter().flatten().flatten().flatten());
+    sort(&mut diagnostics);
+    Report { sources: checked.sources, diagnostics, outcomes: Vec::new() }
+}
+
+fn sort(diagnostics: &mut [Diagnostic]) {
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+}
+
 /// The timeout is for each property, so that reading has none.
 fn reading_budget(options: &Options) -> Budget {
     Budget::new(&Limits { timeout: None, ..options.limits.clone() })
@@ -104,7 +132,13 @@ fn load(
         |path: &&Path| timed(|| check::check(world, path, expression, &reading_budget(options)));
     let files = paths.iter().map(read).collect_vec();
     // A name that no file has stays with the first, whose lowering reports it.
-    let defines = files.iter().map(|_| options.defines.clone());
+    let is_stray = |name: &str| {
+        files.iter().all(|(checked, _)| !checked.has_errors() && !checked.has_constant(name))
+    };
+    let defines = files.iter().enumerate().map(|(at, (checked, _))| {
+        let is_kept = |name: &str| checked.has_constant(name) || at == 0 && is_stray(name);
+        options.defines.iter().filter(|(name, _)| is_kept(name)).cloned().collect_vec()
+    });
     let defines = defines.collect_vec();
 
     let mut models = Vec::new();
@@ -127,7 +161,7 @@ fn load(
         models.iter_mut().for_each(Model::meet_obligations);
     }
     for model in &mut models {
-        model.warnings.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+        sort(&mut model.warnings);
     }
     if models.iter().any(Model::has_errors) {
         return Err(models.iter().map(Model::report).collect());

@@ -26,12 +26,14 @@ mod vacuity;
 mod value;
 mod witness;
 
+use std::collections::HashSet;
 use std::num::NonZero;
 use std::sync::{PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use decide::Decider;
 pub(crate) use diagram::Diagram;
+pub use load::check;
 use obligations::Standing;
 
 use crate::budget::{Budget, Exhausted, Limits};
@@ -55,6 +57,8 @@ pub struct Options {
     pub jobs: Option<NonZero<usize>>,
     /// Whether a run carries its automata's transitions, so that a report can draw them.
     pub pictures: bool,
+    /// Whether the proof of a workflow shows its invariant.
+    pub invariants: bool,
 }
 
 /// A model without errors. Its `requires` clauses are met and its observers are total, unless the
@@ -137,7 +141,7 @@ impl Model {
     /// in file order and as early as that order allows.
     pub fn verify(&self, mut each: impl FnMut(&Outcome)) -> Report {
         let mut report = self.report();
-        let floor = RwLock::new(());
+        let (floor, mut warned) = (RwLock::new(()), HashSet::new());
         let task = |(property, standing): &(Property, Standing)| {
             let shared = floor.read().unwrap_or_else(PoisonError::into_inner);
             let (outcome, lacked_memory) = self.outcome(property, standing);
@@ -149,7 +153,10 @@ impl Model {
             let _alone = floor.write().unwrap_or_else(PoisonError::into_inner);
             self.outcome(property, standing).0
         };
-        schedule::in_order(&self.properties, self.options.jobs, task, |outcome| {
+        schedule::in_order(&self.properties, self.options.jobs, task, |mut outcome| {
+            // Properties of one program or workflow may all give the same warning.
+            let warnings = &mut outcome.finding.warnings;
+            warnings.retain(|one| warned.insert((one.span, one.code, one.message.clone())));
             each(&outcome);
             report.outcomes.push(outcome);
         });

@@ -1,5 +1,5 @@
 //! What must be true before a verdict means anything: `requires` clauses, that observers are total,
-//! and that transducers which are compared are functions.
+//! that transducers which are compared are functions, and that a workflow's guards leak nothing.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use super::decide::Decider;
 use super::witness::Witness;
 use super::{Context, Options, explain, timed, witness};
 use crate::automata::EventSet;
-use crate::budget::{Budget, Exhausted};
+use crate::budget::{Budget, Exhausted, Leash};
 use crate::claim::{self, Claim, Leaf, Opaque, Property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, TransducerId};
@@ -17,6 +17,7 @@ use crate::lower::Oracle;
 use crate::outcome::{Finding, Verdict, duration};
 use crate::plan::{Planner, Undecided};
 use crate::source::{Sources, Span};
+use crate::workflow;
 
 /// What came of a property's obligations, none of which is unmet.
 #[derive(Debug, Default)]
@@ -33,17 +34,27 @@ pub(super) struct Requirements<'a> {
     pub sources: &'a Sources,
     pub planner: &'a Planner,
     pub options: &'a Options,
+    /// The most steps for one question.
+    pub cap: u64,
+}
+
+impl Requirements<'_> {
+    fn budget(&self) -> Budget {
+        let leash = Leash::default();
+        leash.shorten(self.cap);
+        Budget::new(&self.options.limits).fork(&leash)
+    }
 }
 
 impl Oracle for Requirements<'_> {
     fn events(&self, ir: &Ir, language: LanguageId) -> Result<EventSet, Exhausted> {
-        self.planner.events(ir, language, &Budget::new(&self.options.limits))
+        self.planner.events(ir, language, &self.budget())
     }
 
     fn decide(&self, model: &claim::Model, claim: &Claim) -> Result<Finding, Diagnostic> {
-        let Self { sources, planner, options } = *self;
+        let Self { sources, planner, options, .. } = *self;
         let context = Context { sources, model, planner, options };
-        let budget = Budget::new(&options.limits);
+        let budget = self.budget();
         if let Some(undecided) = meet(context, claim, &budget)? {
             return Ok(undecided);
         }
@@ -58,7 +69,9 @@ impl Oracle for Requirements<'_> {
 /// Whether `property` has an obligation.
 pub(super) fn owes(property: &Property) -> bool {
     let leaves = property.claim.leaves();
-    leaves.iter().any(|(leaf, _)| matches!(leaf, Leaf::Opaque(_) | Leaf::SameFunction(_)))
+    leaves.iter().any(|(leaf, _)| {
+        matches!(leaf, Leaf::Opaque(_) | Leaf::SameFunction(_) | Leaf::Workflow(..))
+    })
 }
 
 /// Decides the obligations of `property`. `Err` is the first that is unmet.
@@ -95,6 +108,9 @@ fn meet(context: Context, claim: &Claim, budget: &Budget) -> Result<Option<Findi
                 for side in same.sides {
                     settle("both sides are functions", ambiguous(context, side, budget))?;
                 }
+            }
+            Leaf::Workflow(workflow, question) => {
+                workflow::objection(workflow, *question, budget).map_or(Ok(()), Err)?;
             }
             _ => {}
         }

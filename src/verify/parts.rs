@@ -45,7 +45,8 @@ impl<'a> Parts<'a> {
             _ => {
                 let nfa =
                     context.planner.expand(ir, part, budget).ok().map(|whole| whole.nfa.into());
-                Part { name: "minimized".to_owned(), machine: None, nfa }
+                let name = context.model.names.get(&part).map_or("minimized", String::as_str);
+                Part { name: name.to_owned(), machine: None, nfa }
             }
         };
         let mut all = ir.parts(system).into_iter().map(part).collect_vec();

@@ -16,6 +16,9 @@ use crate::outcome::{Arrow, Part, State};
 /// run, and their successors up to this many in all.
 const PICTURED_STATES: usize = 40;
 
+/// The most events that are named on one arrow.
+const SPELLED_EVENTS: usize = 30;
+
 /// The steps that finding the hidden events may take.
 const OBSERVER_STEPS: u64 = 1 << 20;
 
@@ -66,9 +69,14 @@ fn arrows(events: &Events, nfa: &Nfa, places: &IndexSet<StateId>, hidden: &Event
             }
         }
     }
-    let spell = |set: EventSet| (!set.is_empty()).then(|| events.spell_set(&set));
+    let spell = |set: EventSet| {
+        let names = set.iter().take(SPELLED_EVENTS).map(|event| events.name(event));
+        let more = set.len().checked_sub(SPELLED_EVENTS).filter(|&more| more > 0);
+        (!set.is_empty())
+            .then(|| names.chain(more.map(|more| format!("{more} more").into())).join(", "))
+    };
     let split = |((from, to), labels): ((usize, usize), Vec<Label>)| {
-        let all = EventSet::union_of(&labels.iter().map(events_of).collect_vec());
+        let all = Label::union_of(labels.iter().cloned());
         let empty = labels.contains(&Label::Epsilon).then(|| "ε".to_owned());
         let unseen = empty.into_iter().chain(spell(all.intersection(hidden))).join(", ");
         let seen = spell(all.difference(hidden)).unwrap_or_default();
@@ -116,20 +124,13 @@ pub(super) fn unseen_by(events: &Events, graph: &crate::plan::TransducerGraph) -
     let declared = events.declared();
     let writing = (graph.transitions.iter())
         .filter(|(_, input, output, _)| {
-            !events_of(output.as_ref().unwrap_or(input)).is_disjoint(&declared)
+            !output.as_ref().unwrap_or(input).events().is_disjoint(&declared)
         })
-        .map(|transition| events_of(&transition.1))
+        .map(|transition| transition.1.events())
         .collect_vec();
     // What is written with nothing read may speak of any event.
     if writing.iter().any(EventSet::is_empty) {
         return EventSet::default();
     }
     declared.difference(&EventSet::union_of(&writing))
-}
-
-fn events_of(label: &Label) -> EventSet {
-    match label {
-        Label::Set(set) => set.clone(),
-        single => single.first().into_iter().collect(),
-    }
 }

@@ -51,7 +51,9 @@ impl Model {
                 }
                 Summary::States { states, of: tuples.len() }
             }
-            _ => return Ok(None),
+            Some(Evaluated::Program(_)) => Summary::Other { kind: "program" },
+            Some(Evaluated::Workflow(_)) => Summary::Other { kind: "workflow" },
+            Some(Evaluated::Property) | None => return Ok(None),
         }))
     }
 

@@ -77,12 +77,16 @@ impl<'a> Witness<'a> {
     }
 
     fn placeholder(&self, piece: &Piece) -> String {
+        let (before, rest) = self.observation.split_at(self.moment);
         match piece {
             Piece::Text(text) => text.clone(),
             Piece::Observation => self.observation_text(),
             Piece::Trace => self.trace_text(),
-            #[allow(unreachable_patterns)]
-            _ => String::new(),
+            Piece::Moment if before.is_empty() => "at the start".to_owned(),
+            Piece::Moment => format!("after `{}`", spell(self.events, before)),
+            Piece::Rest => spell(self.events, rest),
+            Piece::Event => spell(self.events, self.event.as_slice()),
+            Piece::Instead => spell(self.events, rest.get(..1).unwrap_or_default()),
         }
     }
 }
@@ -99,7 +103,7 @@ pub(super) fn sentence(pieces: &[Piece], witness: Option<&Witness>) -> String {
 
 /// Whether `pieces` speak of the moment at which the witness goes wrong.
 pub(super) fn points_at_moment(pieces: &[Piece]) -> bool {
-    pieces.iter().any(|piece| !matches!(piece, Piece::Text(_) | Piece::Trace | Piece::Observation))
+    pieces.iter().any(|piece| matches!(piece, Piece::Moment | Piece::Event | Piece::Instead))
 }
 
 /// `word` for a sentence: `ε` if it is empty, and without its middle if it is long.

@@ -18,6 +18,26 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The files below `folder` whose names end in `.extension`, in order.
+pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            files.extend(files_in(&path, extension));
+        } else if path.extension().is_some_and(|own| own == extension) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}
+
+/// What the first line of `source` expects, as in `// expect: holds violated`.
+pub fn expectation(source: &str) -> Option<&str> {
+    Some(source.lines().next()?.strip_prefix("// expect:")?.trim())
+}
+
 /// A finished run of the binary.
 #[derive(Debug)]
 pub struct Output {
