@@ -13,7 +13,7 @@ use crate::outcome::{Outcome, Report, Verdict};
 use crate::report::terminal::{DIM, safe};
 use crate::report::{html, json, sarif, text};
 use crate::source::{Disk, FileId};
-use crate::verify::{Model, Options};
+use crate::verify::{Method, Model, Options};
 
 /// The exit status of a process that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;
@@ -57,6 +57,10 @@ pub(super) struct ResultOptions {
     #[arg(long)]
     stats: bool,
 
+    /// Decide programs by this method alone [default: all, from cheap to dear]
+    #[arg(long, value_enum)]
+    method: Option<Method>,
+
     /// Show the invariant that proves a property of a workflow
     #[arg(long)]
     invariant: bool,
@@ -89,7 +93,7 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn start(results: &'a ResultOptions, mut options: Options) -> Self {
         options.limits.stats = results.stats;
-        options.invariants = results.invariant;
+        (options.method, options.invariants) = (results.method, results.invariant);
         options.pictures = results.report.is_some();
         stop_on_ctrl_c(options.limits.interrupt.clone());
         let progress = Progress::start(&options.limits);

@@ -12,7 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::{LanguageId, TransducerId};
 use crate::outcome::{Finding, Verdict};
 use crate::plan::{Ambiguity, Leak, Undecided};
-use crate::workflow;
+use crate::{program, workflow};
 
 /// The steps that each leaf of a compound claim gets in a first pass, so that an easy operand
 /// decides `and` or `or` even when it stands behind one that would use up the budget.
@@ -154,7 +154,11 @@ impl<'a> Decider<'a> {
             Leaf::Truth(truth) => return Ok(Evidence::Plain(truth)),
             Leaf::Undecided(ref sentence) => return Ok(Evidence::Unbuilt(sentence.clone())),
 
-            Leaf::Noninterferent(_) => return Err(Exhausted::Steps.into()),
+            Leaf::Noninterferent(ref program) => {
+                return Ok(Evidence::Finding(
+                    program::verify(program, options.method, self.budget).into(),
+                ));
+            }
             Leaf::Workflow(ref workflow, question) => {
                 let how = workflow::Options {
                     invariant: options.invariants,

@@ -42,6 +42,7 @@ use crate::diagnostic::Diagnostic;
 use crate::lower::Evaluated;
 use crate::outcome::{Finding, Outcome, Report, Verdict, duration};
 use crate::plan::Planner;
+pub use crate::program::Method;
 use crate::source::Sources;
 
 /// How a model is loaded and decided.
@@ -57,6 +58,8 @@ pub struct Options {
     pub jobs: Option<NonZero<usize>>,
     /// Whether a run carries its automata's transitions, so that a report can draw them.
     pub pictures: bool,
+    /// The one method by which programs are decided; by default all, from cheap to dear.
+    pub method: Option<Method>,
     /// Whether the proof of a workflow shows its invariant.
     pub invariants: bool,
 }
