@@ -1,5 +1,7 @@
 //! The bodies of automata and transducers.
 
+use smallvec::SmallVec;
+
 use super::lookup::Lookup;
 use super::resolve::Resolver;
 use super::types::cite;
@@ -7,11 +9,14 @@ use super::{Meaning, Type, states};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::*;
 
+/// How many operands and definitions are searched for an `any` behind a label.
+const MAX_FOLLOWED: usize = 32;
+
 impl Resolver<'_> {
     pub fn machine(&mut self, declaration: &Declaration, block: &Block) {
-        let errors = self.out.diagnostics.len();
+        let errors = self.errors;
         self.block(block, declaration.kind);
-        if self.out.diagnostics.len() == errors && self.has_room() {
+        if self.errors == errors && self.has_room() {
             for diagnostic in states::review(self.ast, declaration.name, block) {
                 self.report(diagnostic);
             }
@@ -29,7 +34,7 @@ impl Resolver<'_> {
                         match (at % 2, kind) {
                             (0, _) => self.state(link),
                             (_, Kind::Automaton) => self.label(link),
-                            _ => drop(self.expect(link, Type::Transducer)),
+                            _ => _ = self.expect(link, Type::Transducer),
                         }
                     }
                 }
@@ -48,10 +53,14 @@ impl Resolver<'_> {
     }
 
     fn label(&mut self, label: ExprId) {
+        let errors = self.errors;
         self.in_label = true;
         let found = self.expr(label);
         self.in_label = false;
         if found.fits(Type::Step) {
+            if self.errors == errors {
+                self.warn_of_hidden_any(label);
+            }
             return;
         }
         let help = match found {
@@ -59,7 +68,10 @@ impl Resolver<'_> {
             Type::Language | Type::Automaton => {
                 "give each step a transition: `1 -[a]-> 2 -[b]-> 3`"
             }
-            _ => return drop(self.mismatch(label, found, Type::Alphabet)),
+            _ => {
+                self.mismatch(label, found, Type::Alphabet);
+                return;
+            }
         };
         let (span, text) = (self.ast.span(label), cite(self.ast.source(label)));
         let message = format!(
@@ -69,6 +81,54 @@ impl Resolver<'_> {
         let error = Diagnostic::error("E0214", span, message)
             .with_label("not an alphabet, `eps` or their union");
         self.report(error.with_help(help));
+    }
+
+    /// Warns of a label such as `High`, declared as `any - Low`, which has the fault of `any`.
+    fn warn_of_hidden_any(&mut self, label: ExprId) {
+        let (mut pending, mut fuel) =
+            (SmallVec::<[_; 4]>::from_slice(&[(self.module, label)]), MAX_FOLLOWED);
+        while let Some((module, expr)) = pending.pop().filter(|_| fuel > 0) {
+            let ast = &self.checked[module].ast;
+            fuel -= 1;
+            match ast[expr] {
+                Expr::Join(Junction::Union, operands) => {
+                    pending.extend(
+                        ast.list(operands).iter().take(fuel).map(|&operand| (module, operand)),
+                    );
+                }
+                Expr::Filter(operands, operators) => {
+                    let (first, mut links) = ast.links(operands, operators);
+                    pending.extend(
+                        links.all(|link| link.0 == Operator::Subtract).then_some((module, first)),
+                    );
+                }
+                Expr::Reference(Reference { name, .. }) => {
+                    let found = if module == self.module
+                        && self.ast.span(label).range().contains(&ast.span(expr).range().start)
+                    {
+                        self.lookup(name)
+                    } else {
+                        self.checked.lookup(module, &ast[name])
+                    };
+                    if let Lookup::Found(Meaning::Definition(id)) = found
+                        && let Some(own) =
+                            self.checked.declaration(id).filter(|own| own.is_closed())
+                        && let Content::Expression(value) = own.content
+                    {
+                        pending.push((self.checked[id].module, value));
+                    }
+                }
+                Expr::Any => {
+                    let message = "this label grows with every event that is declared";
+                    let warning = Diagnostic::warning("W0203", self.ast.span(label), message)
+                        .with_related(ast.span(expr), "because of this")
+                        .with_help("name the events: an unrelated one would change the system, and could hide a leak");
+                    self.report(warning);
+                    return;
+                }
+                _ => {}
+            }
+        }
     }
 
     pub fn states(&mut self, states: List) {
@@ -82,7 +142,7 @@ impl Resolver<'_> {
             return;
         };
         self.selectors(indices, true);
-        let (span, text) = (self.ast.span(state), &self.ast[name]);
+        let (ast, span) = (self.ast, self.ast.span(state));
         if arguments.is_some() {
             let message = "a state takes its indices in square brackets";
             self.report(Diagnostic::error("E0218", span, message));
@@ -91,12 +151,13 @@ impl Resolver<'_> {
                 Lookup::Found(Meaning::Variable(_)) => "variable",
                 Lookup::Found(Meaning::Definition(id))
                     if self.checked.is_plain_constant(id)
-                        && self.checked.own(self.module, text).is_some() =>
+                        && self.checked.own(self.module, &ast[name]).is_some() =>
                 {
                     "constant"
                 }
                 _ => return,
             };
+            let text = &ast[name];
             let message = format!("the {what} `{text}` cannot be the name of a state");
             let help = format!("for one state for each of its values, write `s[{text}]`");
             self.report(Diagnostic::error("E0218", span, message).with_fix(

@@ -1,5 +1,9 @@
 //! The functions that the language provides without an import.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use super::Type::{self, *};
 
 /// A built-in function.
@@ -72,7 +76,9 @@ impl BuiltinEntry {
 impl Builtin {
     /// The built-in called `name`.
     pub fn named(name: &str) -> Option<Self> {
-        BUILTINS.iter().find(|entry| entry.name() == name).map(|entry| entry.builtin)
+        static NAMED: LazyLock<FxHashMap<&str, Builtin>> =
+            LazyLock::new(|| BUILTINS.iter().map(|entry| (entry.name(), entry.builtin)).collect());
+        NAMED.get(name).copied()
     }
 
     /// Its entry in [`BUILTINS`].

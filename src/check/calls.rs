@@ -1,11 +1,14 @@
 //! The types of names, with their indices and arguments.
 
-use super::lookup::{Lookup, needs_import};
+use super::lookup::{Lookup, needs_import, undeclared};
 use super::resolve::Resolver;
 use super::*;
 use crate::diagnostic::nearest;
 use crate::source::Span;
 use crate::syntax::ast::*;
+
+/// Once so many names were compared with unknown ones, later errors come with no suggestion.
+const MAX_SEARCHED: usize = 200_000;
 
 fn count(number: usize, one: &str, many: &str) -> String {
     match number {
@@ -86,9 +89,13 @@ impl Resolver<'_> {
         let (name, span) = (&ast[name], ast.name_span(expr));
         if let Lookup::Ambiguous(first, second) = found {
             self.report(checked.ambiguous(name, span, [first, second]));
-        } else if self.has_room() && !checked.is_incomplete(self.module) {
+        } else if self.has_room() && !self.is_incomplete {
             let variables = self.scope.iter().map(|variable| &ast[variable.0]);
-            let mut error = checked.unknown(self.module, (name, span), ast.span(expr), variables);
+            let mut error = match self.searched < MAX_SEARCHED {
+                true => checked.unknown(self.module, (name, span), ast.span(expr), variables),
+                false => undeclared(name, span),
+            };
+            self.searched += checked.definitions.len();
             if self.in_label && error.help.is_none() {
                 error =
                     error.with_help("every event is declared, as in `alphabet Events { a, b }`");
@@ -100,7 +107,7 @@ impl Resolver<'_> {
     /// Resolves the names in the brackets of a reference whose own error was reported.
     fn loosely(&mut self, reference: Reference) -> Type {
         self.selectors(reference.indices, true);
-        self.each(self.ast.list(reference.arguments), |this, argument| drop(this.expr(argument)));
+        self.each(self.ast.list(reference.arguments), |this, argument| _ = this.expr(argument));
         Type::Unknown
     }
 
@@ -120,7 +127,7 @@ impl Resolver<'_> {
         }
         let Some(import) = checked.import_named(self.module, qualifier) else {
             let is_library = LIBRARY.iter().any(|module| module.0 == qualifier);
-            if plain != Lookup::Missing || !is_library || checked.is_incomplete(self.module) {
+            if plain != Lookup::Missing || !is_library || self.is_incomplete {
                 return None;
             }
             let error = Diagnostic::error(
@@ -346,7 +353,7 @@ impl Resolver<'_> {
                     && let ("stubborn", bound @ []) | ("causal", bound @ ([] | [_])) =
                         (&ast[name], ast.list(indices))
                 {
-                    bound.iter().for_each(|&bound| drop(self.expect(bound, Type::Scalar)));
+                    bound.iter().for_each(|&bound| _ = self.expect(bound, Type::Scalar));
                     return Type::Property;
                 }
                 let span = ast.span(rest.last().copied().unwrap_or(call));

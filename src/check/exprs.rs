@@ -181,9 +181,10 @@ impl Resolver<'_> {
 
     /// The operands of `and`, `or` and `not`, which are all properties or all sets of states.
     pub fn logic(&mut self, operands: &[ExprId]) -> Type {
-        let mut common = Type::Unknown;
+        let (mut common, errors) = (Type::Unknown, self.out.diagnostics.len());
         self.each(operands, |this, operand| match (common, this.expr(operand)) {
             (_, Type::Unknown) => {}
+            _ if this.out.diagnostics.len() > errors => {}
             (Type::Unknown, found @ (Type::Property | Type::States)) => common = found,
             (Type::Unknown, found) if found.fits(Type::Transducer) => {
                 let (span, text) = (this.ast.span(operand), cite(this.ast.source(operand)));
@@ -194,8 +195,8 @@ impl Resolver<'_> {
                 let help = "on languages, `and` is `&`, `or` is `|`, and `not X` is `any* - X`";
                 this.report(Diagnostic::error("E0210", span, message).with_help(help));
             }
-            (Type::Unknown, found) => drop(this.mismatch(operand, found, Type::Property)),
-            (wanted, found) if wanted != found => drop(this.mismatch(operand, found, wanted)),
+            (Type::Unknown, found) => _ = this.mismatch(operand, found, Type::Property),
+            (wanted, found) if wanted != found => _ = this.mismatch(operand, found, wanted),
             _ => {}
         });
         if operands.is_empty() { Type::Property } else { common }
@@ -268,7 +269,7 @@ impl Resolver<'_> {
                     error().with_help("to keep the traces that are in both languages, write `&`"),
                 );
             }
-            _ => drop(self.report(error())),
+            _ => _ = self.report(error()),
         }
     }
 

@@ -12,10 +12,12 @@ use crate::syntax::{Layout, Token, quote};
 
 /// The result of looking a name up beyond the variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lookup {
+pub enum Lookup {
+    /// It means this.
     Found(Meaning),
     /// These two imports both offer it.
     Ambiguous(ModuleId, ModuleId),
+    /// Nothing has that name.
     Missing,
 }
 
@@ -68,7 +70,8 @@ impl Checked {
         self.scopes(module).find_map(|scope| self[scope].names.get(name).copied())
     }
 
-    pub(super) fn lookup(&self, module: ModuleId, name: &str) -> Lookup {
+    /// What `name` means in `module`: an own name, an imported one, or a built-in.
+    pub fn lookup(&self, module: ModuleId, name: &str) -> Lookup {
         if let Some(own) = self.own(module, name) {
             return Lookup::Found(Meaning::Definition(own));
         }
@@ -79,7 +82,7 @@ impl Checked {
     }
 
     /// The import of `module` that is called `name`.
-    pub(super) fn import_named(&self, module: ModuleId, name: &str) -> Option<ModuleId> {
+    pub fn import_named(&self, module: ModuleId, name: &str) -> Option<ModuleId> {
         let mut imports = self.scopes(module).flat_map(|scope| &self[scope].imports);
         imports.find(|import| self[import.0].name == name).map(|import| import.0)
     }
@@ -109,10 +112,6 @@ impl Checked {
             .chain(BUILTINS.iter().map(|entry| (entry.name(), Meaning::Builtin(entry.builtin))))
     }
 
-    pub(super) fn is_incomplete(&self, module: ModuleId) -> bool {
-        self.scopes(module).any(|scope| self[scope].is_incomplete)
-    }
-
     pub(super) fn ambiguous(&self, name: &str, span: Span, imports: [ModuleId; 2]) -> Diagnostic {
         let [first, second] = imports.map(|import| &self[import].name);
         let error = Diagnostic::error("E0207", span, format!("two imports offer `{name}`"));
@@ -132,7 +131,7 @@ impl Checked {
         whole: Span,
         variables: impl Iterator<Item = &'a str>,
     ) -> Diagnostic {
-        let error = Diagnostic::error("E0206", span, format!("`{name}` is not declared"));
+        let error = undeclared(name, span);
         let (text, is_called) = (self.sources.text(whole), self.sources.text(whole).ends_with(')'));
         if whole != span && self.lookup(module, text) != Lookup::Missing {
             return error.with_fix(
@@ -173,6 +172,10 @@ impl Checked {
             None => error,
         }
     }
+}
+
+pub(super) fn undeclared(name: &str, span: Span) -> Diagnostic {
+    Diagnostic::error("E0206", span, format!("`{name}` is not declared"))
 }
 
 /// Offers to import `module` at the top of the file.

@@ -28,6 +28,10 @@ pub(super) struct Resolver<'a> {
     pub scope: Vec<(Symbol, Type)>,
     /// Whether the expression labels a transition of an automaton.
     pub in_label: bool,
+    /// Whether an error may have hidden some declarations, so that an unknown name is no news.
+    pub is_incomplete: bool,
+    /// How many names were compared with unknown ones.
+    pub searched: usize,
     uses: &'a mut Uses,
     owner: Option<DefinitionId>,
     /// Whether this is a `requires` clause on a plain value, as in `const N = 3 requires holds[N > 0]`.
@@ -35,7 +39,8 @@ pub(super) struct Resolver<'a> {
     lookups: Vec<Option<Lookup>>,
     /// For each family that `owner` declares, where the last such item ends.
     own_families: FxHashMap<DefinitionId, u32>,
-    errors: usize,
+    /// How many errors were reported.
+    pub errors: usize,
 }
 
 pub(super) fn resolve(checked: &Checked, module: ModuleId, uses: &mut Uses) -> Resolved {
@@ -53,6 +58,8 @@ pub(super) fn resolve(checked: &Checked, module: ModuleId, uses: &mut Uses) -> R
         out: Resolved { facts, ..Resolved::default() },
         scope: Vec::new(),
         in_label: false,
+        is_incomplete: checked.scopes(module).any(|scope| checked[scope].is_incomplete),
+        searched: 0,
         uses,
         owner: None,
         may_name_itself: false,
@@ -190,7 +197,7 @@ impl Resolver<'_> {
         }
         declaration.over.map(|over| self.expect(over, Type::Alphabet));
         match declaration.content {
-            Content::Expression(expr) => drop(self.expect(expr, declaration.kind.into())),
+            Content::Expression(expr) => _ = self.expect(expr, declaration.kind.into()),
             Content::Events(items) => self.new_events(self.ast.list(items)),
             Content::Machine(ref block) => self.machine(declaration, block),
             Content::File(_) => {}
@@ -236,6 +243,7 @@ impl Resolver<'_> {
             && self.lookup(name) == Lookup::Missing
             && let Some(keyword) = misspelt_keyword(&self.ast[name])
         {
+            self.is_incomplete = true;
             self.report(crate::syntax::no_keyword(self.ast.span(first), &self.ast[name], keyword));
             return;
         }

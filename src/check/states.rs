@@ -26,7 +26,10 @@ pub(super) enum StateName {
 impl StateName {
     pub fn of(ast: &Ast, state: ExprId) -> Option<Self> {
         match ast[state] {
-            Expr::Reference(reference) => Some(Self::word(ast, reference.name)),
+            Expr::Reference(reference) if ast.source(state).starts_with('"') => {
+                Some(Self::word(ast, reference.name))
+            }
+            Expr::Reference(reference) => Some(Self::Word(reference.name)),
             Expr::Integer(number) => Some(Self::Number(number)),
             _ => None,
         }

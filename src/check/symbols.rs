@@ -211,11 +211,13 @@ impl Checked {
         named
     }
 
-    fn locals(&self, owner: DefinitionId) -> Vec<Local<'_>> {
+    /// The names that are declared inside `owner`, if it is a program or a workflow.
+    pub fn locals(&self, owner: DefinitionId) -> Vec<Local<'_>> {
         macro_rules! listed {
             ($body:expr) => {
                 ($body.symbols.iter())
                     .map(|own| Local {
+                        name: &own.name,
                         definition: own.definition,
                         detail: &own.detail,
                         references: &own.references,
@@ -369,8 +371,14 @@ pub struct Member {
 }
 
 /// A symbol of a program or of a workflow.
-struct Local<'a> {
-    definition: Span,
-    detail: &'a str,
-    references: &'a [Span],
+#[derive(Clone, Copy, Debug)]
+pub struct Local<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The name in its declaration.
+    pub definition: Span,
+    /// Its declaration, such as `secret pin: u8`.
+    pub detail: &'a str,
+    /// Its other occurrences.
+    pub references: &'a [Span],
 }

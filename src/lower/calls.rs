@@ -13,10 +13,10 @@ use crate::ir::Language;
 use crate::source::Span;
 use crate::syntax::ast::*;
 
-/// A constant whose evaluation takes no more calls than this is quicker to redo than to keep.
-const CHEAP_CALLS: u64 = 16;
+/// A call that takes no more steps than this is quicker to redo than to keep.
+const CHEAP_STEPS: u64 = 16;
 
-type Arguments = SmallVec<[Value; 4]>;
+type Arguments = SmallVec<[Value; 2]>;
 
 /// A definition with its indices and arguments. A library's claims cite the user's call, so for a
 /// property of the library that call is part of it.
@@ -86,14 +86,15 @@ impl<'a> Lowering<'a> {
         variables: impl Iterator<Item = (Symbol, Value)>,
         inside: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let outer = (self.module, self.ast, self.base, self.site);
+        let outer =
+            (self.module, self.ast, self.base, self.site, std::mem::replace(&mut self.repeats, 1));
         let module = &self.checked[self.checked[id].module];
         (self.module, self.ast, self.base, self.site) =
             (module, &module.ast, self.stack.len(), site);
         self.stack.extend(variables);
         let result = inside(self);
         self.stack.truncate(self.base);
-        (self.module, self.ast, self.base, self.site) = outer;
+        (self.module, self.ast, self.base, self.site, self.repeats) = outer;
         result
     }
 
@@ -184,8 +185,7 @@ impl<'a> Lowering<'a> {
             );
         }
 
-        self.call_count += 1;
-        let (calls_before, errors_before) = (self.call_count, self.diagnostics.len());
+        let (spent_before, errors_before) = (self.budget.spent(), self.diagnostics.len());
         let names = own.indices.iter().chain(own.parameters.iter().map(|parameter| &parameter.0));
         let variables = names.map(|name| name.symbol).zip(call.2.iter().cloned());
         let value = self.within(id, site, variables, |this| {
@@ -200,8 +200,10 @@ impl<'a> Lowering<'a> {
         {
             error.related.push((place, "reached from this call".to_owned()));
         }
-        // A failed call is tried again elsewhere, so that each wrong call is reported.
-        let is_cheap = own.kind == Kind::Const && self.call_count - calls_before <= CHEAP_CALLS;
+        let has_no_identity = matches!(own.kind, Kind::Const | Kind::Alphabet | Kind::Language);
+        let is_cheap =
+            has_no_identity && value.is_ok() && self.budget.spent() - spent_before <= CHEAP_STEPS;
+        // A failed call of the library is tried again elsewhere, so that each wrong call is reported.
         if !is_cheap && (value != Err(Stop::Failed) || site.is_none()) {
             self.memos[id.index()].has_calls = true;
             self.calls.insert(call, value.clone());

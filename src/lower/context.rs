@@ -53,11 +53,11 @@ pub(super) struct Lowering<'a> {
     pub site: Option<Span>,
     pub depth: usize,
     pub rounds: u64,
+    /// How often the loops round the statement at hand run it, as far as that is certain.
+    pub repeats: u64,
 
     pub memos: Vec<Memo>,
     pub calls: FxHashMap<Call, Eval<Value>>,
-    /// How many calls were evaluated.
-    pub call_count: u64,
     pub overrides: FxHashMap<DefinitionId, &'a str>,
     /// The first definition of each language, transducer, set of states and property.
     pub value_names: FxHashMap<Value, DefinitionId>,
@@ -94,9 +94,9 @@ impl<'a> Lowering<'a> {
             site: None,
             depth: 0,
             rounds: 0,
+            repeats: 1,
             memos: vec![Memo::default(); checked.definitions.len()],
             calls: FxHashMap::default(),
-            call_count: 0,
             overrides: FxHashMap::default(),
             value_names: FxHashMap::default(),
             declared: Tuples::default(),

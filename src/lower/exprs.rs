@@ -90,7 +90,7 @@ impl Lowering<'_> {
     fn set(&mut self, items: &[ExprId]) -> Eval<Value> {
         let mut gathered = Gathered::default();
         self.items(items, |this, item| {
-            this.value_as(item, Kind::Alphabet).map(|value| drop(gathered.add_value(&value)))
+            this.value_as(item, Kind::Alphabet).map(|value| _ = gathered.add_value(&value))
         })?;
         Ok(gathered.finish().into())
     }

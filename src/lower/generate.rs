@@ -179,10 +179,13 @@ impl Lowering<'_> {
         round: &mut impl FnMut(&mut Self) -> Eval<()>,
     ) -> Eval<()> {
         let Generator { bindings, condition } = &self.ast[generator];
-        self.rounds_of(bindings, *condition, 1, round)
+        let outer = self.repeats;
+        let result = self.rounds_of(bindings, *condition, outer, round);
+        self.repeats = outer;
+        result
     }
 
-    /// `outer` is the product of the sizes of the generator's earlier domains.
+    /// `outer` is the product of the sizes of the domains round this one.
     fn rounds_of(
         &mut self,
         bindings: &[(Word, ExprId)],
@@ -215,6 +218,7 @@ impl Lowering<'_> {
                 if !inner.is_empty() {
                     this.rounds_of(inner, condition, expected, round)?;
                 } else if condition.map_or(Ok(true), |condition| this.truth(condition))? {
+                    this.repeats = if condition.is_some() { 1 } else { expected };
                     round(this)?;
                 }
             }

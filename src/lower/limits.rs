@@ -15,8 +15,8 @@ pub const MAX_TRANSITIONS: usize = 100_000_000;
 /// Items that one generator hands to `union`, `all` and the like.
 pub const MAX_ITEMS: usize = 10_000_000;
 
-/// Distinct calls whose results are kept.
-pub const MAX_CALLS: usize = 2_000_000;
+/// Distinct calls whose results are kept. Those that are quick to redo do not count.
+pub const MAX_CALLS: usize = 1_000_000;
 
 /// Parts of one composite automaton.
 pub const MAX_PARTS: usize = 100_000;

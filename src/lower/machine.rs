@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::context::{Eval, Lowering};
 use super::events::Gathered;
@@ -18,9 +18,6 @@ use crate::formats::Names;
 use crate::ir::{Graph, Machine, System, Transducer, TransducerId, Written};
 use crate::source::Span;
 use crate::syntax::ast::*;
-
-/// The head of the states that are numbers.
-const NUMBERED: u32 = u32::MAX;
 
 /// The states at one end of a transition.
 #[derive(Clone)]
@@ -49,6 +46,9 @@ struct Draft {
     is_transducer: bool,
     over: Option<(EventSet, Span)>,
     names: Names,
+    /// The states that are words, those that are numbers, and those with indices.
+    words: FxHashMap<Symbol, StateId>,
+    numbers: FxHashMap<i64, StateId>,
     states: Tuples<StateId>,
     initial: Vec<End>,
     /// `None` if `final` is written nowhere.
@@ -68,7 +68,7 @@ impl Lowering<'_> {
         // These count as written even where a condition skips them.
         walk(block, &mut |item| match item {
             Item::Final(_) => draft.finals = Some(Vec::new()),
-            Item::Label(label, _) => drop(draft.labels.insert(label.symbol, Vec::new())),
+            Item::Label(label, _) => _ = draft.labels.insert(label.symbol, Vec::new()),
             _ => {}
         });
         self.block(&mut draft, block)?;
@@ -138,16 +138,7 @@ impl Lowering<'_> {
                 Item::For(generator, body) => {
                     self.generate(*generator, &mut |this| this.block(draft, &body.0))?
                 }
-                Item::If(branches) => {
-                    for (condition, block) in branches {
-                        if condition.map_or(Ok(true), |condition| self.truth(condition))? {
-                            self.nested(branches[0].0.unwrap_or_default(), |this| {
-                                this.block(draft, block)
-                            })?;
-                            break;
-                        }
-                    }
-                }
+                Item::If(branches) => self.branch(draft, branches)?,
                 Item::Initial(states) => {
                     for &state in ast.list(*states) {
                         let end = self.end(draft, state)?;
@@ -163,6 +154,19 @@ impl Lowering<'_> {
                     draft.labels[&label.symbol].extend(selections);
                 }
                 Item::Error => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, draft: &mut Draft, branches: &[(Option<ExprId>, Block)]) -> Eval<()> {
+        for (condition, block) in branches {
+            if condition.map_or(Ok(true), |condition| self.truth(condition))? {
+                let repeats = std::mem::replace(&mut self.repeats, 1);
+                let result =
+                    self.nested(branches[0].0.unwrap_or_default(), |this| this.block(draft, block));
+                self.repeats = repeats;
+                return result;
             }
         }
         Ok(())
@@ -251,14 +255,23 @@ impl Lowering<'_> {
     /// The states that `state` names, which are added if they are new.
     #[inline]
     fn end(&mut self, draft: &mut Draft, state: ExprId) -> Eval<End> {
+        // A state is known by its spelling, so that `"1"` and `1` are one.
+        let mut named = |name: &str| StateId::new(draft.names.intern(name));
         let (head, indices) = match self.ast[state] {
+            Expr::Reference(Reference { name, indices: None, .. }) => {
+                return Ok(End::One(
+                    *draft.words.entry(name).or_insert_with(|| named(&self.ast[name])),
+                ));
+            }
             Expr::Reference(reference) => {
                 (reference.name.0, self.indices(state, reference.indices)?)
             }
-            _ => (
-                NUMBERED,
-                Indices::One([Data::Integer(self.integer(state)?)].into_iter().collect()),
-            ),
+            _ => {
+                let number = self.integer(state)?;
+                return Ok(End::One(
+                    *draft.numbers.entry(number).or_insert_with(|| named(&number.to_string())),
+                ));
+            }
         };
         Ok(match indices {
             Indices::One(tuple) => End::One(self.state(draft, (head, tuple))),
@@ -276,17 +289,10 @@ impl Lowering<'_> {
         })
     }
 
-    /// A state is known by its spelling, so that `"1"` and `1` are one.
     #[inline]
     fn state(&self, draft: &mut Draft, key: (u32, Tuple)) -> StateId {
-        if key.1.is_empty() {
-            return StateId::new(draft.names.intern(&self.ast[Symbol(key.0)]));
-        }
         draft.states.get(&key).unwrap_or_else(|| {
-            let name = match key.0 {
-                NUMBERED => self.spell(key.1[0]),
-                symbol => self.spell_indexed(&self.ast[Symbol(symbol)], &key.1),
-            };
+            let name = self.spell_indexed(&self.ast[Symbol(key.0)], &key.1);
             let state = StateId::new(draft.names.intern(&name));
             draft.states.insert(key, state);
             state

@@ -61,11 +61,8 @@ impl Lowering<'_> {
                 }
                 _ => continue,
             };
-            properties.extend(self.verifiable(result, span).map(|claim| Property {
-                name,
-                span,
-                claim,
-            }));
+            let claim = self.verifiable(result, span);
+            properties.push(Property { name, span, claim });
         }
         tidy(&mut self.diagnostics);
         Lowered { model: self.model, properties, value, diagnostics: self.diagnostics }
@@ -79,15 +76,14 @@ impl Lowering<'_> {
         }
     }
 
-    fn verifiable(&self, result: Eval<Value>, span: Span) -> Option<Arc<Claim>> {
-        match result {
-            Ok(Value::Property(claim)) => Some(self.claim(claim)),
-            Err(Stop::Undecided(excuse)) => {
-                let leaf = Leaf::Undecided(self.excuses[excuse as usize].clone());
-                Some(Arc::new(Claim { span, form: Form::Leaf(leaf) }))
-            }
-            _ => None,
-        }
+    /// A property with no value stays in the list, so that it can never pass unseen.
+    fn verifiable(&self, result: Eval<Value>, span: Span) -> Arc<Claim> {
+        let excuse = match result {
+            Ok(Value::Property(claim)) => return self.claim(claim),
+            Err(Stop::Undecided(excuse)) => self.excuses[excuse as usize].clone(),
+            _ => "it has an error".to_owned(),
+        };
+        Arc::new(Claim { span, form: Form::Leaf(Leaf::Undecided(excuse)) })
     }
 
     fn evaluated(&mut self, expr: ExprId, result: &Eval<Value>) -> Option<Evaluated> {

@@ -419,7 +419,7 @@ impl Lowering<'_> {
         let (mut pending, mut systems) = (vec![condition], indexmap::IndexSet::new());
         while let Some(next) = pending.pop() {
             match &self.conditions[next] {
-                Condition::Of(system, _) => drop(systems.insert(*system)),
+                Condition::Of(system, _) => _ = systems.insert(*system),
                 other => pending.extend(other.operands().iter().rev()),
             }
         }

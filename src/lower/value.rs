@@ -73,8 +73,8 @@ impl Value {
 impl Lowering<'_> {
     fn write(&self, text: &mut String, data: Data) {
         match data {
-            Data::Integer(number) => drop(write!(text, "{number}")),
-            Data::Bool(truth) => drop(write!(text, "{truth}")),
+            Data::Integer(number) => _ = write!(text, "{number}"),
+            Data::Bool(truth) => _ = write!(text, "{truth}"),
             Data::Enum(value) => text.push_str(&self.checked[value].name),
             Data::Event(event) => text.push_str(&self.model.events.name(event)),
         }

@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use lalrpop_util::ParseError;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::ast::*;
@@ -21,6 +22,8 @@ pub(super) struct Builder<'a> {
     pub failures: Vec<Failure>,
     /// The height of each expression's tree.
     pub heights: Vec<u16>,
+    /// The names of up to eight bytes, packed. Finding one among a million misses the cache once.
+    pub short_names: FxHashMap<u64, Symbol>,
 }
 
 impl Builder<'_> {
@@ -31,10 +34,20 @@ impl Builder<'_> {
     #[inline]
     pub fn word(&mut self, start: usize, end: usize) -> Word {
         let text = &self.text[start..end];
-        let name = if text.starts_with('"') { unquote(text) } else { text.into() };
-        let names = &mut self.ast.names;
-        let index = names.get_index_of(&*name).unwrap_or_else(|| names.insert_full(name.into()).0);
-        Word { symbol: Symbol::new(index), span: self.span(start, end) }
+        let mut intern = || {
+            let name = if text.starts_with('"') { unquote(text) } else { text.into() };
+            let names = &mut self.ast.names;
+            Symbol::new(
+                names.get_index_of(&*name).unwrap_or_else(|| names.insert_full(name.into()).0),
+            )
+        };
+        let symbol = if text.len() <= 8 {
+            let packed = text.bytes().fold(0, |packed, byte| packed << 8 | u64::from(byte));
+            *self.short_names.entry(packed).or_insert_with(intern)
+        } else {
+            intern()
+        };
+        Word { symbol, span: self.span(start, end) }
     }
 
     #[inline]

@@ -124,7 +124,9 @@ pub(super) fn unexpected(text: &str, span: Span, expected: &[&str]) -> Diagnosti
         Some(token) if token.is_keyword() => format!("the reserved word `{found}`"),
         Some(_) => format!("`{found}`"),
     };
-    let message = match summary(expected) {
+    let contradicts =
+        |wanted: &String| wanted.ends_with("an operator") && OPERATORS.contains(&found);
+    let message = match summary(expected).filter(|wanted| !contradicts(wanted)) {
         Some(wanted) => format!("expected {wanted}, but found {described}"),
         None => format!("{described} cannot stand here"),
     };

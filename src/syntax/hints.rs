@@ -58,7 +58,7 @@ pub(super) fn word(text: &str, statement: Span, failures: &[Failure]) -> Vec<Dia
             continue;
         }
         let diagnostic = unexpected(text, span, &expected);
-        if diagnostic.code != "E0101" || diagnostic.help.is_some() {
+        if diagnostic.code != "E0101" {
             worded.push(diagnostic);
             continue;
         }
@@ -100,6 +100,19 @@ impl Context<'_> {
             _ => None,
         };
 
+        if let Some((place, keyword)) = (item
+            .filter(|item| item.len() == 1 && matches!(found, Name | String | Integer)))
+        .and_then(misspelt)
+        .or_else(|| {
+            misspelt(self.before)
+                .filter(|_| self.before.get(1).is_some_and(|second| second.token == Name))
+        }) {
+            return no_keyword(place, &self.text[place.range()], keyword);
+        }
+        if found.starts_declaration() && next == Name && self.expects("initial") {
+            return error
+                .with_help("declarations stand at the top level of a file, outside all braces");
+        }
         if found.is_keyword() && self.expects("a string") && self.expects("a name") {
             if ends_name(next) || matches!(next, Newline | Comment | LeftBracket | Colon) {
                 return reserved(span, source);
@@ -111,17 +124,15 @@ impl Context<'_> {
         if previous.is_keyword() && (found == ArrowTail || is_alone && ends_name(found)) {
             return reserved(previous_span, &self.text[previous_span.range()]);
         }
-        if let Some((place, keyword)) = (item.filter(|item| item.len() == 1 && found != ArrowHead))
-            .and_then(misspelt)
-            .or_else(|| {
-                misspelt(self.before)
-                    .filter(|_| self.before.get(1).is_some_and(|second| second.token == Name))
-            })
-        {
-            return no_keyword(place, &self.text[place.range()], keyword);
+        if error.help.is_some() {
+            return error;
         }
         let help = match found {
-            LeftParen if self.expects("(") && previous_span.end < span.start => {
+            LeftParen
+                if previous == Name
+                    && previous_span.end < span.start
+                    && (self.expects("(") && self.expects("[")) =>
+            {
                 let gap = Span { start: previous_span.end, end: span.start, ..span };
                 let message = "`(` must touch the name before it";
                 return Diagnostic::error("E0104", span, message).with_fix(
@@ -130,7 +141,7 @@ impl Context<'_> {
                     "",
                 );
             }
-            LeftParen if self.expects("-[") => {
+            LeftParen if self.expects("[") && !self.expects("(") => {
                 "a state takes its indices in square brackets: `s[i]`"
             }
             LeftParen if self.expects("(") => return error.with_fix("add a space", span, " ("),
@@ -146,9 +157,6 @@ impl Context<'_> {
                  numbers, write `holds[N == 1]`"
             }
             True | False if self.expects("eps") => "as a property, write `holds[true]`",
-            Integer | Name if self.expects("-[") && self.expects(",") => {
-                "separate states by commas"
-            }
             _ if found.is_keyword() && self.expects("a name") => "choose another name",
             _ if self.expects(">>") && self.expects("?") && !self.expects("|") && found != End => {
                 "`under` takes one operand: write `L under (S | T)` or `(L under T) | M`"
@@ -173,6 +181,11 @@ impl Context<'_> {
             For if self.expects(",") => {
                 "a generator follows a single item; join several sets with `|`"
             }
+            Name | Integer | String if self.expects(",") => "a comma may be missing before it",
+            End if self.before.first().is_some_and(|first| first.token == Import) => {
+                "write `import std.observers` for the library, or `import \"plant.ifp\"` for a file"
+            }
+            Prime => "a name with such characters goes in double quotes, as `\"q'\"`",
             Caret => "write `repeat[n, n](X)` for a power",
             _ => return error,
         };

@@ -18,8 +18,8 @@ pub struct Layout<'a> {
     /// The token after the `End` that was just handed out.
     held: Option<Lexeme>,
     previous: Lexeme,
-    /// Whether `previous` is the `)` of a call.
-    closed_call: bool,
+    /// The bracket that `previous` closed.
+    pub(super) closed: Option<Token>,
     open: Vec<Lexeme>,
     /// The first word of the statement, as long as it waits for its `{`.
     header: Option<Token>,
@@ -38,7 +38,7 @@ impl<'a> Layout<'a> {
             lexer: Lexer::new(text),
             held: None,
             previous: Lexeme { token: Token::End, start: 0, end: 0 },
-            closed_call: false,
+            closed: None,
             open: Vec::new(),
             header: None,
             in_body: false,
@@ -66,11 +66,21 @@ impl<'a> Layout<'a> {
         })
     }
 
-    /// Whether `lexeme`, the first of its line, can only be the start of a declaration.
+    fn indentation(&self, at: Lexeme) -> usize {
+        let line = self.text[..at.start as usize].rsplit(['\n', '\r']).next().unwrap_or_default();
+        line.len() - line.trim_start().len()
+    }
+
+    /// Whether `lexeme`, the first of its line, can only be the start of the next declaration.
     fn is_declaration(&self, lexeme: Lexeme) -> bool {
+        // One that is indented was meant to be inside, which the parser will say.
+        let is_inside = |open: &Lexeme| {
+            self.takes_statements() && self.indentation(lexeme) > self.indentation(*open)
+        };
         lexeme.token.starts_declaration()
             && (self.lexer.clone().next())
                 .is_some_and(|name| matches!(name.token, Token::Name | Token::String))
+            && !self.open.first().is_some_and(is_inside)
     }
 
     fn goes_on(&self, next: Lexeme) -> bool {
@@ -133,7 +143,7 @@ impl<'a> Layout<'a> {
 
     fn left_paren(&mut self, paren: Lexeme, touches: bool) -> Token {
         use Token::*;
-        if touches && self.closed_call {
+        if touches && self.closed == Some(Call) {
             let span = self.span(paren);
             self.diagnostics.push(
                 Diagnostic::error("E0103", span, "the result of a call cannot be called").with_fix(
@@ -192,11 +202,14 @@ impl<'a> Layout<'a> {
             Name | Integer => {}
             RightParen => closed = self.close([LeftParen, Call], false),
             RightBracket => closed = self.close([LeftBracket, ArrowTail], false),
-            RightBrace => closed = self.close([LeftBrace, Block], true),
+            RightBrace => {
+                closed = self.close([LeftBrace, Block], true);
+                self.header = self.header.filter(|_| closed != Some(Block));
+            }
             ArrowHead if previous.token != RightBracket => {
                 closed = self.close([ArrowTail; 2], false)
             }
-            End => self.header = None,
+            End | ArrowTail => self.header = None,
             _ if self.in_body => {}
             LeftParen => lexeme.token = self.left_paren(lexeme, touches),
             LeftBrace => lexeme.token = self.left_brace(),
@@ -232,7 +245,7 @@ impl<'a> Layout<'a> {
         if matches!(lexeme.token, LeftParen | Call | LeftBracket | ArrowTail | LeftBrace | Block) {
             self.open(lexeme);
         }
-        self.closed_call = closed == Some(Call);
+        self.closed = closed;
         self.previous = lexeme;
         lexeme
     }

@@ -22,8 +22,8 @@ pub const MAX_ERRORS: usize = 100;
 /// Parses as much of `text` as makes sense. The diagnostics are in order.
 pub fn parse(file: FileId, text: &Arc<str>, budget: &Budget) -> (Ast, Vec<Diagnostic>) {
     let ast = Ast { file, text: Arc::clone(text), list_ends: vec![0], ..Ast::default() };
-    let (diagnostics, failures, heights) = Default::default();
-    let mut builder = Builder { ast, text, diagnostics, failures, heights };
+    let (diagnostics, failures, heights, short_names) = Default::default();
+    let mut builder = Builder { ast, text, diagnostics, failures, heights, short_names };
     let mut layout = Layout::new(file, text);
     while let Some(first) = layout.find(|lexeme| lexeme.token != Token::End) {
         let mut tokens = Tokens::new(&mut layout, first, budget);
@@ -42,6 +42,9 @@ pub fn parse(file: FileId, text: &Arc<str>, budget: &Budget) -> (Ast, Vec<Diagno
             break;
         }
         let statement = match parsed {
+            Ok(_) if layout.diagnostics.iter().any(|error| error.code == "E0103") => {
+                salvage(&mut builder, span)
+            }
             Ok(mut statement) => {
                 if let Statement::Program(kept) | Statement::Workflow(kept) = &mut statement {
                     (kept.lexemes, kept.span) = (body, span);
@@ -147,6 +150,9 @@ impl Iterator for Tokens<'_, '_> {
             self.is_over = self.layout.depth() == 0;
         } else {
             self.end = lexeme.end;
+        }
+        if lexeme.token == Token::RightBrace && self.layout.closed == Some(Token::Block) {
+            lexeme.token = Token::BlockEnd;
         }
         // The parser recovers only from tokens that its grammar lists.
         if lexeme.token.is_for_bodies() {

@@ -141,6 +141,8 @@ pub enum Token {
     Call,
     /// A `{` that opens statements, not a list.
     Block,
+    /// The `}` of a block. Only the main parser sees it.
+    BlockEnd,
     /// A `+` that touches its left operand only.
     PostfixPlus,
     /// A `*` that touches its left operand.
