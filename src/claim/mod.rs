@@ -8,8 +8,8 @@ use std::sync::Arc;
 pub use events::Events;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::program::Program;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
+use crate::program::Program;
 use crate::source::Span;
 use crate::workflow::{Question, Workflow};
 

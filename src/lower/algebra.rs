@@ -50,7 +50,7 @@ impl Lowering<'_> {
     }
 
     fn languages(&mut self, operands: &[Operand]) -> Eval<Vec<LanguageId>> {
-        operands.iter().map(|(value, expr)| self.to_language(value, *expr)).collect()
+        operands.iter().map(|(value, expr)| self.cast_language(value, *expr)).collect()
     }
 
     /// `operation` on languages, or on transducers if there is one among the operands.
@@ -58,7 +58,7 @@ impl Lowering<'_> {
         if operands.iter().any(|operand| operand.0.is_transducer()) {
             let ids = operands
                 .iter()
-                .map(|(value, expr)| self.to_transducer(value, *expr))
+                .map(|(value, expr)| self.cast_transducer(value, *expr))
                 .try_collect()?;
             let node = operation.on(ids).map(Transducer::Regular);
             return Ok(Value::Transducer(
@@ -141,7 +141,7 @@ impl Lowering<'_> {
             },
         };
         let Some(subtrahend) = subtrahend else { return Ok(Value::Language(language)) };
-        let difference = Language::Difference(language, self.to_language(&removed, subtrahend)?);
+        let difference = Language::Difference(language, self.cast_language(&removed, subtrahend)?);
         Ok(Value::Language(self.model.ir.language(difference)))
     }
 

@@ -45,14 +45,17 @@ impl Lowering<'_> {
         let value = self.value(argument)?;
         Ok(match builtin {
             Builtin::Reverse => self.regular(Operation::Reverse, &[(value, argument)])?,
-            Builtin::Least => {
-                self.to_alphabet(&value, argument)?.first().into_iter().collect::<EventSet>().into()
-            }
+            Builtin::Least => self
+                .cast_alphabet(&value, argument)?
+                .first()
+                .into_iter()
+                .collect::<EventSet>()
+                .into(),
             Builtin::Observable | Builtin::Controllable => {
                 self.attribute(builtin, &value, argument)?
             }
             Builtin::Inverse | Builtin::Domain | Builtin::Range | Builtin::Functional => {
-                let transducer = self.to_transducer(&value, argument)?;
+                let transducer = self.cast_transducer(&value, argument)?;
                 let ir = &mut self.model.ir;
                 match builtin {
                     Builtin::Inverse => {
@@ -67,7 +70,7 @@ impl Lowering<'_> {
                 }
             }
             _ => {
-                let language = self.to_language(&value, argument)?;
+                let language = self.cast_language(&value, argument)?;
                 match (builtin, value) {
                     (Builtin::Prefixes, _) => {
                         Value::Language(self.model.ir.language(Language::Prefixes(language)))

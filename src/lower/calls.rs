@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 use super::context::{Eval, Lowering, Stop};
 use super::limits::MAX_CALLS;
 use super::value::{Data, Value};
-use crate::program::Constant;
 use crate::check::{DefinitionId, Meaning, What};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Language;
+use crate::program::Constant;
 use crate::source::Span;
 use crate::syntax::ast::*;
 
@@ -74,7 +74,8 @@ impl<'a> Lowering<'a> {
             _ => return Err(Stop::Failed),
         };
         let Some(&argument) = arguments.first() else { return Ok(value) };
-        let (transducer, language) = (self.to_transducer(&value, expr)?, self.language(argument)?);
+        let (transducer, language) =
+            (self.cast_transducer(&value, expr)?, self.language(argument)?);
         Ok(Value::Language(self.model.ir.language(Language::Image(language, transducer))))
     }
 

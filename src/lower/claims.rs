@@ -156,11 +156,13 @@ impl Lowering<'_> {
     pub fn equal(&mut self, expr: ExprId, [left, right]: [ExprId; 2]) -> Eval<Value> {
         let (first, second) = (self.value(left)?, self.value(right)?);
         if !first.is_transducer() && !second.is_transducer() {
-            let leaf =
-                Leaf::Equality(self.to_language(&first, left)?, self.to_language(&second, right)?);
+            let leaf = Leaf::Equality(
+                self.cast_language(&first, left)?,
+                self.cast_language(&second, right)?,
+            );
             return Ok(self.leaf(expr, leaf));
         }
-        let both = [self.to_transducer(&first, left)?, self.to_transducer(&second, right)?];
+        let both = [self.cast_transducer(&first, left)?, self.cast_transducer(&second, right)?];
         let sides = [(both[0], self.place(left)), (both[1], self.place(right))];
         let domains = both.map(|side| self.model.ir.language(Language::Domain(side)));
         let union = self.model.ir.transducer(Transducer::Regular(Regular::Union(both.into())));
@@ -181,7 +183,7 @@ impl Lowering<'_> {
                 )
             }
             phi => {
-                let (phi, traces) = (self.to_language(&phi, secret)?, self.language(system)?);
+                let (phi, traces) = (self.cast_language(&phi, secret)?, self.language(system)?);
                 (
                     None,
                     [Language::Intersection(vec![traces, phi]), Language::Difference(traces, phi)],

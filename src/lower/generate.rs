@@ -112,7 +112,7 @@ impl Lowering<'_> {
         }
         match self.value(expr)? {
             Value::Data(data) => Ok(Domain::One(data)),
-            other => Ok(Domain::Events(self.to_alphabet(&other, expr)?.iter().collect())),
+            other => Ok(Domain::Events(self.cast_alphabet(&other, expr)?.iter().collect())),
         }
     }
 

@@ -196,7 +196,7 @@ impl Lowering<'_> {
                     }
                 }
                 other if draft.is_transducer => {
-                    let arrow = self.to_transducer(&other, label)?.0;
+                    let arrow = self.cast_transducer(&other, label)?.0;
                     self.connect_ends(draft, &from, arrow, &to, span)?;
                 }
                 other => return self.unfit(label, &other, "an event, an alphabet or `eps`"),
@@ -215,7 +215,7 @@ impl Lowering<'_> {
         let events = events_on([&on]);
         if draft.is_transducer {
             let value = if on == Label::Epsilon { Value::Step(events) } else { events.into() };
-            return Ok(self.to_transducer(&value, label)?.0);
+            return Ok(self.cast_transducer(&value, label)?.0);
         }
         if let Some((over, span)) = draft.over.as_ref().filter(|over| !events.is_subset(&over.0)) {
             let outside = self.model.events.spell_set(&events.difference(over));

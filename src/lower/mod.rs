@@ -23,11 +23,11 @@ use std::sync::Arc;
 use crate::automata::EventSet;
 use crate::budget::{Budget, Exhausted};
 use crate::check::Checked;
-use crate::program::Program;
 use crate::claim::{Claim, Model, Property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
 use crate::outcome::Finding;
+use crate::program::Program;
 use crate::workflow::Workflow;
 
 /// Answers the questions that lowering cannot answer itself, each within a budget of its own.

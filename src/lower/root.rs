@@ -103,14 +103,14 @@ impl Lowering<'_> {
     fn exported(&mut self, expr: ExprId, value: Value) -> Eval<Evaluated> {
         Ok(match value {
             Value::Data(Data::Event(_)) | Value::Alphabet(_) => {
-                Evaluated::Alphabet(self.to_alphabet(&value, expr)?)
+                Evaluated::Alphabet(self.cast_alphabet(&value, expr)?)
             }
             Value::Data(data) => Evaluated::Data(self.spell(data)),
             Value::Automaton(system) => {
-                Evaluated::Automaton(system, self.to_language(&value, expr)?)
+                Evaluated::Automaton(system, self.cast_language(&value, expr)?)
             }
             Value::Step(_) | Value::Language(_) => {
-                Evaluated::Language(self.to_language(&value, expr)?)
+                Evaluated::Language(self.cast_language(&value, expr)?)
             }
             Value::Transducer(transducer) => Evaluated::Transducer(transducer),
             Value::States(condition) => {

@@ -121,11 +121,11 @@ impl Lowering<'_> {
         self.fail(Diagnostic::error("E0301", self.ast.span(expr), message))
     }
 
-    pub fn to_alphabet(&mut self, value: &Value, expr: ExprId) -> Eval<EventSet> {
+    pub fn cast_alphabet(&mut self, value: &Value, expr: ExprId) -> Eval<EventSet> {
         value.as_alphabet().map_or_else(|| self.unfit(expr, value, Type::Alphabet.described()), Ok)
     }
 
-    pub fn to_language(&mut self, value: &Value, expr: ExprId) -> Eval<LanguageId> {
+    pub fn cast_language(&mut self, value: &Value, expr: ExprId) -> Eval<LanguageId> {
         let node = match *value {
             Value::Language(language) => return Ok(language),
             Value::Automaton(system) => Language::Runs(system, Runs::Accepted),
@@ -144,11 +144,11 @@ impl Lowering<'_> {
         Ok(self.model.ir.language(node))
     }
 
-    pub fn to_transducer(&mut self, value: &Value, expr: ExprId) -> Eval<TransducerId> {
+    pub fn cast_transducer(&mut self, value: &Value, expr: ExprId) -> Eval<TransducerId> {
         if let Value::Transducer(transducer) = *value {
             return Ok(transducer);
         }
-        let language = self.to_language(value, expr)?;
+        let language = self.cast_language(value, expr)?;
         Ok(self.model.ir.transducer(Transducer::Identity(language)))
     }
 
@@ -170,17 +170,17 @@ impl Lowering<'_> {
 
     pub fn alphabet(&mut self, expr: ExprId) -> Eval<EventSet> {
         let value = self.value(expr)?;
-        self.to_alphabet(&value, expr)
+        self.cast_alphabet(&value, expr)
     }
 
     pub fn language(&mut self, expr: ExprId) -> Eval<LanguageId> {
         let value = self.value(expr)?;
-        self.to_language(&value, expr)
+        self.cast_language(&value, expr)
     }
 
     pub fn transducer(&mut self, expr: ExprId) -> Eval<TransducerId> {
         let value = self.value(expr)?;
-        self.to_transducer(&value, expr)
+        self.cast_transducer(&value, expr)
     }
 
     pub fn automaton(&mut self, expr: ExprId) -> Eval<SystemId> {
