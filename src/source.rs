@@ -103,7 +103,9 @@ impl SourceFile {
     /// The byte offset of each line.
     pub fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            let bytes = self.text.as_bytes();
+            let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes)
+                .filter(|&at| !bytes[at..].starts_with(b"\r\n"));
             std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
         })
     }

@@ -23,6 +23,8 @@ pub struct Leak {
     pub observation: Vec<Event>,
     /// Whether no shorter observation is a witness.
     pub shortest: bool,
+    /// The word that the outermost image of the left side reads, or else the observation.
+    pub source: Vec<Event>,
     /// The trace behind the observation, step by step. Markers of `Runs` are steps too.
     pub steps: Vec<Step>,
     /// The system whose run the steps are, and the state in which each of its parts starts.

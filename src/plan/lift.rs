@@ -25,9 +25,9 @@ pub struct Stride {
 /// What lies behind one word of a term. The events that are seen spell that word.
 #[derive(Clone, Debug, Default)]
 pub struct Trail {
-    /// The `Runs` node at the bottom, if there is one.
+    /// The node at the bottom.
     pub origin: Option<LanguageId>,
-    /// Where its parts start.
+    /// If that is a system, where its parts start.
     pub start: Vec<(Position, StateId)>,
     pub strides: Vec<Stride>,
 }
@@ -55,9 +55,9 @@ fn path(machine: &mut impl Explore, word: &[Event], budget: &Budget) -> Result<P
 /// The trail behind `word`, which `term` accepts.
 pub fn lift(term: &Term, word: &[Event], budget: &Budget) -> Result<Trail, Undecided> {
     match term {
-        Term::Plain(nfa) if !has_path(&mut &**nfa, word, budget)? => Err(Undecided::Unconfirmed),
-        Term::Plain(_) | Term::Complement(_) => Ok(Trail::spelling(word, true)),
-        Term::Filter(_) => Ok(Trail::spelling(word, false)),
+        Term::Plain(nfa, _) if !has_path(&mut &**nfa, word, budget)? => Err(Undecided::Unconfirmed),
+        Term::Plain(_, origin) => Ok(Trail { origin: *origin, ..Trail::spelling(word, true) }),
+        Term::Filter(_) | Term::Complement(_) => Ok(Trail::spelling(word, false)),
         Term::Given(_, trail) => Ok(trail.clone()),
         Term::Reduced(_, inner) => lift(inner, word, budget),
         Term::Runs(selection, origin, first) => {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use super::branch::{Branch, Stage, assemble};
 use super::condition::Condition;
 use super::job::Job;
-use super::lift::Trail;
+use super::lift::{Trail, lift};
 use super::network::Reducer;
-use super::shaper::{Role, Shaper};
+use super::shaper::{Role, Shaper, plain, subject};
 use super::term::Term;
-use super::{Move, Step};
+use super::{Move, Step, Undecided};
 use crate::automata::{Event, Nfa, StateId, accepts, has_path, simplify};
 use crate::budget::Exhausted;
-use crate::ir::{Ir, LanguageId, Runs, System, SystemId};
+use crate::ir::{Ir, Language, LanguageId, Runs, System, SystemId};
 
 /// Steps for following an observation through the plain product, before the parts are composed
 /// with it one by one. Tests allow fewer, so that small models take both ways.
@@ -109,6 +109,36 @@ fn literal(
     assemble(&shaper.branches(id, role)?, &Reducer::new(job, 0))
 }
 
+/// A shaper for which the trace of `trail` stands for the system behind it.
+fn along<'a>(job: &'a Job, trail: &Trail) -> Shaper<'a> {
+    Shaper::literal(job, trail.origin.map(|origin| (origin, Arc::new(Nfa::word(&trail.trace())))))
+}
+
+/// The word between the trace of `trail` and `word` that the outermost image of `language` reads.
+pub fn source(
+    job: &Job,
+    mut language: LanguageId,
+    trail: &Trail,
+    word: &[Event],
+) -> Result<Vec<Event>, Undecided> {
+    let (inner, observer) = loop {
+        language = match &job.ir[language] {
+            Language::Image(inner, observer) => break (*inner, *observer),
+            Language::Intersection(all) => all[subject(job.ir, all)],
+            Language::Difference(kept, _) => *kept,
+            _ => return Ok(word.to_vec()),
+        };
+    };
+    if !job.ir.shape(inner).has_image {
+        return Ok(trail.trace());
+    }
+    let shaper = &mut along(job, trail);
+    let words = literal(shaper, job, inner, Role::Subject)?.materialize(job.budget)?;
+    let mut branches = vec![plain(words, inner, Role::Subject)];
+    shaper.apply(&mut branches, observer, Role::Subject)?;
+    Ok(lift(&*assemble(&branches, &Reducer::new(job, 0))?, word, job.budget)?.trace())
+}
+
 /// Whether `language` has `word` when the trace of `trail` stands for the system behind it.
 pub fn is_observation(
     job: &Job,
@@ -116,8 +146,7 @@ pub fn is_observation(
     trail: &Trail,
     word: &[Event],
 ) -> Result<bool, Exhausted> {
-    let given = trail.origin.map(|origin| (origin, Arc::new(Nfa::word(&trail.trace()))));
-    let term = literal(&mut Shaper::literal(job, given), job, language, Role::Subject)?;
+    let term = literal(&mut along(job, trail), job, language, Role::Subject)?;
     has_path(&mut term.machine(job.budget)?, word, job.budget)
 }
 

@@ -15,7 +15,7 @@ use super::term::Term;
 use crate::automata::{Countdown, EventSet, Fst, Label, Nfa, Output, simplify};
 use crate::budget::Exhausted;
 use crate::ir::{
-    Language, LanguageId, Position, Regular, Runs, System, SystemId, Transducer, TransducerId,
+    Ir, Language, LanguageId, Position, Regular, Runs, System, SystemId, Transducer, TransducerId,
 };
 
 /// Steps for writing out a filter, beyond a share of its operands' size. It stays lazy otherwise.
@@ -43,7 +43,7 @@ type Composition = ([Arc<Fst>; 2], Option<Arc<Fst>>);
 pub struct Shaper<'a> {
     job: &'a Job<'a>,
     splits: bool,
-    /// A `Runs` node, and the one trace that stands for it in the subject.
+    /// A node at the bottom of the subject, and the one trace that stands for it.
     given: Option<(LanguageId, Arc<Nfa>)>,
     filters: FxHashMap<(LanguageId, bool), Rc<Term>>,
     /// Keyed by address. The value holds the operands, so that no address is used again.
@@ -79,7 +79,7 @@ impl<'a> Shaper<'a> {
                 itertools::Itertools::flatten_ok(members).collect()
             }
             Language::Intersection(all) => {
-                let subject = all.iter().position(|&one| ir.shape(one).has_system).unwrap_or(0);
+                let subject = subject(ir, all);
                 let mut branches = self.branches(all[subject], role)?;
                 for &filter in all[..subject].iter().chain(&all[subject + 1..]) {
                     self.keep(&mut branches, filter, role)?;
@@ -92,8 +92,17 @@ impl<'a> Shaper<'a> {
                 self.restrict(&mut branches, &filter, role)?;
                 Ok(branches)
             }
-            _ => Ok(vec![plain(self.job.language(id)?, role)]),
+            _ => match self.given(id, role) {
+                Some(given) => Ok(given),
+                None => Ok(vec![plain(self.job.language(id)?, id, role)]),
+            },
         }
+    }
+
+    /// What stands for the node `id` at the bottom of the subject, if a trace is given.
+    fn given(&self, id: LanguageId, role: Role) -> Option<Vec<Branch>> {
+        let (origin, trace) = self.given.as_ref().filter(|_| role == Role::Subject)?;
+        Some(Vec::from_iter((*origin == id).then(|| plain(Arc::clone(trace), id, role))))
     }
 
     fn runs(
@@ -105,8 +114,8 @@ impl<'a> Shaper<'a> {
         if let (System::Minimized(language, _), Runs::Accepted) = (&ir[system], runs) {
             return self.branches(*language, role);
         }
-        if let Some((origin, trace)) = self.given.as_ref().filter(|_| role == Role::Subject) {
-            return Ok(Vec::from_iter((*origin == id).then(|| plain(Arc::clone(trace), role))));
+        if let Some(given) = self.given(id, role) {
+            return Ok(given);
         }
         let parts = self.job.parts(system)?;
         let mut branches = Vec::new();
@@ -134,7 +143,8 @@ impl<'a> Shaper<'a> {
         Ok(branches)
     }
 
-    fn apply(
+    /// Takes each branch's image.
+    pub fn apply(
         &mut self,
         branches: &mut Vec<Branch>,
         transducer: TransducerId,
@@ -245,8 +255,14 @@ impl<'a> Shaper<'a> {
     }
 }
 
-fn plain(nfa: Arc<Nfa>, role: Role) -> Branch {
-    let (alphabet, term) = (nfa.events(), Rc::new(Term::Plain(nfa)));
+/// Which operand of an intersection a witness is lifted through.
+pub fn subject(ir: &Ir, operands: &[LanguageId]) -> usize {
+    operands.iter().position(|&one| ir.shape(one).has_system).unwrap_or(0)
+}
+
+/// The branch of `nfa`, an automaton for the node `id`.
+pub fn plain(nfa: Arc<Nfa>, id: LanguageId, role: Role) -> Branch {
+    let (alphabet, term) = (nfa.events(), Rc::new(Term::Plain(nfa, Some(id))));
     let term = if role == Role::Subject { term } else { Rc::new(Term::Filter(term)) };
     Piece::whole(term, alphabet).into()
 }

@@ -23,8 +23,8 @@ pub type Machine = Box<dyn Explore>;
 /// How to make an automaton.
 #[derive(Debug)]
 pub enum Term {
-    /// An automaton whose words are their own traces.
-    Plain(Arc<Nfa>),
+    /// An automaton whose words are their own traces, and its node if a witness may need that.
+    Plain(Arc<Nfa>, Option<LanguageId>),
     /// The runs of a system, or of one part, whose first part is at this position in this node.
     Runs(Selection, LanguageId, Position),
     /// The one word of a trail that is known already.
@@ -49,7 +49,7 @@ impl Term {
 
     /// A filter with an explicit automaton.
     pub fn filter(nfa: Nfa) -> Rc<Term> {
-        Rc::new(Term::Filter(Rc::new(Term::Plain(Arc::new(nfa)))))
+        Rc::new(Term::Filter(Rc::new(Term::Plain(Arc::new(nfa), None))))
     }
 
     pub fn union(mut members: Vec<Rc<Term>>) -> Rc<Term> {
@@ -68,7 +68,7 @@ impl Term {
     /// The automaton, if it is there without any work.
     pub fn explicit(&self) -> Option<&Arc<Nfa>> {
         match self {
-            Term::Plain(nfa) | Term::Given(nfa, _) | Term::Reduced(nfa, _) => Some(nfa),
+            Term::Plain(nfa, _) | Term::Given(nfa, _) | Term::Reduced(nfa, _) => Some(nfa),
             Term::Runs(
                 Selection { system: Composite::Part(nfa), runs: Runs::Accepted, .. },
                 ..,
@@ -85,7 +85,9 @@ impl Term {
             return Ok(Box::new(Arc::clone(nfa)));
         }
         Ok(match self {
-            Term::Plain(nfa) | Term::Given(nfa, _) | Term::Reduced(nfa, _) => Box::new(nfa.clone()),
+            Term::Plain(nfa, _) | Term::Given(nfa, _) | Term::Reduced(nfa, _) => {
+                Box::new(nfa.clone())
+            }
             Term::Runs(Selection { system, runs: Runs::Accepted, .. }, ..) => {
                 Box::new(system.clone())
             }

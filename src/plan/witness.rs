@@ -34,12 +34,13 @@ pub fn leak(
 
     // With nothing split, lifting follows the IR as it is written, and so is the replay.
     let trail = lift(&term, &word, job.budget)?;
-    let was_split = job.ir.shape(smaller).has_composite && trail.origin.is_some();
+    let was_split = job.ir.shape(smaller).has_composite;
     if was_split && !replay::is_observation(job, smaller, &trail, &word)?
         || replay::is_covered(job, &covers, &right, &word)?
     {
         return Err(Undecided::Unconfirmed);
     }
+    let source = replay::source(job, smaller, &trail, &word)?;
     let steps: Vec<_> = trail.strides.into_iter().filter_map(step).collect();
     let mut start = None;
     if let Some(&Language::Runs(system, runs)) = trail.origin.map(|origin| &job.ir[origin]) {
@@ -51,7 +52,7 @@ pub fn leak(
         }
         start = Some((system, states));
     }
-    Ok(Some(Leak { observation: word, shortest, steps, start }))
+    Ok(Some(Leak { observation: word, shortest, source, steps, start }))
 }
 
 fn step(mut stride: Stride) -> Option<Step> {

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::naive;
 use crate::automata::flat::testing::{EVENTS, random_nfa, random_set};
 use crate::automata::{Event, EventSet, Label, NfaBuilder, StateId};
 use crate::ir::*;
@@ -190,7 +191,17 @@ impl<'a> Random<'a> {
     }
 
     /// The two sides of an inclusion of the kinds that users and the library state.
+    /// They are small enough for the subset construction.
     pub fn claim(&mut self) -> [LanguageId; 2] {
+        loop {
+            let sides = self.any_claim();
+            if sides.iter().all(|&side| naive::language(&self.ir, side).nfa().state_count() < 100) {
+                return sides;
+            }
+        }
+    }
+
+    fn any_claim(&mut self) -> [LanguageId; 2] {
         let parts = self.rng.usize(2..5);
         let (system, observer) = (self.system(parts), self.observer());
         let secret = self.predicate(system, 2);
