@@ -53,7 +53,7 @@ impl EventSet {
     }
 
     /// The maximal ranges of event numbers, in order.
-    pub fn ranges(&self) -> impl Iterator<Item = Range<u32>> + Clone + '_ {
+    pub fn ranges(&self) -> impl DoubleEndedIterator<Item = Range<u32>> + Clone + '_ {
         self.0.chunks_exact(2).map(|bounds| bounds[0]..bounds[1])
     }
 

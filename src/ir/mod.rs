@@ -76,6 +76,7 @@ pub struct Ir {
     systems: Table<System, SystemFacts>,
     predicates: Table<Predicate, Shape>,
     machines: Vec<std::sync::Arc<Machine>>,
+    event_ceiling: u32,
 }
 
 impl Ir {
@@ -83,8 +84,13 @@ impl Ir {
     pub fn language(&mut self, language: Language) -> LanguageId {
         let mut shape = self.shape_over(language.operands());
         shape.has_image |= matches!(language, Language::Image(..));
-        if let Language::Regular(regular) = &language {
-            shape.length = self.length(regular).max(shape.length);
+        match &language {
+            Language::Regular(regular) => shape.length = self.length(regular).max(shape.length),
+            Language::Letters(events) => self.cover(events),
+            Language::Runs(_, Runs::Traced(_, marker) | Runs::Moments(_, marker)) => {
+                self.cover(&EventSet::single(*marker));
+            }
+            _ => {}
         }
         LanguageId::new(self.languages.intern(language, shape))
     }
@@ -119,6 +125,7 @@ impl Ir {
             }
             System::Starting(inner, _) => (self.alphabet(*inner).clone(), self.part_count(*inner)),
         };
+        self.cover(&alphabet);
         shape.has_system = true;
         shape.has_composite |= parts > 1;
         SystemId::new(self.systems.intern(system, SystemFacts { shape, alphabet, parts }))
@@ -133,6 +140,16 @@ impl Ir {
     /// Every machine.
     pub fn machines(&self) -> impl Iterator<Item = (MachineId, &Machine)> {
         (self.machines.iter().enumerate()).map(|(at, machine)| (MachineId::new(at), &**machine))
+    }
+
+    /// A number above that of every event in any node.
+    pub fn event_ceiling(&self) -> u32 {
+        self.event_ceiling
+    }
+
+    fn cover(&mut self, events: &EventSet) {
+        let end = events.ranges().next_back().map_or(0, |range| range.end);
+        self.event_ceiling = self.event_ceiling.max(end);
     }
 
     /// The events on which `system` synchronises or blocks.

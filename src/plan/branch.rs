@@ -11,7 +11,7 @@ use super::shaper::{Role, Shaper};
 use super::term::Term;
 use crate::automata::{Countdown, Event, EventSet, Fst, Nfa, flat, has_path};
 use crate::budget::Exhausted;
-use crate::ir::LanguageId;
+use crate::ir::{Ir, LanguageId};
 
 /// One thing that is done to the words of a composition.
 #[derive(Clone, Debug)]
@@ -70,17 +70,19 @@ impl Branch {
     }
 
     /// What the composition may hide and rename, if nobody looks at `hidden` in the end.
-    pub fn demand(&self, hidden: EventSet) -> Demand {
+    pub fn demand(&self, ir: &Ir, hidden: EventSet) -> Demand {
         let hidden = self.stages.iter().rfold(hidden, |hidden, stage| match stage {
             Stage::Image(fst) => ignored_by(fst, &hidden),
             Stage::Filter(filter, _) => {
                 hidden.intersection(&filter.explicit().map(|nfa| idle_in(nfa)).unwrap_or_default())
             }
         });
-        match self.stages.first() {
-            Some(Stage::Image(fst)) => Demand::of(fst, hidden, &self.piece.alphabet),
-            _ => Demand::hiding(hidden),
-        }
+        Demand::of(self.first_image(), hidden, &self.piece.alphabet, ir.event_ceiling())
+    }
+
+    /// The transducer that reads the composition's words, if there is one.
+    pub fn first_image(&self) -> Option<&Fst> {
+        if let Some(Stage::Image(fst)) = self.stages.first() { Some(fst) } else { None }
     }
 
     /// Whether a filter can join the composition, as no stage is in the way.
@@ -112,12 +114,10 @@ impl Branch {
         if let Body::Whole(term) = &self.piece.body {
             return Ok(Rc::clone(term));
         }
-        let demand = self.demand(hidden);
+        let demand = self.demand(reducer.job.ir, hidden);
         let restoring = demand.restoring();
-        let unread = match self.stages.first() {
-            Some(Stage::Image(fst)) => self.piece.alphabet.difference(&fst.inputs()),
-            _ => EventSet::default(),
-        };
+        let read = self.first_image().map_or_else(EventSet::universe, Fst::inputs);
+        let unread = self.piece.alphabet.difference(&read);
         let term = reducer.term(&self.piece.blocking(&unread), demand)?;
         Ok(restoring.into_iter().fold(term, |term, fst| Rc::new(Term::Image(term, fst))))
     }

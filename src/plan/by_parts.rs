@@ -40,7 +40,7 @@ pub fn prove(
     let Some((observer, unusable)) = common_observer(smaller, bigger) else { return Ok(false) };
     let alphabets = [&smaller.piece.alphabet, &bigger.piece.alphabet];
     let whole = Piece::constant(EventSet::default(), alphabets[0].union(alphabets[1]));
-    let demand = Branch { stages: observer, ..whole.into() }.demand(EventSet::default());
+    let demand = Branch { stages: observer, ..whole.into() }.demand(job.ir, EventSet::default());
     let spare =
         demand.hidden.intersection(alphabets[0]).difference(&alphabets[1].difference(&unusable));
     let couples = couples([smaller.piece.clone(), bigger.piece.blocking(&unusable)]);

@@ -7,10 +7,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::automata::{Event, EventSet, Fst, Label, Nfa, Output, StateId};
 
-/// Added to an event's number, it gives a name that is in no alphabet. Parts whose events get the
-/// same such name look alike, and still do not synchronise on it.
-const SETTLED: u32 = 1 << 31;
-
 /// Events are sorted into classes only if that takes no more look-ups than this.
 const MAX_CLASSIFY: usize = 1 << 22;
 
@@ -20,21 +16,26 @@ pub struct Demand {
     pub hidden: EventSet,
     /// Disjoint sets of visible events, each with one event that can stand for all of them.
     classes: Vec<(EventSet, Event)>,
+    /// Added to an event's number, it gives a name that is in no alphabet. Parts whose events get
+    /// the same such name look alike, and still do not synchronise on it.
+    ceiling: u32,
 }
 
 impl Demand {
     /// Hides `hidden` and renames nothing.
     pub fn hiding(hidden: EventSet) -> Self {
-        Self { hidden, classes: Vec::new() }
+        Self { hidden, classes: Vec::new(), ceiling: u32::MAX }
     }
 
-    /// Hides `hidden`, and renames the other events of `alphabet` that `fst` treats alike.
-    pub fn of(fst: &Fst, hidden: EventSet, alphabet: &EventSet) -> Self {
+    /// Hides `hidden`, and renames the other events of `alphabet` that `fst` treats alike. Every
+    /// event of the model is below `ceiling`.
+    pub fn of(fst: Option<&Fst>, hidden: EventSet, alphabet: &EventSet, ceiling: u32) -> Self {
+        let Some(fst) = fst else { return Self { ceiling, ..Self::hiding(hidden) } };
         let mut visible = alphabet.difference(&hidden);
         let copies = fst.transitions().filter(|(_, _, output, _)| **output == Output::Copy);
         visible = visible.difference(&Label::union_of(copies.map(|copy| copy.1)));
         if visible.len().saturating_mul(fst.state_count()) > MAX_CLASSIFY {
-            return Self::hiding(hidden);
+            return Self::of(None, hidden, alphabet, ceiling);
         }
         let mut alike = IndexMap::<_, Vec<Event>, FxBuildHasher>::default();
         for event in visible.iter() {
@@ -44,7 +45,7 @@ impl Demand {
         }
         let classes = alike.into_values().filter(|events| events.len() > 1);
         let classes = classes.map(|events| (events.iter().copied().collect(), events[0]));
-        Self { hidden, classes: classes.collect() }
+        Self { hidden, classes: classes.collect(), ceiling }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -61,8 +62,9 @@ impl Demand {
         let own = alphabet.difference(open);
         let classes = self.classes.iter().filter(|class| !class.0.is_disjoint(&own));
         Self {
-            hidden: self.hidden.intersection(&own.union(&EventSet::range(SETTLED..u32::MAX))),
+            hidden: self.hidden.intersection(&own.union(&EventSet::range(self.ceiling..u32::MAX))),
             classes: classes.map(|(events, name)| (events.intersection(&own), *name)).collect(),
+            ceiling: self.ceiling,
         }
     }
 
@@ -70,7 +72,7 @@ impl Demand {
     pub fn fst(&self) -> Arc<Fst> {
         let kept = EventSet::universe().difference(&self.hidden.union(&self.renamed()));
         let rename = |(events, name): &(EventSet, Event)| {
-            (Label::Set(events.clone()), Output::Write(Label::Event(Event(name.0 + SETTLED))))
+            (Label::Set(events.clone()), Output::Write(Label::Event(Event(name.0 + self.ceiling))))
         };
         let rest = [(kept, Output::Copy), (self.hidden.clone(), Output::ERASE)];
         let rest = rest.map(|(events, output)| (Label::Set(events), output));
@@ -80,9 +82,9 @@ impl Demand {
     /// The transducer that turns each new name into the event that stands for its class.
     pub fn restoring(&self) -> Option<Arc<Fst>> {
         let restore = |&(_, name): &(EventSet, Event)| {
-            (Label::Event(Event(name.0 + SETTLED)), Output::Write(Label::Event(name)))
+            (Label::Event(Event(name.0 + self.ceiling)), Output::Write(Label::Event(name)))
         };
-        let rest = [(Label::Set(EventSet::range(0..SETTLED)), Output::Copy)];
+        let rest = [(Label::Set(EventSet::range(0..self.ceiling)), Output::Copy)];
         let loops = self.classes.iter().map(restore).chain(rest);
         (!self.classes.is_empty()).then(|| Arc::new(Fst::homomorphism(loops)))
     }

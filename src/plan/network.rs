@@ -81,7 +81,7 @@ impl Piece {
 
 /// Turns pieces into terms, reducing for as long as its steps last.
 pub struct Reducer<'a> {
-    job: &'a Job<'a>,
+    pub job: &'a Job<'a>,
     /// `None` once a reduction has been given up.
     steps: Cell<Option<u64>>,
 }

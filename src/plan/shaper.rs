@@ -169,8 +169,8 @@ impl<'a> Shaper<'a> {
                 branch.stages.push(Stage::Image(Arc::clone(fst)));
             }
         }
-        branches.retain(|branch| match (branch.needed_for, branch.stages.first()) {
-            (Some(event), Some(Stage::Image(first))) => first.inputs().contains(event),
+        branches.retain(|branch| match (branch.needed_for, branch.first_image()) {
+            (Some(event), Some(first)) => first.inputs().contains(event),
             _ => true,
         });
         Ok(())
