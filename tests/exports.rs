@@ -1,0 +1,181 @@
+//! Other tools' files through the command: `from`, `ifpc eval FILE` and `ifpc export`.
+
+mod common;
+
+use common::{Folder, summary};
+use itertools::Itertools;
+
+const FORMATS: [&str; 6] = ["ifp", "fsm", "gen", "aut", "mata", "att"];
+
+const PLANT: &str = "3\n\nidle\t1\t2\nstart\tbusy\tc\to\nfaute é\tdown\tuc\tuo\n\n\
+    busy\t0\t0\n\ndown\t0\t1\nalarm\tdown\tuc\to\n";
+
+fn verdicts(folder: &Folder, source: &str) -> String {
+    folder.write("check.ifp", source);
+    summary(&folder.run(&["verify", "check.ifp", "--format", "json"]))
+}
+
+#[track_caller]
+fn export(folder: &Folder, file: &str, expression: &str, output: &str) -> String {
+    let done = folder.run(&["export", file, expression, "-o", output]);
+    assert_eq!(done.status, 0, "{done:#?}");
+    done.stderr
+}
+
+/// A `.mata` file, so that its events may be declared again by the export that is read beside it.
+fn random_automaton(random: &mut fastrand::Rng) -> String {
+    let names = [
+        "a",
+        "b c",
+        "x,y",
+        "say \\\"hi\\\"",
+        "<script>",
+        "事件",
+        "0",
+        "007",
+        "final",
+        "go[1, hall]",
+        "Events",
+        "back\\\\",
+    ];
+    let pick = |random: &mut fastrand::Rng| {
+        [(); 3].map(|()| format!("\"{}\"", names[random.usize(..names.len())]))
+    };
+    let (states, events) = (pick(random), pick(random));
+    let mut some = |keep| states.iter().filter(|_| random.u8(..4) < keep).join(" ");
+    let mut text = format!("@NFA-explicit\n%Epsilon e\n%Initial {}\n%Final {}\n", some(3), some(2));
+    for _ in 0..7 {
+        let event = events.get(random.usize(..4)).map_or("e", String::as_str);
+        text += &format!("{} {event} {}\n", states[random.usize(..3)], states[random.usize(..3)]);
+    }
+    text
+}
+
+#[test]
+fn every_export_reads_back_as_the_same_language() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for round in 0..12 {
+        let source = random_automaton(&mut random);
+        let folder = Folder::with(&[("source.mata", &source)]);
+        let language = ["G", "G || G", "reverse(G) G"][round % 3];
+        for format in FORMATS {
+            let expression = if format == "aut" {
+                format!("prefixes({language}) | eps")
+            } else {
+                language.to_owned()
+            };
+            export(&folder, "source.mata", &expression, &format!("out.{format}"));
+            let (import, back) = match format {
+                "ifp" => ("import \"out.ifp\"".to_owned(), "out.G"),
+                "fsm" | "gen" => {
+                    (format!("automaton B from \"out.{format}\""), "ending(B, B.marked)")
+                }
+                _ => (format!("automaton B from \"out.{format}\""), "B"),
+            };
+            let check =
+                format!("{import}\nautomaton G from \"source.mata\"\n({expression}) == {back}");
+            assert_eq!(
+                verdicts(&folder, &check),
+                "holds",
+                "{source}\n{check}\n{}",
+                folder.read(&format!("out.{format}"))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_transducer_reads_back_from_att_and_ifp() {
+    let folder = Folder::with(&[("t.att", "0\t0\ta\tb\n0\t1\tb\t<eps>\n1\t0\tc\tc\n0\n")]);
+    for (file, import, back) in [
+        ("out.att", "transducer B from \"out.att\"", "B"),
+        ("out.ifp", "import \"out.ifp\"", "out.G"),
+    ] {
+        export(&folder, "t.att", "G >> project(any - c)", file);
+        let check = format!(
+            "import std.observers\n{import}\ntransducer T from \"t.att\"\n{back} == (T >> project(any - c))\n{back} == T"
+        );
+        assert_eq!(verdicts(&folder, &check), "holds violated");
+    }
+}
+
+#[test]
+fn names_flags_and_marking_survive_a_conversion() {
+    let folder = Folder::with(&[("plant.fsm", PLANT)]);
+    assert_eq!(export(&folder, "plant.fsm", "G", "plant.gen"), "");
+    assert_eq!(export(&folder, "plant.gen", "G", "back.fsm"), "");
+    assert_eq!(folder.read("back.fsm"), PLANT);
+    let shown = FORMATS.map(|format| {
+        let notes = export(&folder, "plant.fsm", "G", &format!("out.{format}"));
+        format!("--- {format}\n{notes}{}", folder.read(&format!("out.{format}")))
+    });
+    insta::assert_snapshot!(shown.join("\n"));
+}
+
+#[test]
+fn a_refusal_leaves_the_old_file() {
+    let model = "alphabet A { a, tau }\nlanguage Two = a a";
+    let folder = Folder::with(&[("model.ifp", model), ("old.aut", "old"), ("old.fsm", "old")]);
+    for (expression, output, cause) in [
+        ("Two", "old.aut", "every prefix"),
+        ("tau*", "old.aut", "an event called `tau`"),
+        ("a:tau", "old.fsm", "cannot hold a transducer"),
+        ("Two <= Two", "old.fsm", "no automaton, language or transducer"),
+        ("Two", "new.wmod", "must end in"),
+        ("Two", "model.ifp", "would be lost"),
+    ] {
+        let done = folder.run(&["export", "model.ifp", expression, "-o", output]);
+        assert!(done.status == 2 && done.stderr.contains(cause), "{done:#?}");
+    }
+    assert_eq!(
+        [folder.read("old.aut"), folder.read("old.fsm"), folder.read("model.ifp")],
+        ["old", "old", model]
+    );
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 3);
+}
+
+#[test]
+fn a_file_saved_on_windows_gives_the_same_witness() {
+    let windows = format!("\u{feff}{}", PLANT.trim_end().replace('\n', " \r\n"));
+    let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect_vec();
+    for bytes in [PLANT.as_bytes(), windows.as_bytes(), &utf16] {
+        let folder = Folder::with(&[]);
+        folder.write("PLANT.FSM", bytes);
+        let property = "current_state_opaque(G, G.down, observable(G))";
+        let json = folder.run(&["eval", "PLANT.FSM", property, "--format", "json"]).json();
+        assert_eq!(json["results"][0]["witness"]["trace"], serde_json::json!(["faute é", "alarm"]));
+        let text = folder.run(&["eval", "PLANT.FSM", property]).stdout;
+        assert!(text.contains("PLANT.FSM:5") && text.contains("PLANT.FSM:10"), "{text}");
+    }
+}
+
+#[test]
+fn the_automata_of_a_module_are_parts_with_names() {
+    let part = |name: &str, event: &str| {
+        format!(
+            r#"<Automaton name="{name}"><Events><Event id="0" label="{event}"/></Events>
+            <States><State id="0" name="off" initial="true"/><State id="1" name="on" accepting="true"/></States>
+            <Transitions><Transition source="0" dest="1" event="0"/></Transitions></Automaton>"#
+        )
+    };
+    let folder = Folder::with(&[(
+        "cell.xml",
+        &format!("<Automata>{}{}</Automata>", part("Arm", "a"), part("Belt 2", "b")),
+    )]);
+    let source = "automaton M from \"cell.xml\"
+        M == prefixes(a b | b a)
+        ending(M, M.marked) == a b | b a
+        ending(M, M.Arm.on and M.\"Belt 2\".off) == a
+        M.Arm == a?";
+    assert_eq!(verdicts(&folder, source), "holds holds holds holds");
+}
+
+#[test]
+fn an_error_points_into_the_foreign_file() {
+    let model = "automaton G from \"plant.fsm\"\nG <= G";
+    let folder = Folder::with(&[
+        ("model.ifp", model),
+        ("plant.fsm", &PLANT.replace("alarm\tdown\tuc\to", "start\tdown\tc\tuo")),
+    ]);
+    insta::assert_snapshot!(folder.run(&["verify", "model.ifp"]).text());
+}
