@@ -14,10 +14,19 @@ use crate::diagnostic::Diagnostic;
 
 const EPSILONS: [&str; 6] = ["<eps>", "<epsilon>", "eps", "ε", "@0@", "@_EPSILON_SYMBOL_@"];
 
+/// A state that is initial and not final.
+const NOTHING: &str = "0 Infinity";
+
 /// HFST's spelling of a space inside a name.
 const SPACE: &str = "@_SPACE_@";
 
 pub(super) fn read(input: Input, role: Role) -> Result<Contents, Diagnostic> {
+    // OpenFst would see an automaton with no states, of which everything holds.
+    if input.lines().next().is_none() {
+        return Err(input
+            .expected(input.end(), "an arc or a final state")
+            .with_help(format!("the automaton that accepts nothing is `{NOTHING}`")));
+    }
     if let Some(at) = memchr::memmem::find(input.text.as_bytes(), b"\t \t") {
         return Err(input
             .malformed(&input.text[at + 1..at + 2], "this column holds only a space")
@@ -76,7 +85,7 @@ pub(super) fn read(input: Input, role: Role) -> Result<Contents, Diagnostic> {
             }
         }
     }
-    automaton.initial.extend((!automaton.states.is_empty()).then_some(StateId(0)));
+    automaton.initial.push(StateId(0));
     automaton.outputs = is_transducer.then_some(outputs);
     // Where every label is a number, there is no symbol table, and 0 is the empty move.
     let is_numeric = events.names().all(|name| number(name).is_some());
@@ -151,7 +160,7 @@ pub(super) fn can_name_event(name: &str) -> bool {
 
 pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
     let automaton = &draft.automaton;
-    let Some(&initial) = automaton.initial.first() else { return Ok(()) };
+    let Some(&initial) = automaton.initial.first() else { return writeln!(out, "{NOTHING}") };
     let events: Vec<_> = draft.events.iter().map(|event| event.name.replace(' ', SPACE)).collect();
     let name = |symbol: Symbol| symbol.of(&events).map_or(EPSILONS[0], String::as_str);
     // foma and HFST start in state 0, so the initial state trades numbers with that one.

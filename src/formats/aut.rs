@@ -53,7 +53,10 @@ fn triple(text: &str) -> Option<[&str; 3]> {
     let inner = text.strip_prefix('(')?.strip_suffix(')')?;
     let first = inner.bytes().position(|byte| byte == b',')?;
     let last = inner.bytes().rposition(|byte| byte == b',').filter(|&last| last > first)?;
-    Some([&inner[..first], &inner[first + 1..last], &inner[last + 1..]].map(str::trim_ascii))
+    Some(
+        [&inner[..first], &inner[first + 1..last], &inner[last + 1..]]
+            .map(|part| trim(part.trim_ascii())),
+    )
 }
 
 /// The event that `label` names, or `None` for an empty move.

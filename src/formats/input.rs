@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::{Automaton, MARKED, Names};
+use super::{Automaton, MARKED};
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
@@ -59,8 +59,7 @@ impl<'a> Input<'a> {
 
     /// An automaton with no states yet, that starts at `piece`.
     pub fn automaton(self, piece: &str) -> Automaton {
-        let states = Names::for_text(self.text);
-        Automaton { span: self.span(piece), states, ..Automaton::default() }
+        Automaton { span: self.span(piece), ..Automaton::default() }
     }
 
     /// Pays for reading `piece`.
@@ -72,6 +71,21 @@ impl<'a> Input<'a> {
     #[cold]
     pub fn exhausted(self, piece: &str, cause: Exhausted) -> Diagnostic {
         self.too_large(piece, format!("reading stopped here because {cause}"))
+    }
+
+    /// Refuses a bare word that holds a blank such as U+00A0, as text pasted from a page does. It
+    /// looks like two words, or like a shorter one, but would be a name of its own.
+    #[inline]
+    pub fn word(self, word: &'a str) -> Result<&'a str, Diagnostic> {
+        match (!word.is_ascii()).then(|| word.matches(char::is_whitespace).next()).flatten() {
+            Some(blank) => Err(self
+                .malformed(
+                    blank,
+                    format!("this blank is not a plain space but {}", blank.escape_unicode()),
+                )
+                .with_help("replace it with a space, or put the name in quotes")),
+            None => Ok(word),
+        }
     }
 
     /// Refuses a claim of `count` states that is out of all proportion to the file.

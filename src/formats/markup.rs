@@ -209,7 +209,7 @@ impl<'a> Markup<'a> {
                 }
                 _ => {
                     self.advance(|byte| byte <= b' ' || byte == b'<');
-                    Token::Item(Item::Bare(&text[start..self.at]))
+                    Token::Item(Item::Bare(self.input.word(&text[start..self.at])?))
                 }
             };
             self.input.spend(&text[start..self.at])?;

@@ -299,7 +299,7 @@ impl<'a> Lexer<'a> {
                     while bytes.get(self.at).is_some_and(|&byte| !ENDS_WORD[usize::from(byte)]) {
                         self.at += 1;
                     }
-                    let word = &text[start..self.at];
+                    let word = self.input.word(&text[start..self.at])?;
                     match word.strip_suffix('\\') {
                         Some(word) if self.is_at_line_end() => {
                             is_continued = true;

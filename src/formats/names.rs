@@ -7,8 +7,18 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 const ABSENT: u32 = u32::MAX;
 
-/// Numbers below this always have a slot in [`Names::by_number`].
-const MIN_SLOTS: usize = 1 << 10;
+/// How long [`Names::by_number`] may be for each name. Larger numbers are hashed like other names.
+const SLOTS_PER_NAME: usize = 64;
+
+/// A hashed name. It is found and rehashed without a look at [`Names::ends`], which saves a cache
+/// miss.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    hash: u32,
+    start: u32,
+    end: u32,
+    position: u32,
+}
 
 /// Distinct names, numbered from zero in the order in which they came.
 ///
@@ -23,9 +33,7 @@ pub struct Names {
     /// What precedes the number in the first name that ended in one.
     prefix: Option<Box<str>>,
     by_number: Vec<u32>,
-    /// How far `by_number` may grow.
-    slots: usize,
-    others: HashTable<u32>,
+    others: HashTable<Entry>,
     hasher: DefaultHashBuilder,
 }
 
@@ -33,11 +41,6 @@ impl Names {
     /// The names `0` to `count - 1`.
     pub fn numbered(count: usize) -> Self {
         Self { implicit: count, ..Self::default() }
-    }
-
-    /// An empty table for the states in `text`, whose length bounds the memory that it may take.
-    pub(super) fn for_text(text: &str) -> Self {
-        Self { slots: text.len() / 4, ..Self::default() }
     }
 
     /// The number of names.
@@ -54,7 +57,10 @@ impl Names {
     /// The name at `index`.
     pub fn get(&self, index: usize) -> Cow<'_, str> {
         match index.checked_sub(self.implicit) {
-            Some(position) => stored(&self.text, &self.ends, position).into(),
+            Some(position) => {
+                let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
+                self.text[start as usize..self.ends[position] as usize].into()
+            }
             None => index.to_string().into(),
         }
     }
@@ -67,16 +73,20 @@ impl Names {
     /// The index of `name`.
     #[inline]
     pub fn find(&self, name: &str) -> Option<usize> {
-        let position = match split_number(name) {
+        let slot = match split_number(name) {
             Some(("", number)) if number < self.implicit => return Some(number),
-            Some((prefix, number)) if self.has_slot(prefix, number) => {
-                self.by_number.get(number).filter(|&&position| position != ABSENT)
-            }
-            _ => self.others.find(self.hasher.hash_one(name), |&position| {
-                stored(&self.text, &self.ends, position as usize) == name
-            }),
+            Some((prefix, number)) if self.has_prefix(prefix) => self.by_number.get(number),
+            _ => None,
         };
-        position.map(|&position| self.implicit + position as usize)
+        let position = slot.copied().filter(|&position| position != ABSENT).or_else(|| {
+            let hash = self.hasher.hash_one(name) as u32;
+            let is_name = |entry: &Entry| {
+                let stored = &self.text.as_bytes()[entry.start as usize..entry.end as usize];
+                entry.hash == hash && stored == name.as_bytes()
+            };
+            self.others.find(spread(hash), is_name).map(|entry| entry.position)
+        });
+        position.map(|position| self.implicit + position as usize)
     }
 
     /// The index of `name`, which is added if it is new.
@@ -86,7 +96,7 @@ impl Names {
     }
 
     fn add(&mut self, name: &str) -> usize {
-        let position = self.ends.len() as u32;
+        let (position, start) = (self.ends.len() as u32, self.text.len() as u32);
         self.text.push_str(name);
         self.ends.push(self.text.len() as u32);
         let split = split_number(name);
@@ -94,31 +104,32 @@ impl Names {
             self.prefix.get_or_insert_with(|| prefix.into());
         }
         match split {
-            Some((prefix, number)) if self.has_slot(prefix, number) => {
+            Some((prefix, number))
+                if self.has_prefix(prefix) && number / SLOTS_PER_NAME < self.ends.len() =>
+            {
                 self.by_number.resize(self.by_number.len().max(number + 1), ABSENT);
                 self.by_number[number] = position;
             }
             _ => {
-                let Self { text, ends, others, hasher, .. } = self;
-                let hash = |&position: &u32| hasher.hash_one(stored(text, ends, position as usize));
-                others.insert_unique(hash(&position), position, hash);
+                let (hash, end) = (self.hasher.hash_one(name) as u32, self.text.len() as u32);
+                let entry = Entry { hash, start, end, position };
+                self.others.insert_unique(spread(hash), entry, |entry| spread(entry.hash));
             }
         }
         self.len() - 1
     }
 
     #[inline]
-    fn has_slot(&self, prefix: &str, number: usize) -> bool {
+    fn has_prefix(&self, prefix: &str) -> bool {
         // Prefixes are a byte or two, for which a loop beats the call to `memcmp`.
-        number < self.slots.max(MIN_SLOTS)
-            && self.prefix.as_ref().is_some_and(|own| own.bytes().eq(prefix.bytes()))
+        self.prefix.as_ref().is_some_and(|own| own.bytes().eq(prefix.bytes()))
     }
 }
 
+/// The table takes its bucket from the low bits of a hash and its tag from the high ones.
 #[inline]
-fn stored<'a>(text: &'a str, ends: &[u32], position: usize) -> &'a str {
-    let start = position.checked_sub(1).map_or(0, |before| ends[before]);
-    &text[start as usize..ends[position] as usize]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 /// Splits off the number that ends `name`, if it has up to nine digits and no leading zero.

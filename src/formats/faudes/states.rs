@@ -36,8 +36,7 @@ pub(super) struct States<'a> {
 
 impl<'a> States<'a> {
     pub fn new(input: Input<'a>) -> Self {
-        let table = || Names::for_text(input.text);
-        Self { input, indices: table(), names: table(), named: Vec::new() }
+        Self { input, indices: Names::default(), names: Names::default(), named: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -157,7 +156,7 @@ impl<'a> States<'a> {
         } else if self.named.len() == self.indices.len() {
             return self.names;
         }
-        let mut merged = Names::for_text(self.input.text);
+        let mut merged = Names::default();
         let mut names = self.named.iter().zip(self.names.iter()).peekable();
         for (state, mut index) in self.indices.iter().enumerate() {
             // Another state may be named like this one's index.
