@@ -74,6 +74,20 @@ fn dot_of_an_automaton_a_language_and_a_transducer() {
 }
 
 #[test]
+fn a_program_has_two_pictures() {
+    let program = "program Copy {\n  secret h: i32\n  public l: i32\n  l := h\n}";
+    let folder = Folder::with(&[("model.ifp", program)]);
+    let draw = |options: &[&str]| {
+        let done = folder.run(&[&["draw", "model.ifp", "Copy", "-o", "out.svg"], options].concat());
+        assert_eq!(done.status, 0, "{done:#?}");
+        folder.read("out.svg")
+    };
+    assert!(labels(&draw(&[]), "node").contains(&"l := h".to_owned()));
+    let automaton = draw(&["--picture", "critical-executions"]);
+    assert!(labels(&automaton, "edge").contains(&"l := h".to_owned()));
+}
+
+#[test]
 fn a_large_automaton_gives_a_neighbourhood() {
     let (done, svg) = drawn(&["Counter[5000]"], "out.svg");
     assert_eq!(labels(&svg, "node").len(), 100);

@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Write};
 
 use super::geometry::{Path, Point, Rectangle, point};
 use super::layout::{Arrow, Figure, Picture, Unfit, lay_out};
-use super::text::{FONT_SIZE, FONTS, LINE_HEIGHT, Text, escape, width};
+use super::text::{FONT_SIZE, FONTS, LINE_HEIGHT, Text, escape, width, wrapped};
 use super::{Edge, Graph, Line, Node, Shape};
 use crate::budget::Budget;
 
@@ -16,6 +16,7 @@ pub(super) const SECRET: &str = "#ffd3c4";
 pub(super) const HIGHLIGHT: &str = "#c4320a";
 
 const MARGIN: f64 = 10.0;
+const MIN_CAPTION_WIDTH: f64 = 280.0;
 const HEAD_LENGTH: f64 = 8.5;
 
 /// The picture of `graph`, as an `<svg>` element that is also a whole file.
@@ -39,10 +40,13 @@ impl Display for Point {
 }
 
 fn write_picture(out: &mut String, graph: &Graph, picture: &Picture) -> fmt::Result {
-    let caption = point(picture.bounds.low().x, picture.bounds.high().y + 2.0 * LINE_HEIGHT);
     let mut frame = picture.bounds;
-    if !graph.caption.is_empty() {
-        frame = frame.union(Rectangle::dot(caption + point(width(&graph.caption), 0.0)));
+    let place = |line: usize| {
+        point(picture.bounds.low().x, picture.bounds.high().y + (line + 2) as f64 * LINE_HEIGHT)
+    };
+    let caption = wrapped(&graph.caption, (2.0 * frame.half.x).max(MIN_CAPTION_WIDTH));
+    for (number, line) in caption.iter().enumerate() {
+        frame = frame.union(Rectangle::dot(place(number) + point(width(line), 0.0)));
     }
     let frame = frame.grown(MARGIN);
     let (x, y) = (frame.low().x.floor(), frame.low().y.floor());
@@ -54,6 +58,9 @@ fn write_picture(out: &mut String, graph: &Graph, picture: &Picture) -> fmt::Res
     )?;
     writeln!(out, "<title>{}</title>", escape(&graph.title))?;
     writeln!(out, r##"<rect class="paper" x="{x}" y="{y}" {size} fill="#fff"/>"##)?;
+    for (node, figure) in graph.nodes.iter().zip(&picture.nodes) {
+        write_node(out, node, figure)?;
+    }
     for (edge, arrow) in graph.edges.iter().zip(&picture.edges) {
         write_edge(out, edge, arrow)?;
     }
@@ -62,11 +69,8 @@ fn write_picture(out: &mut String, graph: &Graph, picture: &Picture) -> fmt::Res
         write_arrow(out, path, &format!(r#"stroke="{INK}""#))?;
         writeln!(out, "</g>")?;
     }
-    for (node, figure) in graph.nodes.iter().zip(&picture.nodes) {
-        write_node(out, node, figure)?;
-    }
-    if !graph.caption.is_empty() {
-        let (x, y, text) = (round(caption.x), round(caption.y), escape(&graph.caption));
+    for (number, line) in caption.iter().enumerate() {
+        let (x, y, text) = (round(place(number).x), round(place(number).y), escape(line));
         writeln!(
             out,
             r##"<text class="caption" x="{x}" y="{y}" text-anchor="start" fill="#5b6675">{text}</text>"##

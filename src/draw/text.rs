@@ -73,6 +73,20 @@ fn pieces(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The lines of the sentence `text`, broken at its spaces so as not to be wider than `limit`.
+pub(super) fn wrapped(text: &str, limit: f64) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if width(line) + width(" ") + width(word) <= limit => {
+                line.extend([" ", word])
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
 /// About the width of `line` in Helvetica.
 pub(super) fn width(line: &str) -> f64 {
     let ems = line.chars().map(|character| match character {

@@ -5,6 +5,7 @@ mod automaton;
 use std::path::PathBuf;
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 
 use super::export::{extension, note};
 use super::options::{Format, Subject};
@@ -13,6 +14,7 @@ use crate::automata::EventSet;
 use crate::budget::{Budget, Exhausted};
 use crate::draw::{self, Graph, MAX_NODES, Unfit};
 use crate::lower::Evaluated;
+use crate::program::{self, Picture};
 use crate::source::Disk;
 use crate::verify::{Diagram, Model};
 
@@ -52,6 +54,10 @@ pub(super) struct Arguments {
     /// Show at most this many states [default: 100 in SVG, 100000 in DOT]
     #[arg(long, value_name = "N")]
     max_states: Option<std::num::NonZero<usize>>,
+
+    /// What to draw of a program [default: dependences]
+    #[arg(long, value_enum, value_name = "KIND")]
+    picture: Option<Picture>,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
@@ -80,9 +86,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
         match if is_svg { draw::svg(&graph, &budget) } else { Ok(draw::dot(&graph)) } {
             Ok(text) => break (text, shown),
             Err(Unfit::TooLarge) if shown > 1 => limit = shown * 3 / 4,
-            Err(cause) => {
-                return Err(Failure::Message(format!("cannot draw `{expression}`: {cause}")));
-            }
+            Err(cause) => return Err(arguments.refusal(cause)),
         }
     };
     output::write_file(&arguments.output, text.as_bytes())?;
@@ -98,6 +102,32 @@ pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
 impl Arguments {
     /// The whole graph, and the nodes to keep if it is too large.
     fn graph(&self, model: &Model, budget: &Budget) -> Result<(Graph, Vec<usize>), Failure> {
+        let expression = &self.subject.expression;
+        let misplaced = |options: &str, kind: &str| {
+            Err(Failure::Message(format!("`{expression}` is {kind}, so it takes no {options}")))
+        };
+        match (model.value(), self.picture) {
+            (Some(Evaluated::Program(_)), _)
+                if [&self.secret, &self.observer, &self.around].iter().any(|it| it.is_some()) =>
+            {
+                misplaced("--secret, --observer or --around", "a program")
+            }
+            (Some(Evaluated::Program(program)), picture) => {
+                let graph = program::picture(program, picture.unwrap_or_default(), budget)
+                    .map_err(|cause| self.refusal(cause))?;
+                let centre = graph
+                    .nodes
+                    .iter()
+                    .positions(|node| node.is_highlighted || node.is_initial)
+                    .collect();
+                Ok((graph, centre))
+            }
+            (_, Some(_)) => misplaced("--picture", "no program"),
+            (_, None) => self.automaton(model, budget),
+        }
+    }
+
+    fn automaton(&self, model: &Model, budget: &Budget) -> Result<(Graph, Vec<usize>), Failure> {
         let expression = &self.subject.expression;
         let diagram = self.build(budget, || model.diagram(budget))?.ok_or_else(|| {
             Failure::Message(format!("`{expression}` is no automaton, language, transducer or program, so it has no picture"))
@@ -138,15 +168,15 @@ impl Arguments {
         budget: &Budget,
         job: impl FnOnce() -> Result<T, Exhausted>,
     ) -> Result<T, Failure> {
-        let cause = match budget.capped(MAX_STEPS, job) {
-            Ok(Some(built)) => return Ok(built),
-            Ok(None) => {
-                "it has too many states; draw one of its parts, or a smaller instance with -D"
-                    .to_owned()
-            }
-            Err(cause) => cause.to_string(),
-        };
-        Err(Failure::Message(format!("cannot draw `{}`: {cause}", self.subject.expression)))
+        budget.capped(MAX_STEPS, job).map_err(|cause| self.refusal(cause))?.ok_or_else(|| {
+            self.refusal(
+                "it has too many states; draw one of its parts, or a smaller instance with -D",
+            )
+        })
+    }
+
+    fn refusal(&self, cause: impl std::fmt::Display) -> Failure {
+        Failure::Message(format!("cannot draw `{}`: {cause}", self.subject.expression))
     }
 
     /// The model again, with an option's `expression`. Its warnings have been printed.

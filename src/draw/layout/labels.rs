@@ -129,5 +129,5 @@ fn offset(side: Point, half: Point) -> Point {
     // Beside a steep line it is the box's corner that comes to the point.
     let lean = |part: f64| (part * 2.5).clamp(-1.0, 1.0);
     let towards = point(lean(side.x) * half.x, lean(side.y) * half.y);
-    towards + side * (half.dot(side.abs()) + MARGIN - towards.dot(side))
+    towards + side * ((half + point(MARGIN, 0.0)).dot(side.abs()) + MARGIN - towards.dot(side))
 }

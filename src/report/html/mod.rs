@@ -101,6 +101,17 @@ fn shown_rows(count: usize) -> impl Iterator<Item = usize> + Clone {
     (0..head).chain(count.saturating_sub(MAX_ROWS / 2).max(head)..count)
 }
 
+/// `text` with what stands between backticks set as code.
+fn prose(text: &str) -> String {
+    if text.matches('`').count() % 2 == 1 {
+        return escape(text);
+    }
+    let pieces = text.split('`').map(escape).enumerate();
+    pieces
+        .map(|(at, piece)| if at % 2 == 1 { format!("<code>{piece}</code>") } else { piece })
+        .collect()
+}
+
 /// `text` with its line ends and tabs, for a `<pre>`.
 fn preformatted(text: &str) -> String {
     text.lines().map(|line| line.split('\t').map(escape).join("\t")).join("\n")
@@ -153,7 +164,7 @@ impl<'a> Page<'a> {
                 r#"<h2>{badge}<code>{name}</code><span class="place">{place}</span></h2>"#
             )?;
             if !finding.explanation.is_empty() {
-                writeln!(out, r#"<p class="explanation">{}</p>"#, escape(&finding.explanation))?;
+                writeln!(out, r#"<p class="explanation">{}</p>"#, prose(&finding.explanation))?;
             }
             finding.blocks.iter().try_for_each(|block| self.write_block(out, block))?;
             if !outcome.stats.is_empty() {
@@ -170,7 +181,7 @@ impl<'a> Page<'a> {
 
     fn write_block(&mut self, out: &mut String, block: &Block) -> fmt::Result {
         match block {
-            Block::Paragraph(text) => writeln!(out, "<p>{}</p>", escape(text)),
+            Block::Paragraph(text) => writeln!(out, "<p>{}</p>", prose(text)),
             Block::Code(code) => writeln!(out, r#"<pre tabindex="0">{}</pre>"#, preformatted(code)),
             Block::Table(table) => self.write_rows(out, &table.header, &table.rows),
             Block::Places(places) => {
@@ -227,7 +238,7 @@ impl<'a> Page<'a> {
                 )?;
             }
             write!(out, "<tr{}>", attributes(number))?;
-            cells.iter().try_for_each(|cell| write!(out, "<td>{}</td>", escape(cell)))?;
+            cells.iter().try_for_each(|cell| write!(out, "<td>{}</td>", prose(cell)))?;
             if has_places {
                 write!(out, r#"<td class="place">{}</td>"#, self.listing.links(spans))?;
             }

@@ -18,7 +18,8 @@ const TAPE_REACH = 40;
  * @param {...(Node | string)} children
  */
 function create(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
   element.append(...children);
   return element;
 }
@@ -61,6 +62,17 @@ function showParts(walk, step) {
     figure.querySelector("figcaption span")?.replaceChildren(`in ${part.name}`);
     reveal(figure.querySelector(".canvas"), figure.querySelector(".node.current"));
   }
+}
+
+/**
+ * Puts a copy behind a state's outline, which shows while the observer holds that state possible.
+ * @param {Element} outline
+ */
+function addRing(outline) {
+  const ring = /** @type {Element} */ (outline.cloneNode());
+  ring.setAttribute("class", "ring");
+  ring.removeAttribute("stroke");
+  outline.before(ring);
 }
 
 /**
@@ -151,7 +163,7 @@ function animate(walk) {
     reveal(tape, tape.querySelector(".now"));
     estimate.replaceChildren(
       create("span", {}, "estimate"),
-      create("code", {}, step.estimate ?? "too large to list"),
+      create("code", {}, step.estimate ?? "not computed"),
     );
   }
 
@@ -170,6 +182,7 @@ function animate(walk) {
     go(target);
   };
   walk.tabIndex = -1;
+  walk.querySelectorAll(".outline").forEach(addRing);
   const head = [create("div", { className: "controls" }, back, forward, slider, counter)];
   if (steps.length > 1) head.push(tape);
   if (steps.some((step) => step.estimate)) head.push(estimate);

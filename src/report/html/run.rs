@@ -123,7 +123,9 @@ impl Replay<'_> {
         }
         self.next = number + 1;
         let step = &self.run.steps[number];
-        let possible = self.estimate.map_or(&[][..], |estimate| &estimate.possible);
+        // To ring only some of the possible states would say that the others are impossible.
+        let whole = self.estimate.filter(|estimate| estimate.states.len() == estimate.count);
+        let possible = whole.map_or(&[][..], |estimate| &estimate.possible);
         let marks = |&part: &usize| {
             let possible = possible.iter().filter(|it| it.0 == part).map(|it| it.1).collect_vec();
             let (state, name) =
@@ -156,9 +158,9 @@ fn describe(estimate: &Estimate) -> String {
         more => format!(" and {more} more"),
     };
     let secret = match estimate.secret {
-        0 => "none".to_owned(),
-        secret if secret == estimate.count => "all".to_owned(),
-        secret => format!("{secret} of {}", estimate.count),
+        0 => String::new(),
+        secret if secret == estimate.count => ", all secret".to_owned(),
+        secret => format!(", {secret} of {} secret", estimate.count),
     };
-    format!("{{{}{more}}}, {secret} secret", estimate.states.join(", "))
+    format!("{{{}{more}}}{secret}", estimate.states.join(", "))
 }
