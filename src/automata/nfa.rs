@@ -87,7 +87,7 @@ impl Nfa {
     }
 
     /// The transitions that leave `state`.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, state: StateId) -> Row<'_> {
         self.rows.row(state.index())
     }

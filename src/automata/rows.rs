@@ -276,7 +276,7 @@ impl<T: Copy + Ord> Rows<T> {
     }
 
     /// The row at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, index: usize) -> Row<'_, T> {
         let (start, end) = (self.starts[index], self.starts[index + 1]);
         let range = |kind: usize| start[kind] as usize..end[kind] as usize;
@@ -285,6 +285,12 @@ impl<T: Copy + Ord> Rows<T> {
             letters: &self.letters[range(1)],
             sets: &self.sets[range(2)],
         }
+    }
+
+    /// The moves on one event of the row at `index`.
+    #[inline(always)]
+    pub fn letters(&self, index: usize) -> &[(Event, T)] {
+        &self.letters[self.starts[index][1] as usize..self.starts[index + 1][1] as usize]
     }
 
     /// The number of rows.
