@@ -37,7 +37,7 @@ struct Pool {
 }
 
 impl Pool {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, list: &mut List, signature: u64, node: u32) {
         let (start, len) = (list.start as usize, list.len as usize);
         if len & len.wrapping_sub(1) == 0 {
@@ -45,9 +45,11 @@ impl Pool {
             self.used += (2 * len).max(1);
             slot(&mut self.signatures, self.used + GROUP, 0);
             slot(&mut self.nodes, self.used + GROUP, 0);
-            if len > 0 {
-                self.signatures.copy_within(start..start + len, list.start as usize);
-                self.nodes.copy_within(start..start + len, list.start as usize);
+            // Whole groups are copied without a call.
+            for at in (0..len).step_by(GROUP) {
+                let (from, to) = (start + at, list.start as usize + at);
+                self.signatures.copy_within(from..from + GROUP, to);
+                self.nodes.copy_within(from..from + GROUP, to);
             }
         }
         self.signatures[list.start as usize + len] = signature;
@@ -56,7 +58,7 @@ impl Pool {
     }
 
     /// Whether `confirm` holds of a node from `oldest` on whose signature is within `signature`.
-    #[inline]
+    #[inline(always)]
     fn any(
         &self,
         list: List,
@@ -142,7 +144,7 @@ pub(super) struct Antichain {
 }
 
 /// Whether a family's further sets go to the index.
-#[inline]
+#[inline(always)]
 fn is_full(list: List, members: Members<'_>) -> bool {
     match members {
         Members::Sparse(_) => list.len >= SPARSE_LIST,
@@ -153,7 +155,7 @@ fn is_full(list: List, members: Members<'_>) -> bool {
 impl Antichain {
     /// Whether `confirm` holds of a node of `family`, from `oldest` on. Nodes whose sets are not
     /// within `set` may be left out.
-    #[inline]
+    #[inline(always)]
     pub fn any<P: Subsets>(
         &mut self,
         family: usize,
@@ -163,9 +165,17 @@ impl Antichain {
     ) -> bool {
         let (list, signature) =
             (*slot(&mut self.lists, family, List::default()), sets.signature(set));
-        (is_full(list, sets.members(set))
+        (list.len >= DENSE_LIST
+            && is_full(list, sets.members(set))
             && self.any_indexed(family, (sets, set), oldest, &mut confirm))
-            || self.pool.any(list, signature, oldest, &mut self.steps, |node| confirm(sets, node))
+            || self.pool.any(
+                list,
+                signature,
+                oldest,
+                &mut self.steps,
+                #[inline(always)]
+                |node| confirm(sets, node),
+            )
     }
 
     #[inline(never)]
@@ -198,14 +208,14 @@ impl Antichain {
     }
 
     /// Whether `node` is known to be the newest of `family`.
-    #[inline]
+    #[inline(always)]
     pub fn is_newest(&self, family: usize, node: u32) -> bool {
         let list = self.lists[family];
         list.len < DENSE_LIST && self.pool.nodes[(list.start + list.len - 1) as usize] == node
     }
 
     /// Adds `node`, which is newer than all others, to a family that has been queried.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, family: usize, members: Members<'_>, signature: u64, node: u32) {
         match members {
             Members::Sparse(states @ [_, ..]) if is_full(self.lists[family], members) => {

@@ -1,111 +1,164 @@
 //! Inclusion of explicit automata, by a portfolio: no direction or order wins everywhere.
 //!
-//! Most checks are over after a few passes' worth of steps, so those go to plain searches from both
-//! ends, with next to no set-up. A check that outlasts them is reduced, and then raced.
+//! Most checks are over after a few passes' worth of steps, so those go to a search and a game from
+//! either end, with next to no set-up. A check that outlasts them is reduced, and then raced.
 
-use super::Inclusion;
+use std::sync::Arc;
+
+use super::game::{Game, Playable};
 use super::joint::SideBySide;
+use super::plain::{Backward, Forward, is_plain};
 use super::powerset::Powerset;
 use super::race::race;
-use super::reversed::Reversed;
-use super::search::{Known, Order, Resumable, Search};
+use super::search::{Order, Resumable, Search};
 use super::tournament::{Tournament, spare};
-use crate::automata::Nfa;
+use super::{Inclusion, reverse};
+use crate::automata::{Explore, Nfa};
 use crate::budget::{Budget, Exhausted};
 
-/// The plain searches get as many steps as this many passes over both automata take, and
-/// [`ALLOWANCE`] more: about what reducing them and starting a thread cost.
+/// The opening gets as many steps as this many passes over both automata take, and [`ALLOWANCE`]
+/// more: about what reducing them and starting a thread cost.
 const PASSES: u64 = 24;
 const ALLOWANCE: u64 = 1 << 15;
 
-/// The shortest turn of a plain search.
+/// The shortest turn.
 const TURN: u64 = 512;
 
-/// The direction with the larger sets gets no less than one step for this many of the other's.
+/// Whatever looks the worse bet still gets one step for this many of the other's.
 const MAX_ODDS: u64 = 16;
+
+/// A game is favoured until it has taken this many passes. Most that are won take fewer.
+const GAME_PASSES: u64 = 6;
 
 /// Decides inclusion. A witness does not depend on the timing of threads, and is a shortest one
 /// unless finding that out takes more than a fixed number of steps.
 pub fn decide(smaller: &Nfa, bigger: &Nfa, budget: &Budget) -> Result<Inclusion, Exhausted> {
     let mut lanes = [false, true].map(|backward| Lane::new(smaller, bigger, backward));
-    if let Some(Some(answer)) = spare(take_turns(&mut lanes, smaller, bigger, budget))? {
+    if let Some(Some(answer)) = spare(open(&mut lanes, budget))? {
         return Ok(answer);
     }
     decide_hard(smaller, bigger, lanes.map(|lane| lane.set_size), budget)
 }
 
-/// The plain search in one direction.
+/// Gives turns to the two directions, and more to the one whose sets are smaller.
+fn open(lanes: &mut [Lane<'_>; 2], budget: &Budget) -> Result<Option<Inclusion>, Exhausted> {
+    let until = budget.spent() + PASSES * lanes[0].size() + ALLOWANCE;
+    while budget.spent() < until {
+        let weights = lanes.each_ref().map(|lane| u128::from(lane.set_size + 1).pow(2));
+        let weight = |at: usize| weights[at].min(u128::from(MAX_ODDS) * weights[1 - at]);
+        let debt = |at: usize| u128::from(lanes[at].spent) * weight(at);
+        if let Some(answer) = lanes[usize::from(debt(1) < debt(0))].take_turn(budget)? {
+            return Ok(Some(answer));
+        }
+    }
+    Ok(None)
+}
+
+/// The opening in one direction.
 struct Lane<'a> {
+    smaller: &'a Nfa,
+    bigger: &'a Nfa,
     backward: bool,
-    search: Option<Box<dyn Resumable + 'a>>,
-    /// The steps that it has had, or before its first turn those that starting will take.
+    players: Option<Players<'a>>,
+    /// The steps that it has had, with an estimate for its start.
     spent: u64,
+    searched: u64,
+    played: u64,
     /// The mean size of its sets, which predicts well which direction is the better.
     set_size: u64,
 }
 
 impl<'a> Lane<'a> {
-    fn new(smaller: &Nfa, bigger: &Nfa, backward: bool) -> Self {
+    fn new(smaller: &'a Nfa, bigger: &'a Nfa, backward: bool) -> Self {
         let (set_size, reversal) = match backward {
             false => (bigger.initial().len(), 0),
             true => (bigger.finals().count_ones(..), smaller.size() + bigger.size()),
         };
         let first_step = set_size * bigger.size() / bigger.state_count().max(1);
-        Self {
-            backward,
-            search: None,
-            spent: (reversal + first_step) as u64,
-            set_size: set_size as u64,
-        }
+        let (spent, set_size) = ((reversal + first_step) as u64, set_size as u64);
+        Self { smaller, bigger, backward, players: None, spent, searched: 0, played: 0, set_size }
     }
 
-    fn start(
-        &self,
-        smaller: &'a Nfa,
-        bigger: &'a Nfa,
-        budget: &Budget,
-    ) -> Result<Box<dyn Resumable + 'a>, Exhausted> {
-        let (order, known) = (Order::Breadth, Known::Nothing);
-        Ok(if self.backward {
-            let (smaller, bigger) =
-                (Reversed::new(smaller, budget)?, Reversed::new(bigger, budget)?);
-            Box::new(Search::new(smaller, Powerset::new(bigger), order, known))
-        } else {
-            Box::new(Search::new(smaller, Powerset::new(bigger), order, known))
-        })
+    fn size(&self) -> u64 {
+        (self.smaller.size() + self.bigger.size()) as u64
+    }
+
+    fn take_turn(&mut self, budget: &Budget) -> Result<Option<Inclusion>, Exhausted> {
+        let (size, direction) = (self.size(), direction(self.backward));
+        let Players { search, game } = match &mut self.players {
+            Some(players) => players,
+            None => {
+                self.players.insert(Players::new(self.smaller, self.bigger, self.backward, budget)?)
+            }
+        };
+        let start = budget.spent();
+        let answer = search.advance(TURN + self.searched / 8, budget)?;
+        let extent = search.extent();
+        if let Some(answer) = answer {
+            budget.note(|| format!("decided {direction}: {} pairs, breadth first", extent.nodes));
+            return Ok(Some(answer.oriented(self.backward)));
+        }
+        let paused = budget.spent();
+        self.searched += paused - start;
+        self.set_size = extent.members / extent.nodes.max(1);
+
+        // A game follows the same moves as the search, and saves only the work on sets.
+        let overhead =
+            self.searched.saturating_sub(extent.moves) as f64 / extent.moves.max(1) as f64;
+        let earned = (self.searched as f64 * overhead.powi(2).min(MAX_ODDS as f64)) as u64;
+        let due = earned.min(GAME_PASSES * size + self.searched / 4).saturating_sub(self.played);
+        match game.as_mut().map(|game| Ok((game.advance(due, budget)?, game))).transpose()? {
+            Some((Some(true), game)) => {
+                budget.note(|| format!("decided {direction}: {}", game.method()));
+                return Ok(Some(Inclusion::Holds));
+            }
+            Some((Some(false), _)) => *game = None,
+            _ => {}
+        }
+        self.played += budget.spent() - paused;
+        self.spent += budget.spent() - start;
+        Ok(None)
     }
 }
 
-fn take_turns<'a>(
-    lanes: &mut [Lane<'a>; 2],
-    smaller: &'a Nfa,
-    bigger: &'a Nfa,
-    budget: &Budget,
-) -> Result<Option<Inclusion>, Exhausted> {
-    let until = budget.spent() + PASSES * (smaller.size() + bigger.size()) as u64 + ALLOWANCE;
-    while budget.spent() < until {
-        let weights = lanes.each_ref().map(|lane| u128::from(lane.set_size + 1).pow(2));
-        let debt = |at: usize| {
-            u128::from(lanes[at].spent) * weights[at].min(u128::from(MAX_ODDS) * weights[1 - at])
-        };
-        let lane = &mut lanes[usize::from(debt(1) < debt(0))];
-        let search = match &mut lane.search {
-            Some(search) => search,
-            None => lane.search.insert(lane.start(smaller, bigger, budget)?),
-        };
-        let before = budget.spent();
-        let answer = search.advance(TURN + lane.spent / 8, budget)?;
-        let (nodes, total_size) = search.extent();
-        if let Some(answer) = answer {
-            budget.note(|| {
-                format!("searched {}, breadth first: {nodes} pairs", direction(lane.backward))
-            });
-            return Ok(Some(answer.oriented(lane.backward)));
+/// A breadth-first search, and a game until it is lost.
+pub(super) struct Players<'a> {
+    pub search: Box<dyn Resumable + 'a>,
+    pub game: Option<Box<dyn Playable + 'a>>,
+}
+
+impl<'a> Players<'a> {
+    pub fn new(
+        smaller: &'a Nfa,
+        bigger: &'a Nfa,
+        backward: bool,
+        budget: &Budget,
+    ) -> Result<Self, Exhausted> {
+        let (sides, has_game) = ([smaller, bigger], smaller.rows().all().sets.is_empty());
+        match (backward, is_plain(smaller) && is_plain(bigger)) {
+            (false, true) => Self::on(sides.map(|nfa| Ok(Forward(nfa))), has_game, budget),
+            (true, true) => Self::on(sides.map(|nfa| Backward::new(nfa, budget)), has_game, budget),
+            (false, false) => Self::on(sides.map(Ok), has_game, budget),
+            (true, false) => {
+                Self::on(sides.map(|nfa| reverse(nfa, budget).map(Arc::new)), has_game, budget)
+            }
         }
-        lane.spent += budget.spent() - before;
-        lane.set_size = total_size / nodes.max(1);
     }
-    Ok(None)
+
+    fn on<M: Explore + Clone + 'a>(
+        [smaller, bigger]: [Result<M, Exhausted>; 2],
+        has_game: bool,
+        budget: &Budget,
+    ) -> Result<Self, Exhausted> {
+        let (smaller, bigger) = (smaller?, bigger?);
+        let game = has_game
+            .then(|| Game::new(smaller.clone(), bigger.clone(), false, budget))
+            .transpose()?;
+        Ok(Self {
+            search: Box::new(Search::new(smaller, Powerset::new(bigger), Order::Breadth, None)),
+            game: game.map(|game| Box::new(game) as _),
+        })
+    }
 }
 
 /// Races the two directions, whose sets have been of about `set_sizes` states.
@@ -118,13 +171,16 @@ pub(super) fn decide_hard(
     let sides = SideBySide::new(smaller, bigger, budget)?;
     // The likelier winner stays on this thread, which is running already.
     let favourite = set_sizes[1] < set_sizes[0];
-    let answer = race(budget, |is_other, budget| {
+    let (answer, note) = race(budget, |is_other, budget| {
         let backward = favourite != is_other;
         let joint = sides.merge(backward, budget)?;
-        let tournament =
-            Tournament::new(&joint, direction(backward), set_sizes[usize::from(backward)]);
-        Ok(tournament.run(budget)?.oriented(backward))
+        let (answer, method) =
+            Tournament::new(&joint, set_sizes[usize::from(backward)]).run(budget)?;
+        let (direction, states) = (direction(backward), joint.nfa.state_count());
+        let note = format!("decided {direction} on {states} states after bisimulation: {method}");
+        Ok((answer.oriented(backward), note))
     })?;
+    budget.note(|| note);
     Ok(sides.restore(answer))
 }
 

@@ -179,14 +179,8 @@ impl Subsets for Dense {
         Ok(self.intern())
     }
 
-    #[inline]
-    fn step(
-        &mut self,
-        set: SetId,
-        event: Event,
-        _: usize,
-        budget: &Budget,
-    ) -> Result<SetId, Exhausted> {
+    #[inline(always)]
+    fn step(&mut self, set: SetId, event: Event, budget: &Budget) -> Result<SetId, Exhausted> {
         let at = set.index() * self.table.letters + event.index();
         if self.steps[at] == NONE {
             budget.spend(
@@ -197,27 +191,27 @@ impl Subsets for Dense {
         Ok(SetId(self.steps[at]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_final(&self, set: SetId) -> bool {
         self.facts[set.index()].is_final
     }
 
-    #[inline]
+    #[inline(always)]
     fn size(&self, set: SetId) -> usize {
         self.facts[set.index()].size as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn signature(&self, set: SetId) -> u64 {
         self.facts[set.index()].signature
     }
 
-    #[inline]
+    #[inline(always)]
     fn members(&self, set: SetId) -> Members<'_> {
         Members::Dense(self.sets.get(set.0))
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_subset(&mut self, small: SetId, large: SetId) -> (bool, usize) {
         let mut words = self.sets.get(small.0).iter().zip(self.sets.get(large.0));
         let extra = words.position(|(small, large)| small & !large != 0);

@@ -58,7 +58,7 @@ impl<T: Copy + Eq + Hash> Interner<T> {
     }
 
     /// The slice numbered `id`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, id: u32) -> &[T] {
         &self.items[self.starts[id as usize]..self.starts[id as usize + 1]]
     }

@@ -8,15 +8,17 @@ mod decide;
 mod dense;
 mod determinize;
 mod epsilon;
+mod game;
 mod interner;
 mod joint;
 mod minimize;
+mod plain;
 mod powerset;
 mod race;
 mod reshape;
-mod reversed;
 mod search;
 mod simulation;
+mod store;
 mod subsets;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -27,8 +29,7 @@ mod tournament;
 pub use decide::decide;
 pub use determinize::Determinized;
 pub use minimize::{minimize, quotient};
-pub use reshape::{materialize, trim};
-pub use reversed::reverse;
+pub use reshape::{materialize, reverse, trim};
 pub use search::search;
 
 use super::Event;
@@ -61,7 +62,7 @@ impl Inclusion {
 const NONE: u32 = u32::MAX;
 
 /// The entry at `index` of a table that grows on demand.
-#[inline]
+#[inline(always)]
 fn slot<T: Clone>(table: &mut Vec<T>, index: usize, blank: T) -> &mut T {
     if index >= table.len() {
         grow(table, index, blank);
@@ -71,5 +72,5 @@ fn slot<T: Clone>(table: &mut Vec<T>, index: usize, blank: T) -> &mut T {
 
 #[cold]
 fn grow<T: Clone>(table: &mut Vec<T>, index: usize, blank: T) {
-    table.resize((index + 1).next_multiple_of(64), blank);
+    table.resize((index + 1).next_multiple_of(256), blank);
 }

@@ -1,16 +1,15 @@
 //! The subset construction with sets as arrays, for any automaton that can be explored.
 //!
 //! The targets of a step form a *kernel*, which is closed under empty moves only when someone goes
-//! there. A closed set keeps just the states that are final or can read something. Sets are never
-//! sorted: their hashes ignore order, and they are compared by marking the members of one.
+//! there. A closed set keeps just the states that are final or can read something.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::bits::ones_of;
-use super::interner::Interner;
-use super::reversed::UNSORTED_ROW;
+use super::plain::UNSORTED_ROW;
+use super::store::{Marks, Store};
 use super::subsets::{Members, SetId, Subsets};
 use super::{NONE, slot};
 use crate::automata::{Event, Explore, StateId};
@@ -24,10 +23,9 @@ pub(super) struct Span {
     pub kernel: SetId,
 }
 
-/// What is known of a set. All but `signature` and `closure` is for closed sets.
+/// What is known of a set. All but `closure` is for closed sets.
 #[derive(Clone, Copy)]
 struct Facts {
-    signature: u64,
     /// The events below 64 that have spans, if no span is wider than an event. A span's place is
     /// then the rank of its bit.
     letters: u64,
@@ -39,146 +37,83 @@ struct Facts {
     is_final: bool,
 }
 
-/// Interns sets, whatever the order of their members.
+const UNKNOWN: Facts =
+    Facts { letters: 0, closure: NONE, spans: (NONE, 0), probes: 0, is_final: false };
+
+/// The moves of all members of one set.
 #[derive(Default)]
-struct Store {
-    sets: Interner<StateId>,
-    facts: Vec<Facts>,
-    /// The set of each state alone, which needs no hashing.
-    singletons: Vec<u32>,
-    /// The set under construction. Its members are those with `marks[state] == round`.
-    members: Vec<StateId>,
-    marks: Vec<u32>,
-    round: u32,
-    /// The stored set that the marks show, if any.
-    marked: Option<SetId>,
+struct Moves {
+    /// The targets on letters, in one linked list for each of `events`.
+    links: Vec<(StateId, u32)>,
+    /// Each event with the head of its list, in order.
+    events: Vec<(u32, u32)>,
+    /// The events from 64 on, each packed with its link. No table could hold every event.
+    high: Vec<u64>,
+    /// The ends of the ranges of set labels, as event, whether the range starts there, and target.
+    bounds: Vec<(u32, bool, StateId)>,
 }
 
-impl Store {
-    /// Starts an empty set.
-    #[inline]
-    fn begin(&mut self) {
-        if self.round == u32::MAX {
-            (self.round, self.marks) = (0, Vec::new());
-        }
-        self.round += 1;
-        self.marked = None;
-        self.members.clear();
+impl Moves {
+    #[inline(always)]
+    fn targets(&self, mut at: u32) -> impl Iterator<Item = StateId> {
+        std::iter::from_fn(move || {
+            let &(target, next) = self.links.get(at as usize)?;
+            at = next;
+            Some(target)
+        })
     }
-
-    #[inline]
-    fn add(&mut self, state: StateId) {
-        let is_old =
-            std::mem::replace(slot(&mut self.marks, state.index(), 0), self.round) == self.round;
-        // Repeats are too irregular for a branch.
-        self.members.push(state);
-        self.members.truncate(self.members.len() - usize::from(is_old));
-    }
-
-    /// Numbers the set under construction.
-    #[inline]
-    fn finish(&mut self) -> SetId {
-        if let [state] = self.members[..] {
-            return self.singleton(state);
-        }
-        self.intern()
-    }
-
-    #[inline]
-    fn singleton(&mut self, state: StateId) -> SetId {
-        if *slot(&mut self.singletons, state.index(), NONE) == NONE {
-            self.singletons[state.index()] = self.sets.push(&[state]);
-            self.record(1 << (mix(state) >> 58));
-        }
-        SetId(self.singletons[state.index()])
-    }
-
-    fn intern(&mut self) -> SetId {
-        let (mut hash, mut signature) = (0_u64, 0);
-        for mixed in self.members.iter().copied().map(mix) {
-            hash = hash.wrapping_add(mixed);
-            signature |= 1 << (mixed >> 58);
-        }
-        let equals = |other: &[StateId]| {
-            other.len() == self.members.len()
-                && other.iter().all(|state| self.marks.get(state.index()) == Some(&self.round))
-        };
-        let (id, is_new) = self.sets.intern_by(&self.members, (hash >> 24) as u32, equals);
-        if is_new {
-            self.record(signature);
-        }
-        SetId(id)
-    }
-
-    fn record(&mut self, signature: u64) {
-        let (closure, spans) = (NONE, (NONE, 0));
-        self.facts.push(Facts {
-            signature,
-            letters: 0,
-            closure,
-            spans,
-            probes: 0,
-            is_final: false,
-        });
-    }
-}
-
-#[inline]
-fn mix(state: StateId) -> u64 {
-    let spread = (u64::from(state.0) + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    (spread ^ spread >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93)
 }
 
 pub(super) struct Powerset<M> {
     automaton: M,
     store: Store,
+    facts: Vec<Facts>,
     spans: Vec<Span>,
     probed: FxHashMap<(SetId, Event), SetId>,
-    /// The targets on letters of the set being expanded, in one linked list for each of `events`.
-    links: Vec<(StateId, u32)>,
-    heads: Vec<u32>,
-    events: Vec<u32>,
-    /// The ends of its set labels' ranges, as event, whether the range starts there, and target.
-    bounds: Vec<(u32, bool, StateId)>,
-    scratch: Vec<StateId>,
+    moves: Moves,
+    marks: Marks,
+    reached: Vec<StateId>,
 }
 
 impl<M: Explore> Powerset<M> {
     pub fn new(automaton: M) -> Self {
-        let mut store = Store::default();
-        store.intern();
-        Self {
+        let mut powerset = Self {
             automaton,
-            store,
+            store: Store::default(),
+            facts: Vec::new(),
             spans: Vec::new(),
             probed: FxHashMap::default(),
-            links: Vec::new(),
-            heads: Vec::new(),
-            events: Vec::new(),
-            bounds: Vec::new(),
-            scratch: Vec::new(),
-        }
+            moves: Moves::default(),
+            marks: Marks::default(),
+            reached: Vec::new(),
+        };
+        powerset.intern_reached();
+        powerset
     }
 
     /// The members of a kernel or a closed set, in no order.
-    #[inline]
+    #[inline(always)]
     pub fn states(&self, set: SetId) -> &[StateId] {
-        self.store.sets.get(set.0)
+        self.store.get(set)
+    }
+
+    fn intern_reached(&mut self) -> SetId {
+        self.store.intern(self.reached.iter().copied(), self.reached.len())
     }
 
     /// The closed set of `kernel`.
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self, kernel: SetId, budget: &Budget) -> Result<SetId, Exhausted> {
-        match self.store.facts[kernel.index()].closure {
-            NONE => self.find_closure(kernel, budget),
-            closure => Ok(SetId(closure)),
+        match self.facts.get(kernel.index()) {
+            Some(facts) if facts.closure != NONE => Ok(SetId(facts.closure)),
+            _ => self.find_closure(kernel, budget),
         }
     }
 
     fn find_closure(&mut self, kernel: SetId, budget: &Budget) -> Result<SetId, Exhausted> {
         let (mut is_final, mut moves, mut is_closed) = (false, 0, true);
         budget.spend(self.states(kernel).len())?;
-        for &state in self.store.sets.get(kernel.0) {
+        for &state in self.store.get(kernel) {
             let accepts = self.automaton.is_final(state);
             let row = self.automaton.row(state, budget)?;
             is_closed &= row.epsilons.is_empty() & (accepts | !row.is_empty());
@@ -187,45 +122,47 @@ impl<M: Explore> Powerset<M> {
         }
         let mut closure = kernel;
         if !is_closed {
-            let Self { automaton, store, scratch: kept, .. } = self;
-            kept.clear();
-            kept.extend_from_slice(store.sets.get(kernel.0));
-            store.begin();
-            kept.drain(..).for_each(|state| store.add(state));
-            let mut next = 0;
-            moves = 0;
-            while let Some(&state) = store.members.get(next) {
-                let accepts = automaton.is_final(state);
-                let row = automaton.row(state, budget)?;
-                budget.spend(1 + row.epsilons.len())?;
-                row.epsilons.iter().for_each(|&to| store.add(to));
-                if accepts || row.len() > row.epsilons.len() {
-                    kept.push(state);
-                }
-                is_final |= accepts;
-                moves += row.len() - row.epsilons.len();
-                next += 1;
-            }
-            store.begin();
-            kept.iter().for_each(|&state| store.add(state));
-            closure = store.finish();
+            (is_final, moves) = self.follow_epsilons(kernel, budget)?;
+            closure = self.intern_reached();
         }
         let probes = moves / (4 * self.states(closure).len() + 16);
-        self.store.facts[kernel.index()].closure = closure.0;
-        let facts = &mut self.store.facts[closure.index()];
+        slot(&mut self.facts, kernel.index(), UNKNOWN).closure = closure.0;
+        let facts = slot(&mut self.facts, closure.index(), UNKNOWN);
         (facts.is_final, facts.probes) = (is_final, probes.try_into().unwrap_or(u16::MAX));
         Ok(closure)
     }
 
-    fn find_kernel(
+    /// Puts the closed set of `kernel` in `reached`, and says whether it is final and how many
+    /// moves it has.
+    fn follow_epsilons(
         &mut self,
-        set: SetId,
-        event: Event,
-        wanted: usize,
+        kernel: SetId,
         budget: &Budget,
-    ) -> Result<SetId, Exhausted> {
-        let facts = self.store.facts[set.index()];
-        if facts.spans.0 == NONE && wanted <= usize::from(facts.probes) {
+    ) -> Result<(bool, usize), Exhausted> {
+        let Self { automaton, marks, reached, .. } = self;
+        marks.clear();
+        reached.clear();
+        reached.extend(self.store.get(kernel).iter().filter(|&&state| marks.insert(state)));
+        let (mut is_final, mut moves, mut next, mut kept) = (false, 0, 0, 0);
+        while let Some(&state) = reached.get(next) {
+            let accepts = automaton.is_final(state);
+            let row = automaton.row(state, budget)?;
+            budget.spend(1 + row.epsilons.len())?;
+            reached.extend(row.epsilons.iter().filter(|&&to| marks.insert(to)));
+            reached[kept] = state;
+            kept += usize::from(accepts | (row.len() > row.epsilons.len()));
+            is_final |= accepts;
+            moves += row.len() - row.epsilons.len();
+            next += 1;
+        }
+        reached.truncate(kept);
+        Ok((is_final, moves))
+    }
+
+    /// The kernel that `event` leads to from a closed set.
+    fn kernel(&mut self, set: SetId, event: Event, budget: &Budget) -> Result<SetId, Exhausted> {
+        let facts = self.facts[set.index()];
+        if facts.spans.0 == NONE && facts.probes > 0 {
             return self.probe(set, event, budget);
         }
         let spans = self.spans(set, budget)?;
@@ -238,21 +175,19 @@ impl<M: Explore> Powerset<M> {
         if let Some(&kernel) = self.probed.get(&(set, event)) {
             return Ok(kernel);
         }
-        self.store.begin();
-        for at in 0..self.states(set).len() {
-            let mut row = self.automaton.row(self.store.sets.get(set.0)[at], budget)?;
+        self.reached.clear();
+        for &state in self.store.get(set) {
+            let mut row = self.automaton.row(state, budget)?;
             budget.spend(2 + row.sets.len())?;
             if row.letters.len() <= UNSORTED_ROW {
                 let letters = std::mem::take(&mut row.letters).iter();
-                letters
-                    .filter(|letter| letter.0 == event)
-                    .for_each(|letter| self.store.add(letter.1));
+                self.reached.extend(letters.filter(|step| step.0 == event).map(|step| step.1));
             }
-            row.on(event).for_each(|to| self.store.add(to));
+            row.on(event).for_each(|to| self.reached.push(to));
         }
-        budget.spend(self.store.members.len())?;
-        let kernel = self.store.finish();
-        self.store.facts[set.index()].probes -= 1;
+        budget.spend(self.reached.len())?;
+        let kernel = self.intern_reached();
+        self.facts[set.index()].probes -= 1;
         self.probed.insert((set, event), kernel);
         Ok(kernel)
     }
@@ -266,103 +201,102 @@ impl<M: Explore> Powerset<M> {
     /// They are disjoint and in order.
     #[inline]
     pub fn spans(&mut self, set: SetId, budget: &Budget) -> Result<Range<usize>, Exhausted> {
-        if self.store.facts[set.index()].spans.0 == NONE {
+        if self.facts[set.index()].spans.0 == NONE {
             self.expand(set, budget)?;
         }
-        let (start, end) = self.store.facts[set.index()].spans;
+        let (start, end) = self.facts[set.index()].spans;
         Ok(start as usize..end as usize)
     }
 
+    #[inline(never)]
     fn expand(&mut self, set: SetId, budget: &Budget) -> Result<(), Exhausted> {
         let start = self.spans.len() as u32;
         let low_letters = self.gather(set, budget)?;
-        if self.bounds.is_empty() {
-            budget.spend(2 * self.events.len())?;
-            for at in 0..self.events.len() {
-                let event = self.events[at];
-                let kernel = match self.links[self.heads[event as usize] as usize] {
-                    (target, NONE) => self.store.singleton(target),
-                    _ => self.kernel_on(Some(event), &[]),
+        let Self { moves, store, spans, .. } = self;
+        if moves.bounds.is_empty() {
+            budget.spend(2 * moves.events.len())?;
+            for &(event, head) in &moves.events {
+                let kernel = match moves.links[head as usize] {
+                    (target, NONE) => store.singleton(target),
+                    _ => store.intern(moves.targets(head), moves.links.len()),
                 };
-                self.spans.push(Span { start: event, end: event + 1, kernel });
+                spans.push(Span { start: event, end: event + 1, kernel });
             }
-            self.store.facts[set.index()].letters = low_letters;
+            self.facts[set.index()].letters = low_letters;
         } else {
             self.sweep(budget)?;
         }
-        self.store.facts[set.index()].spans = (start, self.spans.len() as u32);
+        self.facts[set.index()].spans = (start, self.spans.len() as u32);
         Ok(())
     }
 
     /// Files the moves of all members by event, and returns the events below 64 as bits.
+    #[inline(always)]
     fn gather(&mut self, set: SetId, budget: &Budget) -> Result<u64, Exhausted> {
-        let Self { links, heads, events, bounds, .. } = self;
-        events.drain(..).for_each(|event| heads[event as usize] = NONE);
+        let Moves { links, events, high, bounds } = &mut self.moves;
+        events.clear();
         links.clear();
         bounds.clear();
-        let mut low_letters = 0_u64;
-        for &state in self.store.sets.get(set.0) {
+        let members = self.store.get(set);
+        for &state in members {
             let row = self.automaton.row(state, budget)?;
-            for &(event, to) in row.letters {
-                let next = std::mem::replace(slot(heads, event.index(), NONE), links.len() as u32);
-                links.push((to, next));
-                low_letters |= 1_u64.unbounded_shl(event.0);
-                events.push(event.0);
-                events.truncate(events.len() - usize::from(next != NONE));
-            }
-            let known = bounds.len();
+            links.extend(row.letters.iter().map(|&(event, to)| (to, event.0)));
             for (label, to) in row.sets {
+                budget.spend(2 * label.ranges().count())?;
                 let ends = |range: Range<u32>| [(range.start, true, *to), (range.end, false, *to)];
                 bounds.extend(label.ranges().flat_map(ends));
             }
-            budget.spend(1 + row.letters.len() + bounds.len() - known)?;
         }
-        if events.len() == low_letters.count_ones() as usize {
-            events
-                .iter_mut()
-                .zip(ones_of(low_letters))
-                .for_each(|(event, bit)| *event = bit as u32);
-        } else {
-            events.sort_unstable();
+        budget.spend(members.len() + links.len())?;
+        let (mut low_letters, mut low_heads) = (0_u64, [NONE; 64]);
+        for (at, (_, link)) in (0..).zip(links.iter_mut()) {
+            let event = *link;
+            if let Some(head) = low_heads.get_mut(event as usize) {
+                *link = std::mem::replace(head, at);
+                low_letters |= 1 << event;
+            } else {
+                high.push(u64::from(event) << 32 | u64::from(at));
+            }
         }
+        ones_of(low_letters).for_each(|event| events.push((event as u32, low_heads[event])));
+        high.sort_unstable();
+        for same in high.chunk_by(|a, b| a >> 32 == b >> 32) {
+            let link = |head, &packed: &u64| {
+                links[packed as u32 as usize].1 = head;
+                packed as u32
+            };
+            events.push(((same[0] >> 32) as u32, same.iter().fold(NONE, link)));
+        }
+        high.clear();
         Ok(low_letters)
-    }
-
-    /// The set of `others` and the gathered targets on `letter`.
-    #[inline]
-    fn kernel_on(&mut self, letter: Option<u32>, others: &[StateId]) -> SetId {
-        self.store.begin();
-        let mut at = letter.map_or(NONE, |event| self.heads[event as usize]);
-        while let Some(&(target, next)) = self.links.get(at as usize) {
-            self.store.add(target);
-            at = next;
-        }
-        others.iter().for_each(|&target| self.store.add(target));
-        self.store.finish()
     }
 
     /// Walks along the alphabet, and cuts a span wherever the targets may change.
     fn sweep(&mut self, budget: &Budget) -> Result<(), Exhausted> {
-        self.bounds.sort_unstable();
-        let (mut letter, mut bound, mut start) = (0, 0, 0);
+        self.moves.bounds.sort_unstable();
+        let Self { moves, store, spans, .. } = self;
+        let (mut events, mut bounds, mut start) = (&moves.events[..], &moves.bounds[..], 0);
         // The targets of the set labels that hold `start`: sorted, with repeats.
         let mut targets = Vec::new();
         loop {
-            let due = self.bounds[bound..].iter().take_while(|bound| bound.0 == start).count();
+            let due = bounds.iter().take_while(|bound| bound.0 == start).count();
             if due > 0 {
-                update(&mut targets, &self.bounds[bound..bound + due]);
-                bound += due;
+                update(&mut targets, &bounds[..due]);
+                bounds = &bounds[due..];
             }
-            let next = self.events.get(letter).copied();
-            let here = next.filter(|&event| event == start);
-            let next = next.into_iter().chain(self.bounds.get(bound).map(|bound| bound.0)).min();
-            let Some(end) = here.map(|event| event + 1).or(next) else { return Ok(()) };
-            if here.is_some() || !targets.is_empty() {
+            let letter = events.first().filter(|letter| letter.0 == start);
+            let next = [events.first().map(|letter| letter.0), bounds.first().map(|bound| bound.0)];
+            let Some(end) = letter.map(|_| start + 1).or(next.into_iter().flatten().min()) else {
+                return Ok(());
+            };
+            if letter.is_some() || !targets.is_empty() {
                 budget.spend(2 + targets.len())?;
-                let kernel = self.kernel_on(here, &targets);
-                self.spans.push(Span { start, end, kernel });
+                let on_letter = moves.targets(letter.map_or(NONE, |letter| letter.1));
+                let most = moves.links.len() + targets.len();
+                let kernel = store.intern(on_letter.chain(targets.iter().copied()), most);
+                spans.push(Span { start, end, kernel });
             }
-            letter += usize::from(here.is_some());
+            events = &events[usize::from(letter.is_some())..];
             start = end;
         }
     }
@@ -379,26 +313,39 @@ fn update(targets: &mut Vec<StateId>, bounds: &[(u32, bool, StateId)]) {
 
 impl<M: Explore> Subsets for Powerset<M> {
     fn initial(&mut self, budget: &Budget) -> Result<SetId, Exhausted> {
-        let states = self.automaton.initial(budget)?;
-        let kernel = self.kernel_on(None, &states);
+        self.reached = self.automaton.initial(budget)?;
+        let kernel = self.intern_reached();
         self.close(kernel, budget)
     }
 
-    #[inline]
-    fn step(
+    fn step(&mut self, set: SetId, event: Event, budget: &Budget) -> Result<SetId, Exhausted> {
+        let kernel = self.kernel(set, event, budget)?;
+        self.close(kernel, budget)
+    }
+
+    #[inline(always)]
+    fn read(
         &mut self,
         set: SetId,
-        event: Event,
-        wanted: usize,
+        letters: &[(Event, StateId)],
         budget: &Budget,
-    ) -> Result<SetId, Exhausted> {
-        let (facts, bit) = (&self.store.facts[set.index()], 1_u64.unbounded_shl(event.0));
-        let kernel = if facts.letters & bit != 0 {
-            self.spans[(facts.spans.0 + (facts.letters & (bit - 1)).count_ones()) as usize].kernel
-        } else {
-            self.find_kernel(set, event, wanted, budget)?
-        };
-        self.close(kernel, budget)
+        mut emit: impl FnMut(Event, StateId, SetId),
+    ) -> Result<(), Exhausted> {
+        let facts = &self.facts[set.index()];
+        if facts.spans.0 == NONE && letters.len() > usize::from(facts.probes) {
+            self.expand(set, budget)?;
+        }
+        let Facts { letters: low_letters, spans: (first, _), .. } = self.facts[set.index()];
+        for &(event, to) in letters {
+            let bit = 1_u64.unbounded_shl(event.0);
+            let kernel = if low_letters & bit != 0 {
+                self.spans[(first + (low_letters & (bit - 1)).count_ones()) as usize].kernel
+            } else {
+                self.kernel(set, event, budget)?
+            };
+            emit(event, to, self.close(kernel, budget)?);
+        }
+        Ok(())
     }
 
     fn steps(
@@ -426,44 +373,28 @@ impl<M: Explore> Subsets for Powerset<M> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_final(&self, set: SetId) -> bool {
-        self.store.facts[set.index()].is_final
+        self.facts[set.index()].is_final
     }
 
-    #[inline]
+    #[inline(always)]
     fn size(&self, set: SetId) -> usize {
         self.states(set).len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn signature(&self, set: SetId) -> u64 {
-        self.store.facts[set.index()].signature
+        self.store.signature(set)
     }
 
-    #[inline]
+    #[inline(always)]
     fn members(&self, set: SetId) -> Members<'_> {
         Members::Sparse(self.states(set))
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_subset(&mut self, small: SetId, large: SetId) -> (bool, usize) {
-        let (store, mut steps) = (&mut self.store, 1);
-        if store.sets.get(small.0).len() >= store.sets.get(large.0).len() {
-            return (small == large, steps);
-        }
-        if store.marked != Some(large) {
-            store.begin();
-            store.marked = Some(large);
-            let members = store.sets.get(large.0);
-            members
-                .iter()
-                .for_each(|state| *slot(&mut store.marks, state.index(), 0) = store.round);
-            steps += members.len() / 4;
-        }
-        let members = store.sets.get(small.0);
-        let missing =
-            members.iter().position(|state| store.marks.get(state.index()) != Some(&store.round));
-        (missing.is_none(), steps + missing.unwrap_or(members.len()) / 4)
+        self.store.is_subset(small, large)
     }
 }

@@ -7,17 +7,17 @@ use crate::budget::{Budget, Exhausted, Leash};
 
 /// Runs `lane(false, _)` and `lane(true, _)`, and charges `budget` for the one that answers in
 /// fewer steps. One that runs out of memory leaves the other running.
-pub(super) fn race(
+pub(super) fn race<T: Send>(
     budget: &Budget,
-    lane: impl Fn(bool, &Budget) -> Result<Inclusion, Exhausted> + Sync,
-) -> Result<Inclusion, Exhausted> {
+    lane: impl Fn(bool, &Budget) -> Result<(Inclusion, T), Exhausted> + Sync,
+) -> Result<(Inclusion, T), Exhausted> {
     let leash = Leash::default();
     // `Holds` is the same from either lane, and only under a cap does its cost decide anything.
     let is_capped = budget.remaining() < u64::MAX / 2;
     let run = |which, budget: Budget| {
         let answer = lane(which, &budget);
         match answer {
-            Ok(Inclusion::Holds) if !is_capped => leash.shorten(0),
+            Ok((Inclusion::Holds, _)) if !is_capped => leash.shorten(0),
             Ok(_) => leash.shorten(budget.spent()),
             Err(_) => {}
         }

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::NONE;
-use crate::automata::{EventSet, Explore, Label, Nfa, Row, RowBuilder, Rows, StateId};
+use crate::automata::{EventSet, Explore, Label, Nfa, NfaBuilder, Row, RowBuilder, Rows, StateId};
 use crate::budget::{Budget, Exhausted};
 
 /// Every state that `automaton` can discover, under the same numbers.
@@ -34,6 +34,19 @@ pub fn trim(nfa: &Nfa, budget: &Budget) -> Result<Nfa, Exhausted> {
         return Ok(nfa.clone());
     }
     Renaming::keeping(&useful).apply(nfa, budget)
+}
+
+/// The automaton that reads words from the end, on the same states.
+pub fn reverse(nfa: &Nfa, budget: &Budget) -> Result<Nfa, Exhausted> {
+    let mut builder = NfaBuilder::with_states(nfa.state_count());
+    for from in nfa.states() {
+        let row = nfa.row(from);
+        budget.spend(1 + row.len())?;
+        row.iter().for_each(|(label, to)| builder.add(to, label, from));
+    }
+    nfa.initial().iter().for_each(|&state| builder.set_final(state));
+    nfa.finals().ones().for_each(|state| builder.set_initial(StateId::new(state)));
+    Ok(builder.build())
 }
 
 /// The states that [`trim`] keeps.
@@ -127,7 +140,7 @@ impl<T: Clone + Default> Groups<T> {
         Self { starts, values }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: usize) -> &[T] {
         &self.values[self.starts[key] as usize..self.starts[key + 1] as usize]
     }

@@ -10,6 +10,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
+use multiversion::multiversion;
+
 use super::antichain::Antichain;
 use super::bits::{self, Matrix};
 use super::powerset::Powerset;
@@ -25,7 +27,7 @@ pub fn search(
     budget: &Budget,
 ) -> Result<Inclusion, Exhausted> {
     let bigger = Powerset::new(Lent(bigger));
-    let mut search = Search::new(Lent(smaller), bigger, Order::Breadth, Known::Nothing);
+    let mut search = Search::new(Lent(smaller), bigger, Order::Breadth, None);
     loop {
         if let Some(answer) = search.advance(u64::MAX, budget)? {
             return Ok(answer);
@@ -85,7 +87,6 @@ impl std::fmt::Display for Order {
 /// Which states of the bigger automaton are known to accept all words of a state of the smaller.
 #[derive(Clone)]
 pub(super) enum Known {
-    Nothing,
     /// The state itself: both sides are parts of one automaton.
     Identity,
     /// Those in the state's row.
@@ -97,7 +98,6 @@ impl Known {
     #[inline]
     fn settles(&self, state: StateId, members: Members<'_>) -> (bool, usize) {
         match (self, members) {
-            (Known::Nothing, _) => (false, 0),
             (Known::Identity, Members::Sparse(states)) => {
                 (states.contains(&state), states.len() / 16)
             }
@@ -113,13 +113,22 @@ impl Known {
     }
 }
 
+/// How much a search has done.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    pub nodes: u64,
+    /// The sum of the sizes of their sets.
+    pub members: u64,
+    /// The steps that went into following the smaller automaton.
+    pub moves: u64,
+}
+
 /// A search that can be paused, so that several can take turns. An error ends it.
 pub(super) trait Resumable {
     /// Goes on for about `steps`, and gives the answer if that was enough.
     fn advance(&mut self, steps: u64, budget: &Budget) -> Result<Option<Inclusion>, Exhausted>;
 
-    /// The number of nodes so far, and the sum of the sizes of their sets.
-    fn extent(&self) -> (u64, u64);
+    fn extent(&self) -> Extent;
 
     /// A length that every witness is known to reach.
     fn depth(&self) -> usize;
@@ -149,6 +158,14 @@ struct Node {
     event: u32,
 }
 
+/// What to do next with a node.
+enum Task {
+    /// Follow its empty moves.
+    Close(usize),
+    /// Read its letters.
+    Read(usize),
+}
+
 /// How far a breadth-first search is with the nodes whose words have one length.
 #[derive(Default)]
 struct Level {
@@ -167,14 +184,18 @@ pub(super) struct Search<S, P> {
     smaller: S,
     bigger: P,
     order: Order,
-    known: Known,
+    known: Option<Known>,
     is_started: bool,
     nodes: Vec<Node>,
-    total_size: u64,
+    extent: Extent,
     antichain: Antichain,
     level: Level,
     /// The nodes that wait, in the other orders.
     waiting: BinaryHeap<(Reverse<u32>, u32)>,
+    /// How many nodes have been put there.
+    ranked: usize,
+    /// The node taken last from there, if its letters are still to be read.
+    closed: Option<usize>,
     /// The set that a letter last led to with each state. Most repeats stop here.
     recent: Vec<SetId>,
     /// The nodes that the current row leads to.
@@ -184,7 +205,7 @@ pub(super) struct Search<S, P> {
 
 impl<S: Explore, P: Subsets> Search<S, P> {
     /// Only [`Order::Breadth`] may be used with an automaton whose states cover others.
-    pub fn new(smaller: S, bigger: P, order: Order, known: Known) -> Self {
+    pub fn new(smaller: S, bigger: P, order: Order, known: Option<Known>) -> Self {
         Self {
             smaller,
             bigger,
@@ -192,10 +213,12 @@ impl<S: Explore, P: Subsets> Search<S, P> {
             known,
             is_started: false,
             nodes: Vec::new(),
-            total_size: 0,
+            extent: Extent::default(),
             antichain: Antichain::default(),
             level: Level::default(),
             waiting: BinaryHeap::new(),
+            ranked: 0,
+            closed: None,
             recent: Vec::new(),
             offers: Vec::new(),
             steps: Vec::new(),
@@ -203,7 +226,9 @@ impl<S: Explore, P: Subsets> Search<S, P> {
     }
 
     /// Works until `until` steps are spent, and says whether no node is left.
+    #[inline(always)]
     fn run(&mut self, until: u64, budget: &Budget) -> Result<bool, Stop> {
+        let (mut offers, mut is_exact) = (0, false);
         if !std::mem::replace(&mut self.is_started, true) {
             let initial = self.smaller.initial(budget)?;
             let set = self.bigger.initial(budget)?;
@@ -213,145 +238,164 @@ impl<S: Explore, P: Subsets> Search<S, P> {
                 parent: NONE,
                 event: NONE,
             }));
-            self.visit_offers(false, budget)?;
-            self.level.added = self.nodes.len();
+            offers = initial.len();
         }
-        while budget.spent() < until {
-            let has_more = match self.order {
-                Order::Breadth => self.continue_level(budget)?,
-                Order::SmallestSet | Order::Depth => self.expand_best(budget)?,
+        loop {
+            self.visit_offers(offers, is_exact, budget)?;
+            if budget.spent() >= until {
+                return Ok(false);
+            }
+            let task = match self.order {
+                Order::Breadth => self.next_in_level(budget)?,
+                Order::SmallestSet | Order::Depth => self.next_by_rank(budget)?,
             };
-            if !has_more {
-                return Ok(true);
-            }
+            (offers, is_exact) = match task {
+                None => return Ok(true),
+                Some(Task::Close(node)) => (self.offer_epsilons(node, budget)?, true),
+                Some(Task::Read(node)) => (self.offer_letters(node, budget)?, false),
+            };
         }
-        Ok(false)
     }
 
-    #[inline]
-    fn continue_level(&mut self, budget: &Budget) -> Result<bool, Stop> {
-        let (count, level) = (self.nodes.len(), &mut self.level);
-        match level.end {
-            None if level.closing < count => {
-                let node = level.closing;
-                level.closing += 1;
-                if node >= level.added {
-                    self.drop_if_needless(node, count, true);
+    #[inline(always)]
+    fn next_in_level(&mut self, budget: &Budget) -> Result<Option<Task>, Exhausted> {
+        let count = self.nodes.len();
+        loop {
+            let level = &mut self.level;
+            match level.end {
+                Some(end) if level.reading < end => {
+                    let node = level.reading;
+                    level.reading += 1;
+                    if (level.added >= end || self.survives(node, end, true))
+                        && self.nodes[node].set != DROPPED
+                    {
+                        return Ok(Some(Task::Read(node)));
+                    }
                 }
-                self.follow_epsilons(node, budget)?;
-            }
-            None => level.end = Some(count),
-            Some(end) if level.reading < end => {
-                let node = level.reading;
-                level.reading += 1;
-                if level.added < end {
-                    self.drop_if_needless(node, end, true);
+                Some(end) if end == count => return Ok(None),
+                Some(end) => {
+                    (level.depth, level.added, level.end) = (level.depth + 1, count, None);
+                    for node in end..count {
+                        if !self
+                            .antichain
+                            .is_newest(self.smaller.family(self.nodes[node].state), node as u32)
+                        {
+                            self.survives(node, count, false);
+                            budget.spend(std::mem::take(&mut self.antichain.steps))?;
+                        }
+                    }
                 }
-                self.read_letters(node, budget)?;
-            }
-            Some(end) if end == count => return Ok(false),
-            Some(end) => {
-                (level.depth, level.added, level.end) = (level.depth + 1, count, None);
-                for node in end..count {
-                    self.drop_if_needless(node, count, false);
-                    budget.spend(std::mem::take(&mut self.antichain.steps))?;
+                None => {
+                    while let Some(&Node { state, set, .. }) = self.nodes.get(self.level.closing) {
+                        let node = self.level.closing;
+                        self.level.closing += 1;
+                        if set != DROPPED
+                            && !self.smaller.row(state, budget)?.epsilons.is_empty()
+                            && (node < self.level.added || self.survives(node, count, true))
+                        {
+                            return Ok(Some(Task::Close(node)));
+                        }
+                    }
+                    self.level.end = Some(count);
                 }
             }
         }
-        Ok(true)
     }
 
-    fn expand_best(&mut self, budget: &Budget) -> Result<bool, Stop> {
-        for node in std::mem::replace(&mut self.level.reading, self.nodes.len())..self.nodes.len() {
-            self.waiting.push(match self.order {
-                Order::Depth => (Reverse(0), node as u32),
-                _ => (Reverse(self.bigger.size(self.nodes[node].set) as u32), !node as u32),
-            });
+    fn next_by_rank(&mut self, budget: &Budget) -> Result<Option<Task>, Exhausted> {
+        if let Some(node) = self.closed.take() {
+            return Ok(Some(Task::Read(node)));
         }
-        let Some((_, rank)) = self.waiting.pop() else { return Ok(false) };
-        let node = if self.order == Order::Depth { rank } else { !rank } as usize;
-        budget.spend(4)?;
-        self.drop_if_needless(node, self.nodes.len(), true);
-        self.follow_epsilons(node, budget)?;
-        self.read_letters(node, budget)?;
-        Ok(true)
+        // Ties go to the oldest node, except in a depth-first search, where all nodes tie.
+        let flip = if self.order == Order::Depth { 0 } else { u32::MAX };
+        for node in std::mem::replace(&mut self.ranked, self.nodes.len())..self.nodes.len() {
+            let size = self.bigger.size(self.nodes[node].set) as u32 & flip;
+            self.waiting.push((Reverse(size), node as u32 ^ flip));
+        }
+        while let Some((_, rank)) = self.waiting.pop() {
+            let node = (rank ^ flip) as usize;
+            budget.spend(4 + std::mem::take(&mut self.antichain.steps))?;
+            if self.survives(node, self.nodes.len(), true) {
+                self.closed = Some(node);
+                return Ok(Some(Task::Close(node)));
+            }
+        }
+        Ok(None)
     }
 
-    #[inline]
-    fn follow_epsilons(&mut self, parent: usize, budget: &Budget) -> Result<(), Stop> {
-        let Node { state, set, .. } = self.nodes[parent];
-        if set == DROPPED {
-            return Ok(());
-        }
-        let epsilons = self.smaller.row(state, budget)?.epsilons;
-        if epsilons.is_empty() {
-            return Ok(());
-        }
-        let parent = parent as u32;
-        self.offers.extend(epsilons.iter().map(|&state| Node { state, set, parent, event: NONE }));
-        self.visit_offers(true, budget)
-    }
-
-    #[inline]
-    fn read_letters(&mut self, parent: usize, budget: &Budget) -> Result<(), Stop> {
+    /// Offers the nodes that empty moves lead to from `parent`, and counts them.
+    fn offer_epsilons(&mut self, parent: usize, budget: &Budget) -> Result<usize, Exhausted> {
         let (Node { state, set, .. }, parent) = (self.nodes[parent], parent as u32);
-        if set == DROPPED {
-            return Ok(());
+        let epsilons = self.smaller.row(state, budget)?.epsilons;
+        slot(&mut self.offers, epsilons.len(), Node::default());
+        for (offer, &state) in self.offers.iter_mut().zip(epsilons) {
+            *offer = Node { state, set, parent, event: NONE };
         }
+        Ok(epsilons.len())
+    }
+
+    /// Offers the nodes that events lead to from `parent`, and counts them.
+    #[inline(always)]
+    fn offer_letters(&mut self, parent: usize, budget: &Budget) -> Result<usize, Exhausted> {
+        let (Node { state, set, .. }, parent) = (self.nodes[parent], parent as u32);
         let Self { bigger, recent, offers, steps, .. } = self;
         let row = self.smaller.row(state, budget)?;
         budget.spend(1 + row.len())?;
-        let mut offer = |event: Event, state: StateId, set| {
-            let is_repeat = std::mem::replace(slot(recent, state.index(), DROPPED), set) == set;
-            // Repeats are too irregular for a branch.
-            offers.push(Node { state, set, parent, event: event.0 });
-            offers.truncate(offers.len() - usize::from(is_repeat));
-        };
-        for &(event, to) in row.letters {
-            offer(event, to, bigger.step(set, event, row.letters.len(), budget)?);
-        }
-        for (events, to) in row.sets {
+        self.extent.moves += 2 + row.len() as u64;
+        let mut count = 0;
+        bigger.read(
+            set,
+            row.letters,
+            budget,
+            #[inline(always)]
+            |event, state, set| {
+                count += offer(offers, count, recent, Node { state, set, parent, event: event.0 });
+            },
+        )?;
+        for &(ref events, state) in row.sets {
             events.ranges().try_for_each(|range| bigger.steps(set, range, steps, budget))?;
-            steps.drain(..).for_each(|(event, set)| offer(event, *to, set));
+            for (event, set) in steps.drain(..) {
+                count += offer(offers, count, recent, Node { state, set, parent, event: event.0 });
+            }
         }
-        self.visit_offers(false, budget)
+        Ok(count)
     }
 
-    /// Keeps the offered nodes that no earlier one makes needless.
-    fn visit_offers(&mut self, is_exact: bool, budget: &Budget) -> Result<(), Stop> {
-        for at in 0..self.offers.len() {
+    /// Keeps those of the first `count` offers that no earlier node makes needless.
+    #[inline(always)]
+    fn visit_offers(&mut self, count: usize, is_exact: bool, budget: &Budget) -> Result<(), Stop> {
+        for at in 0..count {
             let node = self.offers[at];
             budget.spend(1 + std::mem::take(&mut self.antichain.steps))?;
-            let (is_settled, steps) = self.known.settles(node.state, self.bigger.members(node.set));
-            self.antichain.steps += steps;
             let family = self.smaller.family(node.state);
-            if is_settled || self.is_subsumed(node, family, 0..usize::MAX, is_exact) {
+            if self.is_settled(node) || self.is_subsumed(node, family, 0..usize::MAX, is_exact) {
                 continue;
             }
             let (members, signature) =
                 (self.bigger.members(node.set), self.bigger.signature(node.set));
             self.antichain.insert(family, members, signature, self.nodes.len() as u32);
-            self.total_size += self.bigger.size(node.set) as u64;
+            self.extent.members += self.bigger.size(node.set) as u64;
             self.nodes.push(node);
-            if !self.bigger.is_final(node.set) && self.smaller.is_final(node.state) {
+            if !self.bigger.is_final(node.set) & self.smaller.is_final(node.state) {
                 return Err(Stop::Found);
             }
         }
-        self.offers.clear();
         Ok(())
     }
 
+    #[inline(always)]
+    fn is_settled(&mut self, node: Node) -> bool {
+        self.known.as_ref().is_some_and(|known| {
+            let (is_settled, steps) = known.settles(node.state, self.bigger.members(node.set));
+            self.antichain.steps += steps;
+            is_settled
+        })
+    }
+
     /// Drops the node at `index` if a newer one before `end` subsumes it.
-    #[inline]
-    fn drop_if_needless(&mut self, index: usize, end: usize, is_exact: bool) {
-        let node = self.nodes[index];
-        let family = self.smaller.family(node.state);
-        if node.set != DROPPED
-            && !self.antichain.is_newest(family, index as u32)
-            && self.is_subsumed(node, family, index + 1..end, is_exact)
-        {
-            self.nodes[index].set = DROPPED;
-        }
+    #[inline(always)]
+    fn survives(&mut self, index: usize, end: usize, is_exact: bool) -> bool {
+        survives(self, index, end, is_exact)
     }
 
     /// Whether one of the nodes `among` finds every witness that `node` would.
@@ -368,8 +412,12 @@ impl<S: Explore, P: Subsets> Search<S, P> {
     ) -> bool {
         let Self { smaller, bigger, nodes, antichain, .. } = self;
         let mut steps = 0;
-        let found =
-            antichain.any(family, (bigger, node.set), among.start as u32, |bigger, index| {
+        let found = antichain.any(
+            family,
+            (bigger, node.set),
+            among.start as u32,
+            #[inline(always)]
+            |bigger, index| {
                 let other = nodes[index as usize];
                 steps += 1;
                 (index as usize) < among.end
@@ -381,7 +429,8 @@ impl<S: Explore, P: Subsets> Search<S, P> {
                         steps += cost;
                         is_subset
                     })
-            });
+            },
+        );
         antichain.steps += steps;
         found
     }
@@ -396,9 +445,43 @@ impl<S: Explore, P: Subsets> Search<S, P> {
     }
 }
 
+/// Writes `node` at place `at`, and counts it unless it repeats the last offer for its state.
+/// Repeats are too irregular for a branch.
+#[inline(always)]
+fn offer(offers: &mut Vec<Node>, at: usize, recent: &mut Vec<SetId>, node: Node) -> usize {
+    *slot(offers, at, Node::default()) = node;
+    usize::from(std::mem::replace(slot(recent, node.state.index(), DROPPED), node.set) != node.set)
+}
+
+// The index compares signatures a vector at a time, so these are compiled for each processor.
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn run<S: Explore, P: Subsets>(
+    search: &mut Search<S, P>,
+    until: u64,
+    budget: &Budget,
+) -> Result<bool, Stop> {
+    search.run(until, budget)
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn survives<S: Explore, P: Subsets>(
+    search: &mut Search<S, P>,
+    index: usize,
+    end: usize,
+    is_exact: bool,
+) -> bool {
+    let node = search.nodes[index];
+    let family = search.smaller.family(node.state);
+    if node.set != DROPPED && search.is_subsumed(node, family, index + 1..end, is_exact) {
+        search.nodes[index].set = DROPPED;
+    }
+    search.nodes[index].set != DROPPED
+}
+
 impl<S: Explore, P: Subsets> Resumable for Search<S, P> {
     fn advance(&mut self, steps: u64, budget: &Budget) -> Result<Option<Inclusion>, Exhausted> {
-        match self.run(budget.spent().saturating_add(steps), budget) {
+        match run(self, budget.spent().saturating_add(steps), budget) {
             Ok(is_done) => Ok(is_done.then_some(Inclusion::Holds)),
             Err(Stop::Found) => {
                 let shortest = self.order == Order::Breadth;
@@ -408,8 +491,8 @@ impl<S: Explore, P: Subsets> Resumable for Search<S, P> {
         }
     }
 
-    fn extent(&self) -> (u64, u64) {
-        (self.nodes.len() as u64, self.total_size)
+    fn extent(&self) -> Extent {
+        Extent { nodes: self.nodes.len() as u64, ..self.extent }
     }
 
     fn depth(&self) -> usize {

@@ -20,14 +20,23 @@ impl SetId {
 pub(super) trait Subsets {
     fn initial(&mut self, budget: &Budget) -> Result<SetId, Exhausted>;
 
-    /// Where `event` leads from `set`. The caller is about to ask for `wanted` events or fewer.
-    fn step(
+    /// Where `event` leads from `set`.
+    fn step(&mut self, set: SetId, event: Event, budget: &Budget) -> Result<SetId, Exhausted>;
+
+    /// Calls `emit` with each of `letters` and the set that its event leads to from `set`.
+    #[inline(always)]
+    fn read(
         &mut self,
         set: SetId,
-        event: Event,
-        wanted: usize,
+        letters: &[(Event, StateId)],
         budget: &Budget,
-    ) -> Result<SetId, Exhausted>;
+        mut emit: impl FnMut(Event, StateId, SetId),
+    ) -> Result<(), Exhausted> {
+        for &(event, to) in letters {
+            emit(event, to, self.step(set, event, budget)?);
+        }
+        Ok(())
+    }
 
     /// Lists steps on `events`, so that each event leads to a superset of a listed set.
     fn steps(
@@ -37,8 +46,8 @@ pub(super) trait Subsets {
         steps: &mut Vec<(Event, SetId)>,
         budget: &Budget,
     ) -> Result<(), Exhausted> {
-        for event in events.clone().map(Event) {
-            steps.push((event, self.step(set, event, events.len(), budget)?));
+        for event in events.map(Event) {
+            steps.push((event, self.step(set, event, budget)?));
         }
         Ok(())
     }

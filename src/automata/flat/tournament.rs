@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::Inclusion;
 use super::bits::Matrix;
 use super::dense::{Dense, Table};
+use super::game::{Game, Playable};
 use super::joint::{Joint, Side};
 use super::powerset::Powerset;
 use super::search::{Known, Order, Resumable, Search};
@@ -15,8 +16,11 @@ use crate::budget::{Budget, Exhausted};
 /// The steps that may go into finding a shortest witness once some witness is known.
 const SHORTENING_STEPS: u64 = 1 << 23;
 
-/// Each order's share of a round, in eighths. Computing a simulation gets as much as the first.
+/// Each order's share of a round, in eighths.
 const SHARES: [(Order, u64); 3] = [(Order::Breadth, 4), (Order::SmallestSet, 8), (Order::Depth, 1)];
+
+/// The share of the game, and that of computing the greatest simulation.
+const PROOF_SHARE: u64 = 4;
 
 /// What the searches work with, besides the automaton.
 #[derive(Default)]
@@ -29,7 +33,7 @@ impl Tools {
     pub fn search<'a>(&self, joint: &'a Joint, order: Order) -> Box<dyn Resumable + 'a> {
         let side = |initial| Side { nfa: &joint.nfa, initial };
         let (smaller, known) =
-            (side(&joint.smaller), self.above.clone().map_or(Known::Identity, Known::Above));
+            (side(&joint.smaller), Some(self.above.clone().map_or(Known::Identity, Known::Above)));
         match self.table.clone() {
             Some(table) => Box::new(Search::new(smaller, Dense::new(table), order, known)),
             None => {
@@ -53,8 +57,7 @@ enum Progress {
 
 pub(super) struct Tournament<'a> {
     joint: &'a Joint,
-    /// For the statistics.
-    name: &'a str,
+    game: Option<Game<Side<'a>>>,
     tools: Tools,
     entrants: Vec<Entrant<'a>>,
     simulation: Progress,
@@ -63,7 +66,7 @@ pub(super) struct Tournament<'a> {
 }
 
 impl<'a> Tournament<'a> {
-    pub fn new(joint: &'a Joint, name: &'a str, set_size: u64) -> Self {
+    pub fn new(joint: &'a Joint, set_size: u64) -> Self {
         let tools = Tools::default();
         let entrants = SHARES.map(|(order, share)| Entrant {
             order,
@@ -72,7 +75,7 @@ impl<'a> Tournament<'a> {
         });
         Self {
             joint,
-            name,
+            game: None,
             tools,
             entrants: entrants.into(),
             simulation: Progress::NotStarted,
@@ -80,9 +83,24 @@ impl<'a> Tournament<'a> {
         }
     }
 
-    pub fn run(mut self, budget: &Budget) -> Result<Inclusion, Exhausted> {
+    /// The answer, and how it was found.
+    pub fn run(mut self, budget: &Budget) -> Result<(Inclusion, String), Exhausted> {
+        let Joint { nfa, smaller, bigger, .. } = self.joint;
+        if nfa.rows().all().sets.is_empty() {
+            let side = |initial| Side { nfa, initial };
+            self.game = Some(Game::new(side(smaller), side(bigger), true, budget)?);
+        }
         let mut round = 1024 + 4 * self.joint.nfa.size() as u64;
         loop {
+            if let Some(game) = &mut self.game {
+                match spare(game.advance(round * PROOF_SHARE / 8, budget))? {
+                    Some(None) => {}
+                    Some(Some(true)) => {
+                        return Ok((Inclusion::Holds, game.method()));
+                    }
+                    Some(Some(false)) | None => self.game = None,
+                }
+            }
             let improved = self.improve_tools(round, budget);
             if spare(improved)?.is_none() {
                 self.simulation = Progress::Over;
@@ -91,14 +109,16 @@ impl<'a> Tournament<'a> {
             while let Some(entrant) = self.entrants.get_mut(at) {
                 match spare(entrant.search.advance(round * entrant.share / 8, budget))? {
                     Some(None) => at += 1,
-                    Some(Some(answer)) => return self.conclude(at, answer, budget),
+                    Some(Some(answer)) => {
+                        let method = self.method(at);
+                        return Ok((self.shorten(answer, budget)?, method));
+                    }
                     // The others may do with the memory that this one gives back.
                     None => drop(self.entrants.remove(at)),
                 }
             }
-            let (nodes, total_size) =
-                self.entrants.first().ok_or(Exhausted::Memory)?.search.extent();
-            self.set_size = total_size / nodes.max(1);
+            let extent = self.entrants.first().ok_or(Exhausted::Memory)?.search.extent();
+            self.set_size = extent.members / extent.nodes.max(1);
             round += round / 2;
         }
     }
@@ -114,7 +134,7 @@ impl<'a> Tournament<'a> {
         }
         let mut is_new = false;
         if let Progress::Running(simulation) = &mut self.simulation
-            && simulation.advance(round * SHARES[0].1 / 8, budget)?
+            && simulation.advance(round * PROOF_SHARE / 8, budget)?
             && let Progress::Running(done) = std::mem::replace(&mut self.simulation, Progress::Over)
         {
             self.tools = Tools { table: None, above: Some(Rc::new(done.into_relation())) };
@@ -133,20 +153,15 @@ impl<'a> Tournament<'a> {
         Ok(())
     }
 
-    /// Takes the answer of the entrant `at`, and tries to shorten its witness.
-    fn conclude(
-        mut self,
-        at: usize,
-        answer: Inclusion,
-        budget: &Budget,
-    ) -> Result<Inclusion, Exhausted> {
-        budget.note(|| {
-            let (Entrant { order, search, .. }, tools) = (&self.entrants[at], &self.tools);
-            let sets = if tools.table.is_some() { "bit vectors" } else { "arrays" };
-            let simulation = if tools.above.is_some() { " under simulation" } else { "" };
-            let (name, pairs, states) = (self.name, search.extent().0, self.joint.nfa.state_count());
-            format!("searched {name}, {order}, on {states} states after bisimulation: {pairs} pairs, {sets}{simulation}")
-        });
+    fn method(&self, at: usize) -> String {
+        let (Entrant { order, search, .. }, tools) = (&self.entrants[at], &self.tools);
+        let sets = if tools.table.is_some() { "bit vectors" } else { "arrays" };
+        let simulation = if tools.above.is_some() { " under simulation" } else { "" };
+        format!("{} pairs, {order}, with {sets}{simulation}", search.extent().nodes)
+    }
+
+    /// Goes on breadth first for a while, if a witness may not be a shortest one.
+    fn shorten(mut self, answer: Inclusion, budget: &Budget) -> Result<Inclusion, Exhausted> {
         let Inclusion::Fails { witness, shortest: false } = answer else { return Ok(answer) };
         self.entrants.retain(|entrant| entrant.order == Order::Breadth);
         let (mut shortest, until) = (false, budget.spent() + SHORTENING_STEPS);

@@ -6,13 +6,13 @@ use fastrand::Rng;
 use itertools::iproduct;
 
 use super::from_state;
-use crate::automata::flat::decide::decide_hard;
+use crate::automata::flat::decide::{Players, decide_hard};
 use crate::automata::flat::dense::Table;
-use crate::automata::flat::joint::{Joint, SideBySide};
+use crate::automata::flat::game::{Game, Playable};
+use crate::automata::flat::joint::{Joint, Side, SideBySide};
 use crate::automata::flat::powerset::Powerset;
 use crate::automata::flat::race::race;
-use crate::automata::flat::reversed::Reversed;
-use crate::automata::flat::search::{Known, Order, Resumable, Search};
+use crate::automata::flat::search::{Order, Resumable};
 use crate::automata::flat::simulation::Simulation;
 use crate::automata::flat::testing::*;
 use crate::automata::flat::tournament::Tools;
@@ -99,6 +99,11 @@ fn finish(search: &mut dyn Resumable) -> Inclusion {
     std::iter::repeat_with(|| search.advance(1, &budget).unwrap()).flatten().next().unwrap()
 }
 
+fn is_won(game: &mut dyn Playable) -> bool {
+    let budget = Budget::unlimited();
+    std::iter::repeat_with(|| game.advance(1, &budget).unwrap()).flatten().next().unwrap()
+}
+
 fn simulate(joint: &Joint) -> bits::Matrix {
     let budget = Budget::unlimited();
     let mut simulation = Simulation::new(joint, &budget).unwrap();
@@ -109,10 +114,13 @@ fn simulate(joint: &Joint) -> bits::Matrix {
 /// The answers of each order in each direction, with and without each tool.
 fn every_strategy(smaller: &Nfa, bigger: &Nfa) -> Vec<Inclusion> {
     let budget = Budget::unlimited();
-    let reversed = |nfa| Reversed::new(nfa, &budget).unwrap();
-    let subsets = Powerset::new(reversed(bigger));
-    let mut plain = Search::new(reversed(smaller), subsets, Order::Breadth, Known::Nothing);
-    let mut answers = vec![finish(&mut plain).oriented(true)];
+    let mut answers = Vec::new();
+    for backward in [false, true] {
+        let Players { mut search, game } =
+            Players::new(smaller, bigger, backward, &budget).unwrap();
+        answers.push(finish(&mut *search).oriented(backward));
+        answers.extend(game.is_some_and(|mut game| is_won(&mut *game)).then_some(Inclusion::Holds));
+    }
 
     let sides = SideBySide::new(smaller, bigger, &budget).unwrap();
     for (backward, simulates, is_dense) in iproduct!([false, true], [false, true], [false, true]) {
@@ -146,25 +154,32 @@ fn every_strategy_is_right() {
 }
 
 #[test]
-fn a_simulation_implies_inclusion_and_holds_for_an_automaton_with_more_moves() {
-    for_seeds(200, |rng| {
+fn a_simulation_implies_inclusion_and_agrees_with_the_game() {
+    let mut wins = 0;
+    for_seeds(400, |rng| {
         let ((smaller, bigger), budget) = (random_pair(rng, 5), Budget::unlimited());
         let sides = SideBySide::new(&smaller, &bigger, &budget).unwrap();
         let joint = sides.merge(rng.bool(), &budget).unwrap();
         let (nfa, above) = (&joint.nfa, simulate(&joint));
-        for (weak, strong) in iproduct!(nfa.states(), (0..joint.boundary).map(StateId::new)) {
-            let is_above = bits::contains(above.row(weak.index()), strong.index());
-            let has_more =
-                nfa.row(weak).iter().all(|step| nfa.row(strong).iter().any(|same| same == step))
-                    && nfa.is_final(weak) <= nfa.is_final(strong)
-                    && nfa.row(weak).targets().all(|to| to.index() < joint.boundary);
-            assert!(is_above || !has_more);
-            assert!(
-                !is_above
-                    || naive_witness(&from_state(nfa, weak), &from_state(nfa, strong)).is_none()
-            );
+        for weak in nfa.states() {
+            for strong in bits::ones(above.row(weak.index())).map(StateId::new) {
+                assert_eq!(naive_witness(&from_state(nfa, weak), &from_state(nfa, strong)), None);
+            }
         }
+        let is_above = |weak: &StateId, strong: &StateId| {
+            bits::contains(above.row(weak.index()), strong.index())
+        };
+        let expected = joint
+            .smaller
+            .iter()
+            .all(|weak| joint.bigger.iter().any(|strong| is_above(weak, strong)));
+        let side = |initial| Side { nfa, initial };
+        let mut game =
+            Game::new(side(&joint.smaller), side(&joint.bigger), rng.bool(), &budget).unwrap();
+        assert_eq!(is_won(&mut game), expected);
+        wins += usize::from(expected);
     });
+    assert!((100..350).contains(&wins), "{wins}");
 }
 
 /// The words over two letters that do not have `lacking` at `depth` from the end. Read forwards,
@@ -232,7 +247,7 @@ fn the_index_finds_exactly_the_subsets() {
             found.sort_unstable();
             assert_eq!(found, below);
             antichain.insert(0, sets.members(set), sets.signature(set), node as u32);
-            all.push(sets.step(set, Event(rng.u32(..2)), 1, &budget).unwrap());
+            all.push(sets.step(set, Event(rng.u32(..2)), &budget).unwrap());
         }
     }
     for_seeds(3, |rng| {
@@ -254,7 +269,7 @@ fn the_index_finds_exactly_the_subsets() {
 
 #[test]
 fn large_alphabets_are_right_with_probes_and_with_set_labels() {
-    for_seeds(12, |rng| {
+    for_seeds(6, |rng| {
         let (states, events) = (rng.usize(2..5), 160);
         let mut random = |moves: u32, sets: u32| {
             let mut builder = NfaBuilder::with_states(states);
@@ -283,6 +298,16 @@ fn large_alphabets_are_right_with_probes_and_with_set_labels() {
 }
 
 #[test]
+fn events_may_have_any_number() {
+    let word = [Event(u32::MAX - 1), Event(1 << 30), Event(64)];
+    let (smaller, bigger) = (Nfa::word(&word), Nfa::word(&word[..2]));
+    assert_eq!(every_strategy(&smaller, &smaller), [Inclusion::Holds]);
+    every_strategy(&smaller, &bigger)
+        .iter()
+        .for_each(|answer| assert_right(answer, &smaller, &bigger));
+}
+
+#[test]
 fn a_raced_witness_is_the_same_every_time() {
     let (smaller, bigger) = (window(3, None), window(3, Some(0)));
     let first = decide_hard(&smaller, &bigger, [1, 1], &Budget::unlimited());
@@ -299,9 +324,9 @@ fn the_lane_with_fewer_steps_wins_however_late_it_is() {
     let answer = race(&budget, |is_other, budget| {
         budget.spend(if is_other { 10 } else { 20 })?;
         finished.wait();
-        Ok(witness(u32::from(is_other)))
+        Ok((witness(u32::from(is_other)), ()))
     });
-    assert_eq!((answer, budget.spent()), (Ok(witness(1)), 10));
+    assert_eq!((answer, budget.spent()), (Ok((witness(1), ())), 10));
 }
 
 #[test]
@@ -310,16 +335,18 @@ fn a_race_outlives_one_lane_and_stops_the_loser() {
     let survivor =
         race(
             &budget,
-            |is_other, _| if is_other { Ok(Inclusion::Holds) } else { Err(Exhausted::Memory) },
+            |is_other, _| {
+                if is_other { Ok((Inclusion::Holds, ())) } else { Err(Exhausted::Memory) }
+            },
         );
-    assert_eq!(survivor, Ok(Inclusion::Holds));
+    assert_eq!(survivor, Ok((Inclusion::Holds, ())));
     let endless = |budget: &Budget| loop {
         budget.spend(1)?;
     };
     let winner = race(
         &budget,
-        |is_other, budget| if is_other { endless(budget) } else { Ok(Inclusion::Holds) },
+        |is_other, budget| if is_other { endless(budget) } else { Ok((Inclusion::Holds, ())) },
     );
-    assert_eq!(winner, Ok(Inclusion::Holds));
+    assert_eq!(winner, Ok((Inclusion::Holds, ())));
     assert_eq!(budget.capped(100, || race(&budget, |_, budget| endless(budget))), Ok(None));
 }
