@@ -123,6 +123,11 @@ pub fn parse(body: &Body, text: &str) -> (Ast, Vec<Diagnostic>) {
     (builder.ast, builder.errors)
 }
 
+/// The errors in the syntax of `body`. `text` is that of the whole file.
+pub fn syntax_errors(body: &Body, text: &str) -> Vec<Diagnostic> {
+    parse(body, text).1
+}
+
 /// What the grammar's actions write to.
 pub struct Builder<'t> {
     ast: Ast,

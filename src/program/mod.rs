@@ -15,9 +15,11 @@ mod pair;
 mod picture;
 mod report;
 mod symbolic;
+#[cfg(test)]
+mod tests;
 mod verify;
 
-pub use ast::KEYWORDS;
+pub use ast::{KEYWORDS, syntax_errors};
 pub use check::{Checked, Constant, Outer, Symbol, check};
 pub use model::{Program, Role, Type, Variable};
 pub use picture::{Picture, picture};

@@ -87,6 +87,8 @@ impl Interpreter<'_> {
                     if values[0] == values[1] {
                         next = statement.branches[values[0] as usize];
                     } else if statement.is_aligned {
+                        // Only runs that terminate count.
+                        runs.iter_mut().try_for_each(|run| self.finish(run))?;
                         return Ok(Comparison::Fails(id));
                     } else {
                         note(id, Difference::Values(values));

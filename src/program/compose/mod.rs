@@ -42,7 +42,7 @@ pub enum Answer {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Attempt {
+pub enum Attempt {
     Test,
     Enumerate,
     /// Up to this many rounds whose guard is uncertain.
@@ -97,7 +97,8 @@ pub fn decide(
     Ok(None)
 }
 
-fn make(
+/// Makes one attempt within `steps`.
+pub fn make(
     attempt: Attempt,
     is_light: bool,
     steps: u64,

@@ -25,7 +25,8 @@ impl<'a, 'o> Monitor<'a, 'o> {
         observer: Observer<'o>,
         budget: &'a Budget,
     ) -> Result<Self, Error> {
-        let secrets = Inputs::new(program, &Graph::new(program, budget)?, Role::Secret);
+        let graph = Graph::new(program, budget)?;
+let secrets = Inputs::new(program, &graph, Role::Secret);
         if secrets.bits() > MAX_SECRET_BITS {
             let message = format!(
                 "the secrets of `{}` have {} bits, and the ideal monitor takes at most {MAX_SECRET_BITS}",
@@ -38,7 +39,12 @@ impl<'a, 'o> Monitor<'a, 'o> {
             ));
         }
         budget.reserve((size_of::<Run>() + 8 * program.cells) << secrets.bits())?;
-        let minors = secrets.all(&major.memory).map(Run::new).collect();
+        // One other value stands for all those of a secret that is never read.
+        let mut other = major.memory.clone();
+        for id in program.variable_ids().filter(|&id| program[id].role == Role::Secret && !graph.is_input(id)) {
+            program[id].cells.clone().for_each(|cell| other[cell] ^= 1);
+        }
+        let minors = secrets.all(&other).map(Run::new).collect();
         Ok(Self { interpreter: Interpreter::new(program, budget), minors, observer })
     }
 
@@ -99,9 +105,12 @@ impl<'a, 'o> Monitor<'a, 'o> {
             for minor in others.collect::<Vec<_>>() {
                 parted.extend(self.finish(id, minor)?);
             }
-            self.report(id, Some(truth), major);
+            let is_if = matches!(program[id].action, Action::If { .. });
+            if truth || is_if {
+                self.report(id, Some(truth), major);
+            }
             self.block(program.branch(id, truth), major)?;
-            if !truth || matches!(program[id].action, Action::If { .. }) {
+            if !truth || is_if {
                 self.minors.append(&mut parted);
                 return Ok(());
             }
