@@ -120,6 +120,11 @@ impl Expression {
     }
 }
 
+/// The syntax errors in `body`, whose file has `text`.
+pub fn syntax_errors(body: &Body, text: &str) -> Vec<Diagnostic> {
+    parse(body, text).1
+}
+
 /// The items that could be read, and the syntax errors.
 pub fn parse(body: &Body, text: &str) -> (Vec<Item>, Vec<Diagnostic>) {
     let (file, mut recovered) = (body.span.file, Vec::new());

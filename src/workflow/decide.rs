@@ -6,8 +6,9 @@ use super::formula::{Bindings, Element, SortId, Tuple};
 use super::interpreter::{Replay, Script, replay};
 use super::model::Role;
 use super::proof::{Class, Impasse, Invariant, Prover, Trail};
-use super::search::{Bounds, search};
+use super::search::search;
 use super::system::{Claim, System};
+use super::unroll::Bounds;
 use crate::budget::{Budget, Exhausted};
 
 /// The steps after which a check gives up, unless it was given a timeout.
@@ -15,6 +16,9 @@ pub const DEFAULT_EFFORT: u64 = 400_000_000;
 
 /// The prover's steps in its first turn.
 const FIRST_TURN: u64 = 100_000;
+
+/// The turn from which a second prover, which guesses lemmas, takes part in any case.
+const FIRST_GUESSING_TURN: u64 = 4_000_000;
 
 /// The most steps that go into making a violation small.
 const SHRINKING: u64 = 30_000_000;
@@ -40,16 +44,28 @@ pub struct Gap {
     pub searched: Option<Bounds>,
 }
 
+/// What one turn consists of.
+enum Task {
+    Prove(usize),
+    /// Searching as far as a prover's path to the start suggests.
+    Follow,
+    /// Searching in ever larger universes.
+    Sweep,
+}
+
 struct Race<'a> {
     composition: &'a Composition<'a>,
     system: &'a System<'a>,
     budget: &'a Budget,
-    prover: Prover<'a>,
+    /// The exact prover and the guessing one, each until it gives up.
+    provers: [Option<Prover<'a>>; 2],
     gap: Gap,
     /// The next bounds of the search that grows evenly.
     sweep: Bounds,
     /// The next bounds of the search that follows the prover's trail.
     lead: Option<Bounds>,
+    /// How many more times those may grow.
+    leeway: usize,
 }
 
 /// Decides the goals of `system` in about `effort` steps.
@@ -61,86 +77,96 @@ pub fn decide(
 ) -> Decision {
     let workflow = system.workflow;
     let rounds = usize::from(!workflow.loops.is_empty());
-    let sweep = Bounds { sizes: vec![1; workflow.sorts.len()], rounds };
-    let prover = Prover::new(system, budget);
-    let mut race =
-        Race { composition, system, budget, prover, gap: Gap::default(), sweep, lead: None };
-    race.run(effort)
-        .unwrap_or_else(|exhausted| {
-            race.gap.exhausted = Some(exhausted);
-            None
-        })
-        .unwrap_or_else(|| {
-            race.gap.trail = race
-                .prover
-                .trail()
-                .filter(|trail| !trail.cubes.is_empty() || race.gap.trail.is_none())
-                .or(race.gap.trail);
-            Decision::Open(race.gap)
-        })
+    let sweep = Bounds { sizes: vec![1; workflow.sorts.len()], rounds, focus: None };
+    let provers = [Some(Prover::new(system, false, budget)), None];
+    let mut race = Race {
+        composition,
+        system,
+        budget,
+        provers,
+        gap: Gap::default(),
+        sweep,
+        lead: None,
+        leeway: 0,
+    };
+    match race.run(effort) {
+        Ok(Some(decision)) => return decision,
+        Ok(None) => {}
+        Err(exhausted) => race.gap.exhausted = Some(exhausted),
+    }
+    if race.gap.trail.is_none() {
+        race.gap.trail = race.provers[0].as_ref().and_then(Prover::trail);
+    }
+    Decision::Open(race.gap)
 }
 
 impl Race<'_> {
     fn run(&mut self, effort: u64) -> Result<Option<Decision>, Exhausted> {
-        let (start, mut turn) = (self.budget.spent(), FIRST_TURN);
+        let (start, mut turn, mut guessing) = (self.budget.spent(), FIRST_TURN, false);
+        let is_decidable = Class::of(self.system) != Class::Other;
         loop {
-            // Once the prover has given up, only a decidable class promises a violation to find.
-            let hopeless = self.gap.impasse.is_some() && self.prover.class == Class::Other;
-            let allowed = if hopeless && effort < u64::MAX { effort / 8 } else { effort };
+            let drifting = self.provers[0].as_ref().is_none_or(Prover::is_drifting);
+            if !guessing && (turn >= FIRST_GUESSING_TURN || drifting) {
+                guessing = true;
+                self.provers[1] = Some(Prover::new(self.system, true, self.budget));
+            }
+            let given_up = self.provers.iter().all(Option::is_none);
+            // With no prover left, only a decidable class promises a violation to find.
+            let allowed =
+                if given_up && !is_decidable && effort < u64::MAX { effort / 8 } else { effort };
             let left = allowed.saturating_sub(self.budget.spent() - start);
             let can_search = self.lead.is_some() || self.sweep.sizes[0] <= MAX_ELEMENTS;
-            if left < turn / 4 || self.gap.impasse.is_some() && !can_search {
+            if left < turn / 2 || given_up && !can_search {
                 return Ok(None);
             }
-            turn = turn.min(left);
-            if let Some(decision) = self.prove(turn)? {
-                return Ok(Some(decision));
-            }
-            let share = if self.gap.impasse.is_some() { turn } else { turn / 4 };
-            for follow in [true, false] {
-                if let Some(decision) = self.refute(follow, if follow { turn } else { share })? {
-                    return Ok(Some(decision));
+            turn = turn.min(left / 2);
+            let sweep = if given_up { turn } else { turn / 8 };
+            for task in [Task::Prove(0), Task::Follow, Task::Sweep, Task::Prove(1)] {
+                let decision = match task {
+                    Task::Prove(prover) if drifting == (prover == 1) => self.prove(prover, turn)?,
+                    Task::Prove(prover) => {
+                        self.prove(prover, turn / if drifting { 2 } else { 8 })?
+                    }
+                    Task::Follow => self.refute(true, turn)?,
+                    Task::Sweep => self.refute(false, sweep)?,
+                };
+                if decision.is_some() {
+                    return Ok(decision);
                 }
             }
             turn = turn.saturating_mul(2);
         }
     }
 
-    fn prove(&mut self, steps: u64) -> Result<Option<Decision>, Exhausted> {
-        if self.gap.impasse.is_some() {
-            return Ok(None);
-        }
-        match self.budget.capped(steps, || self.prover.run())? {
-            None => {}
+    fn prove(&mut self, which: usize, steps: u64) -> Result<Option<Decision>, Exhausted> {
+        let Some(prover) = &mut self.provers[which] else { return Ok(None) };
+        let impasse = match self.budget.capped(steps, || prover.run())? {
+            None => return Ok(None),
+            Some(Some(impasse)) => impasse,
             Some(None) => {
-                match self.budget.capped(DEFAULT_EFFORT, || self.prover.invariant())?.flatten() {
+                match self.budget.capped(DEFAULT_EFFORT, || prover.invariant())?.flatten() {
                     Some(invariant) => return Ok(Some(Decision::Proved(invariant))),
-                    None => self.gap.impasse = Some(Impasse::Limit),
+                    None => {
+                        self.budget
+                            .note(|| "an invariant failed its check from scratch".to_owned());
+                        self.provers[which] = None;
+                        return Ok(None);
+                    }
                 }
             }
-            Some(Some(impasse)) => {
-                self.gap.trail = self.prover.trail();
-                if impasse == Impasse::Path {
-                    self.lead = self.gap.trail.as_ref().map(|trail| self.bounds_of(trail));
-                }
-                self.gap.impasse = (!self.prover.sharpen()).then_some(impasse);
-            }
+        };
+        if which == 0 {
+            self.gap.trail = prover.trail();
+        }
+        if impasse == Impasse::Path && (which == 0 || self.lead.is_none()) {
+            self.lead = prover.trail().map(|trail| trail.bounds);
+            self.leeway = if prover.is_exact() { MAX_ELEMENTS } else { 1 };
+        }
+        if !prover.sharpen() {
+            self.provers[which] = None;
+            self.gap.impasse = self.provers.iter().all(Option::is_none).then_some(impasse);
         }
         Ok(None)
-    }
-
-    /// The least bounds within which `trail` could be a run.
-    fn bounds_of(&self, trail: &Trail) -> Bounds {
-        let size = |sort| {
-            let named = trail
-                .cubes
-                .iter()
-                .map(|(_, cube)| cube.sorts.iter().filter(|&&other| other == sort).count());
-            let observer = usize::from(self.system.observed && sort == SortId::AGENT);
-            (named.max().unwrap_or(0) + observer).max(1)
-        };
-        let sizes = (0..self.sweep.sizes.len()).map(SortId::new).map(size).collect();
-        Bounds { sizes, rounds: trail.rounds }
     }
 
     /// Searches for `steps` steps, along the prover's trail if `follow`.
@@ -165,10 +191,12 @@ impl Race<'_> {
                 Some(None) if follow => {}
                 Some(None) => self.gap.searched = Some(bounds.clone()),
             }
-            if !follow
-                && (1..bounds.sizes[0]).contains(&(bounds.rounds.div_ceil(2)))
-                && bounds.sizes[0] > 1
-            {
+            if follow && self.leeway == 0 {
+                self.lead = None;
+                return Ok(None);
+            }
+            self.leeway -= usize::from(follow);
+            if !follow && (1..2 * bounds.sizes[0] - 1).contains(&bounds.rounds) {
                 bounds.rounds += 1;
             } else {
                 bounds.sizes.iter_mut().for_each(|size| *size += 1);

@@ -19,9 +19,12 @@ mod search;
 mod story;
 mod structure;
 mod system;
+#[cfg(test)]
+mod tests;
+mod unroll;
 mod verify;
 
-pub use ast::KEYWORDS;
+pub use ast::{KEYWORDS, syntax_errors};
 pub use check::{Checked, Symbol, check};
 pub use decide::DEFAULT_EFFORT;
 pub use model::{MAX_ARITY, MAX_ITEMS, MAX_VARIABLES, Question, Workflow};

@@ -1,6 +1,6 @@
 //! The check from scratch that comes before every `holds`.
 //!
-//! It takes the prover's lemmas as mere suggestions, and as plain closed formulas. Each goal must
+//! It takes the prover's lemmas as mere suggestions, and asks a new solver each time. Each goal must
 //! follow from lemmas at its node, and each lemma that is used must follow, along every edge into
 //! its node, from lemmas at the edge's source. Those that are used form an inductive invariant.
 
@@ -12,7 +12,7 @@ use super::cube::Cube;
 use super::frames::{Frames, LemmaId, Level};
 use crate::budget::{Budget, Exhausted};
 use crate::workflow::epr::{Answer, Query, Time};
-use crate::workflow::formula::{Bindings, Formula};
+use crate::workflow::formula::Formula;
 use crate::workflow::system::{Edge, System};
 
 /// A checked inductive invariant that excludes every goal.
@@ -53,18 +53,12 @@ impl Certifier<'_> {
                 }
             };
             let known = used.len();
-            for lemma in self.frames.suspects(edge.from, Level::ALWAYS, &model) {
-                let premise = &self.formulas[lemma.index()];
-                if !model.universe.satisfies(
-                    &model.facts,
-                    premise,
-                    &Bindings::default(),
-                    self.budget,
-                )? {
-                    let link = query.ground(premise, &[], Time::Before)?;
-                    roots.push(link);
-                    used.push((lemma, link));
-                }
+            for (lemma, tuple) in
+                self.frames.violated(edge.from, Level::ALWAYS, &model, self.budget)?
+            {
+                let instance = query.exclude(&self.frames.cube(lemma).facts, &tuple)?;
+                roots.push(instance);
+                used.push((lemma, instance));
             }
             if used.len() == known {
                 return Ok(None);

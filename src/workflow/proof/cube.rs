@@ -14,6 +14,9 @@ use crate::workflow::structure::tuples_of;
 /// The first of the variables that a fact may bind. A cube's own are all below it.
 pub const FIRST_BOUND: usize = 1 << 16;
 
+/// The most instances of one lemma that are found in one model.
+const MAX_OCCURRENCES: usize = 8;
+
 /// `exists` its variables: all its facts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cube {
@@ -90,17 +93,16 @@ impl Cube {
         Ok(units)
     }
 
-    /// Up to `limit` values of its variables that show `model` to be in this cube.
-    pub fn occurrences(
-        &self,
-        model: &Model,
-        limit: usize,
-        budget: &Budget,
-    ) -> Result<Vec<Tuple>, Exhausted> {
+    /// Some values of its variables that show `model` to be in this cube.
+    pub fn occurrences(&self, model: &Model, budget: &Budget) -> Result<Vec<Tuple>, Exhausted> {
         let mut found = Vec::new();
         let _ = self.embed(&self.facts, model, budget, &mut |images| {
             found.push(images.iter().flatten().copied().collect());
-            if found.len() == limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if found.len() == MAX_OCCURRENCES {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         })?;
         Ok(found)
     }

@@ -6,7 +6,7 @@ use super::cube::{Cube, asserted};
 use crate::budget::{Budget, Exhausted};
 use crate::index::typed_index;
 use crate::workflow::epr::Model;
-use crate::workflow::formula::{Formula, RelationId};
+use crate::workflow::formula::{Formula, RelationId, Tuple};
 use crate::workflow::system::{Edge, System};
 
 typed_index! {
@@ -24,6 +24,7 @@ impl Level {
     /// No path at all.
     pub const NONE: Level = Level(0);
     pub const FIRST: Level = Level(1);
+    pub const DEEP: Level = Level(4);
     /// Every path.
     pub const ALWAYS: Level = Level(u16::MAX);
 
@@ -112,8 +113,28 @@ impl Frames {
         Ok(new)
     }
 
+    /// The instances of lemmas at `node` and `level` that are false in `model`, or some of them.
+    pub fn violated(
+        &self,
+        node: usize,
+        level: Level,
+        model: &Model,
+        budget: &Budget,
+    ) -> Result<Vec<(LemmaId, Tuple)>, Exhausted> {
+        let mut instances = Vec::new();
+        for lemma in self.suspects(node, level, model) {
+            instances.extend(
+                self.cube(lemma)
+                    .occurrences(model, budget)?
+                    .into_iter()
+                    .map(|tuple| (lemma, tuple)),
+            );
+        }
+        Ok(instances)
+    }
+
     /// The lemmas that hold at `node` and `level`, less some that are plainly true in `model`.
-    pub fn suspects(&self, node: usize, level: Level, model: &Model) -> Vec<LemmaId> {
+    fn suspects(&self, node: usize, level: Level, model: &Model) -> Vec<LemmaId> {
         let mut triggers: Vec<_> = model.facts.iter().map(|fact| Some(fact.0)).collect();
         triggers.dedup();
         let lists = [&None].into_iter().chain(&triggers).filter_map(|key| self.triggered.get(key));

@@ -93,7 +93,10 @@ impl<'a> Prover<'a> {
             for lemma in self.frames.ids().filter(|&lemma| self.frames.level(node, lemma) >= level)
             {
                 for literal in self.frames.cube(lemma).units(&saturated, self.budget)? {
-                    if !saturated.facts.contains(&literal) && !consequences.contains(&literal) {
+                    if self.system.matters(&literal)
+                        && !saturated.facts.contains(&literal)
+                        && !consequences.contains(&literal)
+                    {
                         consequences.push(literal);
                     }
                 }
@@ -148,25 +151,39 @@ impl<'a> Prover<'a> {
     /// Whether every edge into `node` makes `lemma` hold at `level`. Unless `thorough`, an edge that
     /// leaves its relations alone does so only if it held before.
     fn establishes(
-        &self,
+        &mut self,
         node: usize,
         lemma: LemmaId,
         level: Level,
         thorough: bool,
     ) -> Result<bool, Exhausted> {
-        let cube = self.frames.cube(lemma);
+        if let Some((edge, state)) = self.blockers.get(&(node, lemma)) {
+            let before = level.before(self.system, edge);
+            if before > Level::NONE
+                && self.frames.violated(edge.from, before, state, self.budget)?.is_empty()
+            {
+                return Ok(false);
+            }
+        }
         for (edge, before) in self.sources(node, level) {
             self.budget.spend(2)?;
+            let cube = self.frames.cube(lemma);
             let changed = touches(edge, cube);
             if !changed && self.frames.implied(edge.from, lemma) >= before {
                 continue;
             }
             let is_plain = edge.is_free() && self.system.incoming[node].len() == 1;
-            let worth_asking = changed || thorough && !is_plain;
-            if !worth_asking
-                || !matches!(self.preimage(edge, before, cube)?.reach_all()?, Reach::Never(_))
-            {
+            if !changed && (is_plain || !thorough) {
                 return Ok(false);
+            }
+            let reach = self.preimage(edge, before, cube)?.reach_all()?;
+            match reach {
+                Reach::Never(_) => {}
+                Reach::Undecided => return Ok(false),
+                Reach::From(state) => {
+                    self.blockers.insert((node, lemma), (edge, state));
+                    return Ok(false);
+                }
             }
         }
         Ok(true)

@@ -7,21 +7,30 @@
 //! turn out to be inductive together.
 
 mod certify;
+mod conjecture;
 mod cube;
 mod frames;
 mod learn;
 mod monadic;
 mod preimage;
+mod vocabulary;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 pub use certify::Invariant;
+use conjecture::Conjecturer;
 pub use cube::{Cube, asserted};
 use frames::{Frames, LemmaId, Level};
 pub use monadic::Class;
 use preimage::{Precision, Preimage, Reach};
 
-use super::system::{Claim, Edge, System};
+use super::epr::Model;
+use super::formula::SortId;
+use super::system::{Claim, Edge, Goal, System};
+use super::unroll::Bounds;
 use crate::budget::{Budget, Exhausted};
 
 /// The most variables in a cube, and the most facts. The prover gives up on a larger one.
@@ -36,11 +45,21 @@ struct Obligation {
     level: Level,
     /// The edge along which they lead to the obligation below.
     edge: Option<usize>,
+    /// Whether it is a guess, which the obligation below does not need to be true.
+    guessed: bool,
     /// How many of the node's incoming edges are known not to lead here.
     cleared: usize,
     /// The lemmas that exclude the cube, among the first `scanned`.
     covering: Vec<LemmaId>,
     scanned: usize,
+}
+
+/// What came of looking for the predecessors of a cube.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Traced {
+    Nothing,
+    Obligation,
+    TooLarge,
 }
 
 /// Why the prover has stopped short of a proof.
@@ -58,27 +77,45 @@ pub struct Trail {
     pub claim: Claim,
     /// Each node with its cube, from that end backward.
     pub cubes: Vec<(usize, Rc<Cube>)>,
-    /// The most times that it goes back within one component.
-    pub rounds: usize,
+    /// The least bounds within which it could be a run.
+    pub bounds: Bounds,
 }
 
 /// A proof in progress. It can be taken up again after its budget has run out.
 pub struct Prover<'a> {
     system: &'a System<'a>,
     budget: &'a Budget,
-    pub class: Class,
+    class: Class,
+    conjecturer: Option<Conjecturer<'a>>,
     precision: Precision,
     frames: Frames,
-    /// How many of the goals are proved.
-    proved: usize,
+    /// The goals that are still to be proved, in order.
+    goals: VecDeque<&'a Goal>,
+    /// The level for which the goals of the first component are being excluded, and how many are.
+    pass: (Level, usize),
+    /// The highest level that any loop has needed.
+    deepest: Level,
+    /// For some lemmas at some nodes: an edge, and a state before it that kept them from rising.
+    blockers: FxHashMap<(usize, LemmaId), (&'a Edge, Box<Model>)>,
     stack: Vec<Obligation>,
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(system: &'a System<'a>, budget: &'a Budget) -> Self {
-        let (class, precision) = (Class::of(system), Precision::Universal);
-        let frames = Frames::new(system.nodes());
-        Self { system, budget, class, precision, frames, proved: 0, stack: Vec::new() }
+    /// A prover that follows exact preconditions, or if `guessing` conjectures that cover them.
+    pub fn new(system: &'a System<'a>, guessing: bool, budget: &'a Budget) -> Self {
+        Self {
+            system,
+            budget,
+            class: Class::of(system),
+            conjecturer: guessing.then(|| Conjecturer::new(system, budget)),
+            precision: Precision::Universal,
+            frames: Frames::new(system.nodes()),
+            goals: system.goals.iter().collect(),
+            pass: (Level::FIRST, 0),
+            deepest: Level::NONE,
+            blockers: FxHashMap::default(),
+            stack: Vec::new(),
+        }
     }
 
     /// Lets the lemmas from now on say that elements exist. False if they could already.
@@ -91,14 +128,25 @@ impl<'a> Prover<'a> {
         coarse
     }
 
+    /// Whether a path to the start is sure to be a violation, in a universe that is large enough.
+    pub fn is_exact(&self) -> bool {
+        self.precision == Precision::Alternating && self.class != Class::Other
+    }
+
+    /// Whether it has needed more rounds, or more precision, than most invariants do.
+    pub fn is_drifting(&self) -> bool {
+        self.deepest >= Level::DEEP
+            || self.precision == Precision::Alternating && self.class == Class::Other
+    }
+
     /// Works until every goal is proved, or says why that cannot be done.
     pub fn run(&mut self) -> Result<Option<Impasse>, Exhausted> {
-        while self.proved < self.system.goals.len() {
+        while !self.goals.is_empty() {
             let impasse = match self.stack.len().checked_sub(1) {
                 Some(top) => self.work_on(top)?,
                 None => self.next_bad_cube()?,
             };
-            if impasse.is_some() {
+            if impasse.is_some() && !self.withdraw_guess() {
                 return Ok(impasse);
             }
         }
@@ -114,20 +162,33 @@ impl<'a> Prover<'a> {
 
     /// Where the proof stands, unless it is complete.
     pub fn trail(&self) -> Option<Trail> {
-        let (mut rounds, mut most) = (0, 0);
-        for edge in self.stack.iter().filter_map(|obligation| obligation.edge) {
-            let edge = &self.system.edges[edge];
-            rounds =
-                if self.system.is_inner(edge) { rounds + usize::from(edge.goes_back()) } else { 0 };
-            most = most.max(rounds);
-        }
         let cubes =
             self.stack.iter().map(|obligation| (obligation.node, Rc::clone(&obligation.cube)));
-        Some(Trail {
-            claim: self.system.goals.get(self.proved)?.claim,
-            cubes: cubes.collect(),
-            rounds: most,
-        })
+        let claim = self.goals.get(self.pass.1).or(self.goals.front())?.claim;
+        Some(Trail { claim, cubes: cubes.collect(), bounds: self.bounds(&self.stack) })
+    }
+
+    /// The least bounds within which `chain` could be a run.
+    fn bounds(&self, chain: &[Obligation]) -> Bounds {
+        let (system, mut rounds) = (self.system, 0);
+        let rounds = chain.iter().filter_map(|obligation| obligation.edge).map(|edge| {
+            let edge = &system.edges[edge];
+            rounds = if system.is_inner(edge) { rounds + usize::from(edge.goes_back()) } else { 0 };
+            rounds
+        });
+        let size = |sort| {
+            let named = chain
+                .iter()
+                .map(|link| link.cube.sorts.iter().filter(|&&other| other == sort).count());
+            let observer = usize::from(system.observed && sort == SortId::AGENT);
+            (named.max().unwrap_or(0) + observer).max(1)
+        };
+        let sizes = (0..system.workflow.sorts.len()).map(SortId::new).map(size).collect();
+        Bounds {
+            sizes,
+            rounds: rounds.max().unwrap_or(0),
+            focus: chain.first().map(|link| link.node),
+        }
     }
 
     fn preimage<'q>(
@@ -144,40 +205,96 @@ impl<'a> Prover<'a> {
         )
     }
 
-    /// A cube from which `edge` leads into `cube`, and which `level` does not yet exclude.
-    fn predecessor(
-        &self,
+    /// Adds an obligation for states from which `edge` leads into `cube`, unless `level` excludes
+    /// them all. `index` is the edge's place in the system.
+    fn trace_back(
+        &mut self,
         edge: &Edge,
+        index: Option<usize>,
         level: Level,
         cube: &Cube,
-    ) -> Result<Result<Option<Cube>, Impasse>, Exhausted> {
+    ) -> Result<Traced, Exhausted> {
         let mut preimage = self.preimage(edge, level, cube)?;
-        Ok(match preimage.reach_all()? {
-            Reach::Never(_) => Ok(None),
-            Reach::Undecided => Err(Impasse::Limit),
-            Reach::From(model) => {
-                let found = preimage.cube(&model, self.precision, self.class)?;
-                let fits =
-                    found.sorts.len() <= MAX_CUBE_VARIABLES && found.facts.len() <= MAX_CUBE_FACTS;
-                if fits { Ok(Some(found)) } else { Err(Impasse::Limit) }
-            }
-        })
-    }
-
-    fn push(&mut self, node: usize, cube: Cube, level: Level, edge: Option<usize>) {
-        let (cube, covering) = (Rc::new(cube), Vec::new());
-        self.stack.push(Obligation { node, cube, level, edge, cleared: 0, covering, scanned: 0 });
-    }
-
-    fn next_bad_cube(&mut self) -> Result<Option<Impasse>, Exhausted> {
-        let goal = &self.system.goals[self.proved];
-        let (here, bad) = (Edge::skip(goal.node, goal.node), Cube::new(&[], [goal.bad.clone()]));
-        match self.predecessor(&here, Level::ALWAYS, &bad)? {
-            Ok(Some(cube)) => self.push(goal.node, cube, Level::ALWAYS, None),
-            Ok(None) => self.proved += 1,
-            Err(impasse) => return Ok(Some(impasse)),
+        let found = match preimage.reach_all()? {
+            Reach::Never(_) => return Ok(Traced::Nothing),
+            Reach::Undecided => return Ok(Traced::TooLarge),
+            Reach::From(model) => preimage.lift(model, self.precision, self.class)?,
+        };
+        drop(preimage);
+        let (cube, guessed) = match self.conjecturer.as_mut().filter(|_| edge.from > 0) {
+            None => (found.cube, false),
+            Some(conjecturer) => match conjecturer.propose(edge.from, &found)? {
+                Some(cube) => (cube, true),
+                None => (conjecturer.enrich(&found)?, false),
+            },
+        };
+        if cube.sorts.len() > MAX_CUBE_VARIABLES || cube.facts.len() > MAX_CUBE_FACTS {
+            return Ok(Traced::TooLarge);
         }
+        self.stack.push(Obligation {
+            node: edge.from,
+            cube: Rc::new(cube),
+            level,
+            edge: index,
+            guessed,
+            cleared: 0,
+            covering: Vec::new(),
+            scanned: 0,
+        });
+        Ok(Traced::Obligation)
+    }
+
+    /// With nothing on the stack: looks for bad states that the lemmas allow. The goals of one loop
+    /// go through the levels together, so that a shallow violation is met first.
+    fn next_bad_cube(&mut self) -> Result<Option<Impasse>, Exhausted> {
+        let first = self.goals[0].node;
+        let (level, end) = match self.system.component(first) {
+            Some(cycle) => (self.pass.0, *cycle.nodes.end()),
+            None => (Level::ALWAYS, first),
+        };
+        let Some(goal) = self.goals.get(self.pass.1).filter(|goal| goal.node <= end) else {
+            return self.finish_pass(first);
+        };
+        let (here, bad) = goal_question(goal);
+        let traced = self.trace_back(&here, None, level, &bad)?;
+        match traced {
+            Traced::Nothing if level == Level::ALWAYS => drop(self.goals.pop_front()),
+            Traced::Nothing => self.pass.1 += 1,
+            Traced::Obligation | Traced::TooLarge => {}
+        }
+        Ok((traced == Traced::TooLarge).then_some(Impasse::Limit))
+    }
+
+    /// Drops the goals in the loop around `node` that are now proved, and goes up a level.
+    fn finish_pass(&mut self, node: usize) -> Result<Option<Impasse>, Exhausted> {
+        self.propagate(node)?;
+        let mut open = Vec::new();
+        for &goal in self.goals.range(..self.pass.1) {
+            let (here, bad) = goal_question(goal);
+            if !matches!(self.preimage(&here, Level::ALWAYS, &bad)?.reach_all()?, Reach::Never(_)) {
+                open.push(goal);
+            }
+        }
+        let Some(next) = self.pass.0.next() else { return Ok(Some(Impasse::Limit)) };
+        self.goals.drain(..self.pass.1);
+        self.pass = (if open.is_empty() { Level::FIRST } else { next }, 0);
+        self.deepest = self.deepest.max(self.pass.0);
+        open.into_iter().rev().for_each(|goal| self.goals.push_front(goal));
         Ok(None)
+    }
+
+    /// Gives up the last guess on the stack, which has led to an impasse. False if there is none.
+    fn withdraw_guess(&mut self) -> bool {
+        let Some(last) = self.stack.iter().rposition(|obligation| obligation.guessed) else {
+            return false;
+        };
+        let (needed, Obligation { node, cube, .. }) =
+            (self.bounds(&self.stack[last..]), self.stack[last].clone());
+        self.stack.truncate(last);
+        self.conjecturer
+            .iter_mut()
+            .for_each(|conjecturer| conjecturer.withdraw(node, Rc::clone(&cube), &needed));
+        true
     }
 
     /// The highest level at which the cube of the obligation at `top` is excluded at `node`, with
@@ -213,6 +330,10 @@ impl<'a> Prover<'a> {
         let cube = Rc::clone(&self.stack[top].cube);
         let Some(&index) = incoming.get(cleared) else {
             self.exclude(node, level, &cube)?;
+            if self.stack[top].guessed {
+                let lemma = self.frames.intern(Cube::clone(&cube), self.budget)?;
+                self.learn(node, lemma, level)?;
+            }
             self.stack.pop();
             return Ok(None);
         };
@@ -228,6 +349,7 @@ impl<'a> Prover<'a> {
                     node: edge.from,
                     level: before,
                     edge: Some(index),
+                    guessed: false,
                     cleared: 0,
                     ..same
                 });
@@ -237,10 +359,10 @@ impl<'a> Prover<'a> {
                 self.stack[top].cleared += 1;
             }
         } else {
-            match self.predecessor(edge, before, &cube)? {
-                Ok(Some(cube)) => self.push(edge.from, cube, before, Some(index)),
-                Ok(None) => self.stack[top].cleared += 1,
-                Err(impasse) => return Ok(Some(impasse)),
+            match self.trace_back(edge, Some(index), before, &cube)? {
+                Traced::Obligation => {}
+                Traced::Nothing => self.stack[top].cleared += 1,
+                Traced::TooLarge => return Ok(Some(Impasse::Limit)),
             }
         }
         Ok(None)
@@ -256,10 +378,21 @@ impl<'a> Prover<'a> {
         let known = self.excluded(top, node)?.0;
         if known < Level::ALWAYS {
             let Some(level) = known.next() else { return Ok(Some(Impasse::Limit)) };
-            self.stack.push(Obligation { level, edge: None, ..self.stack[top].clone() });
+            self.deepest = self.deepest.max(level);
+            self.stack.push(Obligation {
+                level,
+                edge: None,
+                guessed: false,
+                ..self.stack[top].clone()
+            });
         }
         Ok(None)
     }
+}
+
+/// `goal` as an edge that does nothing, and the states after it.
+fn goal_question(goal: &Goal) -> (Edge, Cube) {
+    (Edge::skip(goal.node, goal.node), Cube::new(&[], [goal.bad.clone()]))
 }
 
 /// Whether `edge` updates a relation of `cube`.

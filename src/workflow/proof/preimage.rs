@@ -16,9 +16,6 @@ use crate::workflow::epr::{Answer, Justification, Link, Model, Query, Time};
 use crate::workflow::formula::{Element, Formula, SortId, Variable};
 use crate::workflow::system::{Edge, System};
 
-/// The most instances of one lemma that are added for one model.
-const INSTANCES_AT_ONCE: usize = 8;
-
 /// How much a cube says about the elements that it does not name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
@@ -53,6 +50,14 @@ pub enum Reach {
     /// It cannot even reach the facts at these positions.
     Never(Vec<usize>),
     Undecided,
+}
+
+/// A state before an edge, and a cube around it whose states lead to the same.
+pub struct Predecessor {
+    pub model: Box<Model>,
+    pub cube: Cube,
+    /// The elements of the model that the cube's variables stand for, with their sorts.
+    pub named: Vec<(Element, SortId)>,
 }
 
 impl<'a> Preimage<'a> {
@@ -106,11 +111,10 @@ impl<'a> Preimage<'a> {
                 }
             };
             let known = self.premises.len();
-            for lemma in self.frames.suspects(self.edge.from, self.level, &model) {
-                let cube = self.frames.cube(lemma);
-                for tuple in cube.occurrences(&model, INSTANCES_AT_ONCE, self.budget)? {
-                    self.premises.push(self.query.exclude(&cube.facts, &tuple)?);
-                }
+            for (lemma, tuple) in
+                self.frames.violated(self.edge.from, self.level, &model, self.budget)?
+            {
+                self.premises.push(self.query.exclude(&self.frames.cube(lemma).facts, &tuple)?);
             }
             if self.premises.len() == known {
                 return Ok(Reach::From(model));
@@ -118,23 +122,24 @@ impl<'a> Preimage<'a> {
         }
     }
 
-    /// A cube of predecessors that holds `model`, which [`reach_all`](Self::reach_all) gave.
-    pub fn cube(
+    /// Widens `model`, which [`reach_all`](Self::reach_all) gave, to a cube.
+    pub fn lift(
         &self,
-        model: &Model,
+        model: Box<Model>,
         precision: Precision,
         class: Class,
-    ) -> Result<Cube, Exhausted> {
+    ) -> Result<Predecessor, Exhausted> {
         let alternating = precision == Precision::Alternating;
         if let (Class::WithoutInputs { threshold }, true) = (class, alternating) {
             let after = self.target.iter().flat_map(Formula::relations);
             let before =
                 after.flat_map(|id| self.edge.update(id).map_or(vec![id], Formula::relations));
             let read: Vec<_> = before.chain(self.edge.guard.relations()).sorted().dedup().collect();
-            return monadic::count(self.system.workflow, model, &read, threshold, self.budget);
+            let cube = monadic::count(self.system.workflow, &model, &read, threshold, self.budget)?;
+            return Ok(Predecessor { model, cube, named: Vec::new() });
         }
         let roots: Vec<_> = self.facts.iter().copied().chain([self.guard]).collect();
-        let mut why = self.query.justify(model, &roots, &self.constants, alternating);
+        let mut why = self.query.justify(&model, &roots, &self.constants, alternating);
         self.eliminate_inputs(&mut why)?;
         // The equality abstraction: without equality, any element can be had twice.
         let equality = class != Class::WithoutEquality;
@@ -149,17 +154,20 @@ impl<'a> Preimage<'a> {
             Formula::atom(*relation, tuple.iter().map(|element| names[element])).signed(value)
         });
         let distinct = why.distinct.iter().map(|(a, b)| !Formula::equal(names[a], names[b]));
-        let mut facts: Vec<_> = atoms.chain(distinct).collect();
+        let mut facts: Vec<_> =
+            atoms.chain(distinct).filter(|fact| self.system.matters(fact)).collect();
         if alternating {
             let mut features =
                 monadic::Features::new(self.system.workflow, self.edge, &names, equality);
             for (variable, sort, body) in &why.universals {
                 features.collect_under(*variable, *sort, body, self.budget)?;
             }
-            facts.extend(features.absences(model, &named, self.budget)?);
+            facts.extend(features.absences(&model, &named, self.budget)?);
         }
         let sorts: Vec<_> = named.iter().map(|&element| self.query.sort(element)).collect();
-        Ok(Cube::new(&sorts, facts))
+        let is_used = |at: &usize| facts.iter().any(|fact| fact.mentions(Variable::new(*at)));
+        let named = (0..named.len()).filter(is_used).map(|at| (named[at], sorts[at])).collect();
+        Ok(Predecessor { model, cube: Cube::new(&sorts, facts), named })
     }
 
     /// Replaces the literals on inputs by the disequalities that make them consistent.

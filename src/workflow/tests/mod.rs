@@ -1,0 +1,212 @@
+//! Verdicts on seeded random workflows, against exhaustive search with the interpreter.
+
+mod random;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use random::{Features, Generator};
+use rustc_hash::FxHashSet;
+
+use super::formula::{Element, RelationId, SortId};
+use super::interpreter::{Interpreter, Pair};
+use super::model::{Action, Role, StepId};
+use super::structure::{Facts, Universe};
+use super::{Options, Question, Workflow, check, verify};
+use crate::budget::{Budget, Exhausted, Limits};
+use crate::outcome::{Finding, Verdict};
+use crate::source::FileId;
+
+fn parse(text: &str) -> Arc<Workflow> {
+    let checked = check(&crate::syntax::bodies(FileId(0), text)[0], text);
+    checked.workflow.unwrap_or_else(|| panic!("{text}\n{:#?}", checked.diagnostics))
+}
+
+fn decide(workflow: &Workflow, question: Question) -> Finding {
+    let budget = Budget::new(&Limits { stats: true, ..Limits::default() });
+    let finding = verify(workflow, question, Options { invariant: true, patient: false }, &budget);
+    assert!(!budget.take_notes().iter().any(|note| note.contains("failed")));
+    finding
+}
+
+/// Every way to fill `relations`.
+fn fillings(
+    workflow: &Workflow,
+    universe: &Universe,
+    relations: impl Iterator<Item = RelationId>,
+) -> Vec<Facts> {
+    let facts = relations
+        .flat_map(|id| universe.tuples(workflow.sorts_of(id)).map(move |tuple| (id, tuple)));
+    facts.powerset().map(Facts::from_iter).collect()
+}
+
+/// Whether any pair of runs on the interpreter's universe is a violation.
+fn explore(interpreter: &Interpreter, question: Question) -> Result<bool, Exhausted> {
+    let Interpreter { workflow, universe, .. } = interpreter;
+    let given = workflow.declared().filter(|pair| pair.1.kind.is_given()).map(|pair| pair.0);
+    let start =
+        |given: Facts| (0, Pair { runs: [given.clone(), given], informed: BTreeSet::new() });
+    let mut pending = fillings(workflow, universe, given).into_iter().map(start).collect_vec();
+    let mut seen = FxHashSet::from_iter(pending.clone());
+    let proposals = workflow.steps.iter().map(|step| {
+        let read = step
+            .formulas()
+            .flat_map(|formula| formula.relations())
+            .filter(|&id| workflow.is_input(id));
+        let flips = |id| (question != Question::Safe).then(|| workflow.id(Role::Second(id)));
+        fillings(workflow, universe, read.unique().flat_map(|id| [Some(id), flips(id)]).flatten())
+    });
+    let proposals = proposals.collect_vec();
+    while let Some((point, state)) = pending.pop() {
+        for (index, step) in workflow.steps.iter().enumerate().filter(|pair| pair.1.from == point) {
+            for proposed in &proposals[index] {
+                let moment = interpreter.take(&state, StepId::new(index), proposed)?;
+                let asserts = matches!(step.action, Action::Assert(_));
+                if !asserts && moment.passes != [true; 2] {
+                    continue;
+                }
+                if question == Question::Safe && !moment.passes[0]
+                    || moment.after.informed.contains(&Element::OBSERVER)
+                {
+                    return Ok(true);
+                }
+                if seen.insert((step.to, moment.after.clone())) {
+                    pending.push((step.to, moment.after));
+                }
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Whether there is a violation with these sizes, unless that takes more than `effort` steps.
+fn has_violation(
+    workflow: &Workflow,
+    question: Question,
+    sizes: [usize; 2],
+    effort: u64,
+) -> Option<bool> {
+    let (universe, budget) = (Universe::of_sizes(sizes), Budget::unlimited());
+    let count = question.causal_agents().min(sizes[0] as u64) as usize;
+    let search = || {
+        let mut found = false;
+        for causal in universe.members(SortId::AGENT).iter().copied().combinations(count) {
+            let causal = &causal.into_iter().collect();
+            found = found
+                || explore(
+                    &Interpreter { workflow, universe: &universe, causal, budget: &budget },
+                    question,
+                )?;
+        }
+        Ok(found)
+    };
+    budget.capped(effort, search).unwrap()
+}
+
+/// The verdicts of the workflows with `seeds`, each compared with exhaustive search.
+fn compare(seeds: Range<u64>, features: Features, effort: u64) -> Vec<Verdict> {
+    let two_runs = [Question::Stubborn, Question::AtMost(1), Question::Causal];
+    let questions = if features.secrets { &two_runs[..] } else { &[Question::Safe] };
+    let (mut verdicts, mut searches) = (Vec::new(), 0);
+    for seed in seeds {
+        let text = Generator::workflow(seed, features);
+        let (workflow, mut leaked) = (parse(&text), false);
+        for &question in questions {
+            let finding = decide(&workflow, question);
+            let context = format!("seed {seed}, {question:?}:\n{text}\n{finding:#?}");
+            let witnessed = finding.json.get("witness").map(|witness| {
+                ["Agent", "Item"].map(|sort| witness["universe"][sort].as_array().unwrap().len())
+            });
+            for sizes in [[1, 1], [2, 1], [1, 2], [3, 1]]
+                .into_iter()
+                .filter(|&sizes| witnessed.is_none_or(|own| own == sizes))
+            {
+                let found = has_violation(&workflow, question, sizes, effort);
+                assert_ne!(
+                    found,
+                    Some(finding.verdict != Verdict::Violated),
+                    "{sizes:?}, {context}"
+                );
+                searches += usize::from(found.is_some());
+            }
+            assert!(
+                !leaked || finding.verdict == Verdict::Violated,
+                "more causal agents hide a leak: {context}"
+            );
+            leaked = finding.verdict == Verdict::Violated;
+            if finding.verdict == Verdict::Holds {
+                paste_invariant(&text, question, &finding);
+            }
+            if finding.verdict == Verdict::Unknown {
+                println!("{context}");
+            }
+            verdicts.push(finding.verdict);
+        }
+    }
+    let counts = verdicts.iter().map(Verdict::to_string).counts();
+    println!("{counts:?}, {searches} exhaustive searches");
+    assert!(
+        searches >= verdicts.len()
+            && verdicts.contains(&Verdict::Holds)
+            && verdicts.contains(&Verdict::Violated)
+    );
+    verdicts
+}
+
+/// Checks that the printed invariant is accepted as hints.
+fn paste_invariant(text: &str, question: Question, finding: &Finding) {
+    let sections = finding.json["invariant"].as_str().unwrap().split("// ").skip(1);
+    let hints = sections.map(|section| format!("loop {{ // {section}\n"));
+    let hinted: String = text.split("loop {").map(str::to_owned).interleave(hints).collect();
+    let again = decide(&parse(&hinted), question);
+    assert_eq!(again.verdict, Verdict::Holds, "{hinted}");
+    assert!(
+        again.warnings.iter().all(|warning| warning.code == "W0604"),
+        "{hinted}\n{:#?}",
+        again.warnings
+    );
+}
+
+const GENERAL: Features = Features { binary: true, inputs: true, equality: true, secrets: false };
+const WITHOUT_INPUTS: Features = Features { binary: false, inputs: false, ..GENERAL };
+const WITHOUT_EQUALITY: Features = Features { binary: false, equality: false, ..GENERAL };
+
+const QUICK: u64 = 20_000;
+
+#[test]
+fn assertions_agree_with_exhaustive_search() {
+    compare(0..60, GENERAL, QUICK);
+}
+
+#[test]
+fn noninterference_agrees_with_exhaustive_search() {
+    compare(0..30, Features { secrets: true, ..GENERAL }, QUICK);
+}
+
+#[test]
+fn monadic_systems_without_inputs_are_decided() {
+    assert!(!compare(0..60, WITHOUT_INPUTS, QUICK).contains(&Verdict::Unknown));
+}
+
+#[test]
+fn monadic_systems_without_equality_are_decided() {
+    assert!(!compare(0..60, WITHOUT_EQUALITY, QUICK).contains(&Verdict::Unknown));
+    assert!(
+        !compare(0..20, Features { secrets: true, ..WITHOUT_EQUALITY }, QUICK)
+            .contains(&Verdict::Unknown)
+    );
+}
+
+#[test]
+#[ignore = "takes minutes even with --release"]
+fn thousands_more_agree_with_exhaustive_search() {
+    let unknowns = |features| compare(100..2100, features, 300_000).contains(&Verdict::Unknown);
+    let decidable =
+        [WITHOUT_INPUTS, WITHOUT_EQUALITY, Features { secrets: true, ..WITHOUT_EQUALITY }]
+            .map(unknowns);
+    unknowns(GENERAL);
+    unknowns(Features { secrets: true, ..GENERAL });
+    assert_eq!(decidable, [false; 3]);
+}
