@@ -53,7 +53,7 @@ impl EventSet {
     }
 
     /// The maximal ranges of event numbers, in order.
-    pub fn ranges(&self) -> impl DoubleEndedIterator<Item = Range<u32>> + Clone + '_ {
+    pub fn ranges(&self) -> impl Iterator<Item = Range<u32>> + Clone + '_ {
         self.0.chunks_exact(2).map(|bounds| bounds[0]..bounds[1])
     }
 
@@ -65,6 +65,11 @@ impl EventSet {
     /// The least event.
     pub fn first(&self) -> Option<Event> {
         self.0.first().copied().map(Event)
+    }
+
+    /// A number above that of every event.
+    pub fn end(&self) -> u32 {
+        self.0.last().copied().unwrap_or(0)
     }
 
     /// The number of events.

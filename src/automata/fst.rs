@@ -8,7 +8,9 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::lazy::{PairTable, cross};
-use super::{Event, EventSet, Label, Nfa, NfaBuilder, Row, RowBuilder, Rows, StateId, simplify};
+use super::{
+    Event, EventSet, Label, Nfa, NfaBuilder, Row, RowBuilder, Rows, StateId, flat, simplify,
+};
 use crate::budget::{Budget, Exhausted};
 
 /// A row keeps this many of its largest sets. The others are stored event by event, since every
@@ -61,11 +63,22 @@ pub struct Fst {
 impl Fst {
     /// The transducer with one state and these loops.
     pub fn homomorphism(loops: impl IntoIterator<Item = (Label, Output)>) -> Self {
+        let state = StateId(0);
+        let loops = loops.into_iter().map(|(input, output)| (state, input, output, state));
+        Self::from_transitions(&[state], &FixedBitSet::from_iter([0]), 1, loops)
+    }
+
+    fn from_transitions(
+        initial: &[StateId],
+        finals: &FixedBitSet,
+        states: usize,
+        transitions: impl Iterator<Item = (StateId, Label, Output, StateId)>,
+    ) -> Self {
         let mut builder = FstBuilder::default();
-        let state = builder.states.add_state();
-        builder.states.set_initial(state);
-        builder.states.set_final(state);
-        loops.into_iter().for_each(|(input, output)| builder.add(state, input, output, state));
+        builder.states.add_states(states);
+        initial.iter().for_each(|&state| builder.states.set_initial(state));
+        finals.ones().for_each(|state| builder.states.set_final(StateId::new(state)));
+        transitions.for_each(|(from, input, output, to)| builder.add(from, input, output, to));
         index(&builder.states.build(), &builder.symbols)
     }
 
@@ -140,19 +153,19 @@ impl Fst {
         Nfa::new(rows, self.initial.clone(), self.finals.clone())
     }
 
+    /// Copies the words of `nfa`.
+    pub fn identity(nfa: &Nfa) -> Self {
+        let transitions = nfa.transitions().map(|(from, on, to)| (from, on, Output::Copy, to));
+        Self::from_transitions(nfa.initial(), nfa.finals(), nfa.state_count(), transitions)
+    }
+
     /// With input and output exchanged.
     pub fn inverse(&self) -> Self {
-        let mut builder = FstBuilder::default();
-        builder.states.add_states(self.state_count());
-        self.initial.iter().for_each(|&state| builder.states.set_initial(state));
-        self.finals.ones().for_each(|state| builder.states.set_final(StateId::new(state)));
-        for (from, input, output, to) in self.transitions() {
-            match output {
-                Output::Copy => builder.add(from, input, Output::Copy, to),
-                Output::Write(label) => builder.add(from, label.clone(), Output::Write(input), to),
-            }
-        }
-        index(&builder.states.build(), &builder.symbols)
+        let transitions = self.transitions().map(|(from, input, output, to)| match output {
+            Output::Copy => (from, input, Output::Copy, to),
+            Output::Write(label) => (from, label.clone(), Output::Write(input), to),
+        });
+        Self::from_transitions(&self.initial, &self.finals, self.state_count(), transitions)
     }
 
     /// This transducer, then `second`. Their empty moves interleave freely, which gives one pair
@@ -228,7 +241,13 @@ impl FstBuilder {
 
     /// The transducer, made as small as is cheap.
     pub fn build(self, budget: &Budget) -> Result<Fst, Exhausted> {
-        Ok(index(&simplify(&self.states.build(), budget)?, &self.symbols))
+        // Its states multiply the system's, so fewer are worth more than determinism.
+        let written = flat::trim(&self.states.build(), budget)?;
+        let quotient = flat::quotient(&written, budget)?;
+        let simplest = simplify(&quotient, budget)?;
+        let is_smaller = quotient.state_count() < simplest.state_count();
+        let has_epsilons = !quotient.rows().all().epsilons.is_empty();
+        Ok(index(if is_smaller && !has_epsilons { &quotient } else { &simplest }, &self.symbols))
     }
 }
 

@@ -41,16 +41,18 @@ pub trait Construction {
 
 const UNKNOWN: u32 = u32::MAX;
 
-/// Up to this many second halves, a table with a slot for every pair beats hashing.
-const DENSE_WIDTH: usize = 16;
+/// Up to this many second halves, a block of slots for each first half beats hashing.
+const DENSE_WIDTH: usize = 64;
 
 /// Numbers pairs in the order in which they are met.
 #[derive(Clone, Debug, Default)]
 pub struct PairTable {
     pairs: Vec<Pair>,
-    /// The width of `dense`, or zero if `sparse` is in use.
+    /// The size of a block, or zero if `sparse` is in use.
     width: usize,
-    dense: Vec<u32>,
+    /// For each first half, its block in `slots`. With a width of one, the pair's number itself.
+    blocks: Vec<u32>,
+    slots: Vec<u32>,
     sparse: FxHashMap<Pair, u32>,
 }
 
@@ -66,11 +68,18 @@ impl PairTable {
         let slot = if self.width == 0 {
             self.sparse.entry(pair).or_insert(UNKNOWN)
         } else {
-            let at = pair.0.index() * self.width + pair.1.index();
-            if at >= self.dense.len() {
-                self.dense.resize(at + 64, UNKNOWN);
+            if pair.0.index() >= self.blocks.len() {
+                self.blocks.resize(pair.0.index() + 64, UNKNOWN);
             }
-            &mut self.dense[at]
+            let block = &mut self.blocks[pair.0.index()];
+            if self.width > 1 && *block == UNKNOWN {
+                *block = (self.slots.len() / self.width) as u32;
+                self.slots.resize(self.slots.len() + self.width, UNKNOWN);
+            }
+            match self.width {
+                1 => block,
+                width => &mut self.slots[*block as usize * width + pair.1.index()],
+            }
         };
         if *slot == UNKNOWN {
             *slot = self.pairs.len() as u32;

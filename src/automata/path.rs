@@ -1,15 +1,19 @@
 //! Runs of an automaton on a given word.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use super::{Event, Explore, StateId};
+use super::{Event, Explore, Nfa, StateId, flat};
 use crate::budget::{Budget, Exhausted};
 
 /// Steps spent on looking for a run with fewer empty moves, once one run is known.
 const POLISH: u64 = 20_000;
+
+/// A shorter word is only read forwards: even with every state in play, that takes few passes.
+const LONG_WORD: usize = 256;
 
 /// An accepting run.
 #[derive(Clone, Debug)]
@@ -26,12 +30,12 @@ pub fn find_path(
     word: &[Event],
     budget: &Budget,
 ) -> Result<Option<Path>, Exhausted> {
-    let Some(found) = search(machine, word, Order::FurthestFirst, budget)? else { return Ok(None) };
-    if found.steps.len() == word.len() {
-        return Ok(Some(found));
+    let found = any_path(machine, word, budget)?;
+    if found.as_ref().is_none_or(|path| path.steps.len() == word.len()) {
+        return Ok(found);
     }
     let shortest = budget.capped(POLISH, || search(machine, word, Order::BreadthFirst, budget))?;
-    Ok(shortest.flatten().or(Some(found)))
+    Ok(shortest.flatten().or(found))
 }
 
 /// Whether there is an accepting run on `word`. It stops at the first, unlike [`accepts`].
@@ -40,7 +44,47 @@ pub fn has_path(
     word: &[Event],
     budget: &Budget,
 ) -> Result<bool, Exhausted> {
-    Ok(search(machine, word, Order::FurthestFirst, budget)?.is_some())
+    Ok(any_path(machine, word, budget)?.is_some())
+}
+
+fn any_path(
+    machine: &mut impl Explore,
+    word: &[Event],
+    budget: &Budget,
+) -> Result<Option<Path>, Exhausted> {
+    let forward = |machine: &mut _| search(machine, word, Order::FurthestFirst, budget);
+    either_way(machine, word, budget, forward, |mut reversed, word| {
+        Ok(search(&mut reversed, word, Order::FurthestFirst, budget)?.map(|path| Path {
+            start: path.steps.last().map_or(path.start, |step| step.2),
+            steps: path.steps.iter().rev().map(|&(from, on, to)| (to, on, from)).collect(),
+        }))
+    })
+}
+
+/// Gives turns to `forward` and to `backward`, which gets the automaton and the word reversed. A
+/// long word can have many runs one way and few the other, and a witness from a backward search
+/// often has.
+fn either_way<M: Explore, T>(
+    machine: &mut M,
+    word: &[Event],
+    budget: &Budget,
+    forward: impl Fn(&mut M) -> Result<T, Exhausted>,
+    backward: impl Fn(&Nfa, &[Event]) -> Result<T, Exhausted>,
+) -> Result<T, Exhausted> {
+    let mut steps = if word.len() < LONG_WORD { u64::MAX } else { 64 * word.len() as u64 };
+    loop {
+        if let Some(answer) = budget.capped(steps, || forward(machine))? {
+            return Ok(answer);
+        }
+        let turned = budget.capped(steps, || {
+            let reversed = flat::reverse(&flat::materialize(machine, budget)?, budget)?;
+            backward(&reversed, &word.iter().rev().copied().collect::<Vec<_>>())
+        });
+        if let Some(answer) = turned? {
+            return Ok(answer);
+        }
+        steps = steps.saturating_mul(4);
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,24 +107,19 @@ fn search(
     budget: &Budget,
 ) -> Result<Option<Path>, Exhausted> {
     let (mut visits, mut seen) = (Vec::<Visit>::new(), FxHashSet::default());
-    // One queue for each length read so far; breadth first, a single one.
-    let mut queues = vec![VecDeque::new()];
+    // The greatest entry is the oldest visit of the highest rank.
+    let mut pending = BinaryHeap::<(u32, Reverse<u32>)>::new();
     let mut initial = machine.initial(budget)?.into_iter();
     let mut fresh: Vec<Visit> = Vec::new();
     loop {
-        while queues.len() > 1 && queues.last().is_some_and(VecDeque::is_empty) {
-            queues.pop();
-        }
-        if order == Order::BreadthFirst || queues.len() == 1 && queues[0].is_empty() {
+        if order == Order::BreadthFirst || pending.is_empty() {
             // Going deep, the next initial state is looked at only when the others have failed.
             let wanted = if order == Order::BreadthFirst { usize::MAX } else { 1 };
             let starts = initial.by_ref().take(wanted);
             fresh.extend(starts.map(|state| Visit { state, read: 0, parent: None }));
         }
         if fresh.is_empty() {
-            let Some(index) = queues.last_mut().and_then(VecDeque::pop_front) else {
-                return Ok(None);
-            };
+            let Some((_, Reverse(index))) = pending.pop() else { return Ok(None) };
             let (Visit { state, read, .. }, parent) = (&visits[index as usize], Some(index));
             let (row, read) = (machine.row(*state, budget)?, *read);
             if let Some(&event) = word.get(read as usize) {
@@ -93,9 +132,8 @@ fn search(
             if visit.read as usize == word.len() && machine.is_final(visit.state) {
                 return Ok(Some(trace_back(&visits, &visit, word)));
             }
-            let queue = if order == Order::BreadthFirst { 0 } else { visit.read as usize };
-            queues.resize(queues.len().max(queue + 1), VecDeque::new());
-            queues[queue].push_back(visits.len() as u32);
+            let rank = if order == Order::BreadthFirst { 0 } else { visit.read };
+            pending.push((rank, Reverse(visits.len() as u32)));
             visits.push(visit);
         }
     }
@@ -179,6 +217,11 @@ pub fn accepts(
     word: &[Event],
     budget: &Budget,
 ) -> Result<bool, Exhausted> {
+    let forward = |machine: &mut _| follow(machine, word, budget);
+    either_way(machine, word, budget, forward, |mut nfa, word| follow(&mut nfa, word, budget))
+}
+
+fn follow(machine: &mut impl Explore, word: &[Event], budget: &Budget) -> Result<bool, Exhausted> {
     let mut frontier = Frontier::start(machine, budget)?;
     for &event in word {
         frontier.step(machine, event, budget)?;
@@ -228,4 +271,34 @@ pub fn shortest_words(
         }
     }
     Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::automata::{Label, NfaBuilder};
+
+    #[test]
+    fn a_long_word_with_many_false_starts_takes_linear_work() {
+        // The event `length` from the end is `a`, and the word is all `a`.
+        let (length, a, b) = (4000, Event(0), Event(1));
+        let mut builder = NfaBuilder::with_states(length + 1);
+        for (at, on) in itertools::iproduct!(0..length, [a, b]) {
+            let to = if (at, on) == (0, b) { 0 } else { at + 1 };
+            builder.add(StateId::new(at), Label::Event(on), StateId::new(to));
+        }
+        builder.add(StateId(0), Label::Event(a), StateId(0));
+        builder.set_initial(StateId(0));
+        builder.set_final(StateId::new(length));
+        let (nfa, word, budget) = (builder.build(), vec![a; length], Budget::unlimited());
+
+        let path = find_path(&mut &nfa, &word, &budget).unwrap().unwrap();
+        assert_eq!(path.start, StateId(0));
+        assert!(
+            (0..).zip(&path.steps).all(|(at, &s)| s == (StateId(at), Some(a), StateId(at + 1)))
+        );
+        assert_eq!(accepts(&mut &nfa, &word, &budget), Ok(true));
+        assert_eq!(accepts(&mut &nfa, &word[1..], &budget), Ok(false));
+        assert!(budget.spent() < 300 * length as u64);
+    }
 }

@@ -148,8 +148,7 @@ impl Ir {
     }
 
     fn cover(&mut self, events: &EventSet) {
-        let end = events.ranges().next_back().map_or(0, |range| range.end);
-        self.event_ceiling = self.event_ceiling.max(end);
+        self.event_ceiling = self.event_ceiling.max(events.end());
     }
 
     /// The events on which `system` synchronises or blocks.

@@ -4,14 +4,18 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::demand::{Demand, idle_in, ignored_by};
+use super::demand::Demand;
 use super::job::{Job, escalate};
 use super::network::{Body, Piece, Reducer};
+use super::observer::{idle_in, ignored_by};
 use super::shaper::{Role, Shaper};
 use super::term::Term;
-use crate::automata::{Countdown, Event, EventSet, Fst, Nfa, flat, has_path};
+use crate::automata::{Countdown, EventSet, Fst, Nfa, flat, has_path};
 use crate::budget::Exhausted;
-use crate::ir::{Ir, LanguageId};
+use crate::ir::{Ir, LanguageId, Runs, SystemId};
+
+/// A filter and an observer of up to this many states each can be fused.
+const SMALL_FILTER: usize = 64;
 
 /// One thing that is done to the words of a composition.
 #[derive(Clone, Debug)]
@@ -34,6 +38,11 @@ impl PartialEq for Stage {
     }
 }
 
+/// The events that `filter` is known not to care about.
+fn idle(filter: &Term) -> EventSet {
+    filter.explicit().map(|nfa| idle_in(nfa)).unwrap_or_default()
+}
+
 /// `term` after each of `stages`.
 pub fn staged(term: Rc<Term>, stages: &[Stage]) -> Rc<Term> {
     stages.iter().fold(term, |term, stage| {
@@ -49,14 +58,17 @@ pub fn staged(term: Rc<Term>, stages: &[Stage]) -> Rc<Term> {
 #[derive(Clone, Debug)]
 pub struct Branch {
     pub piece: Piece,
+    /// [`Term::Filter`]s that come before any stage, if the piece is a composition.
+    pub filters: Vec<Rc<Term>>,
     pub stages: Vec<Stage>,
-    /// The words of `piece` that lack this event are in another branch as well.
-    pub needed_for: Option<Event>,
+    /// If `piece` is the plain product of a `traced` composite, whose words with no marker are in
+    /// another branch as well: that node.
+    pub traced: Option<(LanguageId, SystemId, Runs)>,
 }
 
 impl From<Piece> for Branch {
     fn from(piece: Piece) -> Self {
-        Self { piece, stages: Vec::new(), needed_for: None }
+        Self { piece, filters: Vec::new(), stages: Vec::new(), traced: None }
     }
 }
 
@@ -73,11 +85,10 @@ impl Branch {
     pub fn demand(&self, ir: &Ir, hidden: EventSet) -> Demand {
         let hidden = self.stages.iter().rfold(hidden, |hidden, stage| match stage {
             Stage::Image(fst) => ignored_by(fst, &hidden),
-            Stage::Filter(filter, _) => {
-                hidden.intersection(&filter.explicit().map(|nfa| idle_in(nfa)).unwrap_or_default())
-            }
+            Stage::Filter(filter, _) => hidden.intersection(&idle(filter)),
         });
-        Demand::of(self.first_image(), hidden, &self.piece.alphabet, ir.event_ceiling())
+        let ceiling = ir.event_ceiling().max(self.piece.alphabet.end());
+        Demand::of(self.first_image(), hidden, &self.piece.alphabet, ceiling)
     }
 
     /// The transducer that reads the composition's words, if there is one.
@@ -90,20 +101,56 @@ impl Branch {
         self.stages.is_empty() && self.piece.is_composite()
     }
 
-    /// Keeps only the words of `filter`, a [`Term::Filter`]. Where it joins the composition, it
-    /// does so with just the events that it cares about, so that the others can be hidden early.
+    /// Keeps only the words of `filter`, a [`Term::Filter`].
     pub fn restrict(&mut self, filter: &Rc<Term>, countdown: Option<Countdown>) {
-        if !self.is_open() {
-            return self.stages.push(Stage::Filter(Rc::clone(filter), countdown));
+        if self.is_open() {
+            self.filters.push(Rc::clone(filter));
+        } else {
+            self.stages.push(Stage::Filter(Rc::clone(filter), countdown));
         }
-        let idle = filter.explicit().map(|nfa| idle_in(nfa)).unwrap_or_default();
-        let alphabet = self.piece.alphabet.difference(&idle);
-        let term = Rc::clone(filter).blocking(EventSet::universe().difference(&alphabet));
-        self.piece = Piece::parallel(vec![self.piece.clone(), Piece::whole(term, alphabet)]);
+    }
+
+    /// The piece with the filters as further members. Each has just the events that it cares
+    /// about, so that the others can be hidden early.
+    pub fn composition(&self) -> Piece {
+        let members = self.filters.iter().map(|filter| {
+            let alphabet = self.piece.alphabet.difference(&idle(filter));
+            let term = Rc::clone(filter).blocking(EventSet::universe().difference(&alphabet));
+            Piece::whole(term, alphabet)
+        });
+        members.fold(self.piece.clone(), |piece, filter| Piece::parallel(vec![piece, filter]))
+    }
+
+    /// With small filters made part of an observer that has states of its own. An observer that
+    /// guesses the future then drops the guesses that the filter rules out, before they multiply
+    /// the system.
+    fn fused(&self, job: &Job) -> Result<Self, Exhausted> {
+        let mut fused = self.clone();
+        while let Some(at) = fused.stages.iter().position(|stage| matches!(stage, Stage::Image(_)))
+            && let (before, [Stage::Image(fst), ..]) = fused.stages.split_at(at)
+            && let Some(filter) = match before.last() {
+                Some(Stage::Filter(filter, _)) => Some(filter),
+                _ => fused.filters.last(),
+            }
+            && let Some(nfa) = filter.explicit().filter(|nfa| nfa.state_count() <= SMALL_FILTER)
+            && (2..=SMALL_FILTER).contains(&fst.state_count())
+            && (ignored_by(fst, &EventSet::default()).intersection(&self.piece.alphabet))
+                .is_subset(&idle(filter))
+            && let Some(both) = job.compose(&Fst::identity(nfa), fst)?
+        {
+            fused.stages[at] = Stage::Image(both);
+            match at.checked_sub(1) {
+                Some(before) => drop(fused.stages.remove(before)),
+                None => drop(fused.filters.pop()),
+            }
+        }
+        Ok(fused)
     }
 
     /// Keeps only the words of another composition, whose terms are filters. It must be open.
-    pub fn intersect(&mut self, other: &Piece) {
+    pub fn intersect(&mut self, other: &Branch) {
+        self.filters.extend_from_slice(&other.filters);
+        let other = &other.piece;
         let (here, there) = (&self.piece.alphabet, &other.alphabet);
         let lacking = here.union(there).difference(&here.intersection(there));
         self.piece = Piece::parallel(vec![self.piece.blocking(&lacking), other.blocking(&lacking)]);
@@ -118,7 +165,7 @@ impl Branch {
         let restoring = demand.restoring();
         let read = self.first_image().map_or_else(EventSet::universe, Fst::inputs);
         let unread = self.piece.alphabet.difference(&read);
-        let term = reducer.term(&self.piece.blocking(&unread), demand)?;
+        let term = reducer.term(&self.composition().blocking(&unread), demand)?;
         Ok(restoring.into_iter().fold(term, |term, fst| Rc::new(Term::Image(term, fst))))
     }
 
@@ -137,6 +184,8 @@ impl Branch {
 
 /// A term for the union of `branches`.
 pub fn assemble(branches: &[Branch], reducer: &Reducer) -> Result<Rc<Term>, Exhausted> {
+    let branches = branches.iter().map(|branch| branch.fused(reducer.job));
+    let branches = branches.collect::<Result<Vec<_>, _>>()?;
     let alike = branches.chunk_by(|one, other| one.stages == other.stages).map(|alike| {
         let sources = alike.iter().map(|branch| branch.source(reducer, EventSet::default()));
         Ok(staged(Term::union(sources.collect::<Result<_, _>>()?), &alike[0].stages))
@@ -146,7 +195,7 @@ pub fn assemble(branches: &[Branch], reducer: &Reducer) -> Result<Rc<Term>, Exha
 
 /// An explicit automaton for `language`.
 pub fn write_out(job: &Job, language: LanguageId) -> Result<Nfa, Exhausted> {
-    let branches = Shaper::new(job).branches(language, Role::Other)?;
+    let branches = Shaper::new(job).words(language)?;
     escalate(|steps| {
         let reducer = Reducer::new(job, steps);
         let mut machine = assemble(&branches, &reducer)?.machine(job.budget)?;

@@ -8,9 +8,10 @@
 use std::rc::Rc;
 
 use super::branch::{Branch, Stage};
-use super::demand::{Demand, mimicked};
+use super::demand::Demand;
 use super::job::Job;
 use super::network::{Body, Piece, Reducer};
+use super::observer::mimicked;
 use super::term::Term;
 use super::topology::Topology;
 use crate::automata::flat::{self, Inclusion};
@@ -43,7 +44,7 @@ pub fn prove(
     let demand = Branch { stages: observer, ..whole.into() }.demand(job.ir, EventSet::default());
     let spare =
         demand.hidden.intersection(alphabets[0]).difference(&alphabets[1].difference(&unusable));
-    let couples = couples([smaller.piece.clone(), bigger.piece.blocking(&unusable)]);
+    let couples = couples([smaller.composition(), bigger.composition().blocking(&unusable)]);
     job.budget.spend(4 * couples.len())?;
     let alphabets: Vec<_> = couples.iter().map(|couple| &couple.0[0].alphabet).collect();
     let topology = Topology::new(&alphabets, &demand.hidden.union(&demand.renamed()));

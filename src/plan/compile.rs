@@ -288,6 +288,12 @@ impl Job<'_> {
         })
     }
 
+    /// `first` and then `second` as one transducer, if that is cheap to build.
+    pub fn compose(&self, first: &Fst, second: &Fst) -> Result<Option<Arc<Fst>>, Exhausted> {
+        let effort = 200_000 + 128 * (first.size() + second.size()) as u64;
+        Ok(self.budget.capped(effort, || first.compose(second, self.budget))?.map(Arc::new))
+    }
+
     /// The automaton of each part of `system`, by position.
     pub fn parts(&self, system: SystemId) -> Result<Vec<Arc<Nfa>>, Exhausted> {
         let count = self.ir.part_count(system);

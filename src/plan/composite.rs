@@ -62,6 +62,13 @@ impl Composite {
         }
     }
 
+    /// A lone part that also takes `events`, at any time and to no effect.
+    pub fn following(self, events: EventSet) -> Self {
+        let product =
+            Product::new(self, Self::Unit(Arc::new(Nfa::free(events))), EventSet::default());
+        Self::Pair(Box::new(Lazy::new(product)), 1)
+    }
+
     /// The states of the parts in `state`.
     pub fn tuple(&self, state: StateId) -> Tuple {
         let mut tuple = Tuple::new();

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
-use crate::automata::{Event, EventSet, Fst, Label, Nfa, Output, StateId};
+use crate::automata::{Event, EventSet, Fst, Label, Output};
 
 /// Events are sorted into classes only if that takes no more look-ups than this.
 const MAX_CLASSIFY: usize = 1 << 22;
@@ -88,65 +88,4 @@ impl Demand {
         let loops = self.classes.iter().map(restore).chain(rest);
         (!self.classes.is_empty()).then(|| Arc::new(Fst::homomorphism(loops)))
     }
-}
-
-/// The events that can come anywhere in the input of `fst` and change only `hidden` output.
-pub fn ignored_by(fst: &Fst, hidden: &EventSet) -> EventSet {
-    // In the middle of writing a word, nothing is read and nothing can end.
-    let is_resting = |&state: &StateId| {
-        let row = fst.row(state);
-        fst.is_final(state) || row.len() > row.epsilons.len()
-    };
-    idle(fst.states().filter(is_resting).map(|state| {
-        fst.row(state).iter().map(move |(input, arrow)| match fst.output(arrow) {
-            _ if arrow.to != state => (None, Some(input)),
-            Output::Copy => input.split(hidden),
-            Output::Write(label) if label.events().is_subset(hidden) => (Some(input), None),
-            Output::Write(_) => (None, Some(input)),
-        })
-    }))
-}
-
-/// The events that can come anywhere in a word of `nfa` and change nothing.
-pub fn idle_in(nfa: &Nfa) -> EventSet {
-    idle(nfa.states().map(|state| {
-        let sort = move |(on, to)| if to == state { (Some(on), None) } else { (None, Some(on)) };
-        nfa.row(state).iter().map(sort)
-    }))
-}
-
-/// Each row lists its labels, split into a quiet loop and the rest. An idle event has a quiet loop
-/// in every row and nothing else in any.
-fn idle<R: Iterator<Item = (Option<Label>, Option<Label>)>>(
-    mut rows: impl Iterator<Item = R>,
-) -> EventSet {
-    let narrow = |idle: EventSet, row: R| {
-        let (quiet, loud): (Vec<_>, Vec<_>) = row.unzip();
-        let [quiet, loud] = [quiet, loud].map(|all| Label::union_of(all.into_iter().flatten()));
-        Some(idle.intersection(&quiet).difference(&loud)).filter(|idle| !idle.is_empty())
-    };
-    rows.try_fold(EventSet::universe(), narrow).unwrap_or_default()
-}
-
-/// The events on which `other` can do all that `homomorphism` does, by staying in one state that
-/// is initial and final. On words over them, the image under `other` is then the larger one.
-pub fn mimicked(homomorphism: &Fst, other: &Fst) -> Option<EventSet> {
-    let &[state] = homomorphism.initial() else { return None };
-    let home = other.initial().iter().copied().find(|&state| other.is_final(state))?;
-    if homomorphism.state_count() > 1 || !homomorphism.row(state).epsilons.is_empty() {
-        return None;
-    }
-    let loops = |fst: &'_ Fst, state| {
-        let mut by_output = FxHashMap::<_, Vec<_>>::default();
-        for (input, arrow) in fst.row(state).iter().filter(|(_, arrow)| arrow.to == state) {
-            by_output.entry(fst.output(arrow).clone()).or_default().push(input);
-        }
-        by_output
-    };
-    let mut offered = loops(other, home);
-    let missing = loops(homomorphism, state).into_iter().map(|(output, inputs)| {
-        let same = Label::union_of(offered.remove(&output).unwrap_or_default());
-        Label::Set(Label::union_of(inputs).difference(&same))
-    });
-    Some(homomorphism.inputs().difference(&Label::union_of(missing)))
 }

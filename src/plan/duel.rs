@@ -56,7 +56,8 @@ impl Duel {
                 budget.note(|| "decided by a lazy forward search".to_owned());
                 return Ok(Some(answer));
             }
-            let effort = if modest.is_some() { u64::MAX } else { steps };
+            // A large bound is often reached, as by a counter that multiplies the whole system.
+            let effort = modest.map_or(steps / if bulk.is_some() { 4 } else { 1 }, |_| u64::MAX);
             match self.may_build.then(|| budget.capped(effort, || build(&mut sides, budget))) {
                 Some(Err(Exhausted::Memory)) => {
                     self.may_build = false;

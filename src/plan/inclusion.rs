@@ -36,10 +36,6 @@ pub fn refute(
     left: Vec<Branch>,
     right: &[Branch],
 ) -> Result<Option<Refutation>, Undecided> {
-    if has_every_word(job, &left, right)? {
-        job.budget.note(|| "the right side has every trace over these events".to_owned());
-        return Ok(None);
-    }
     let is_composite = left.iter().chain(right).any(|branch| branch.piece.is_composite());
     let mut contest = Contest {
         job,
@@ -67,7 +63,7 @@ pub fn refute(
 }
 
 /// The usual reason why an observer is total, and one that needs nothing of the system.
-fn has_every_word(job: &Job, left: &[Branch], right: &[Branch]) -> Result<bool, Exhausted> {
+pub fn has_every_word(job: &Job, left: &[Branch], right: &[Branch]) -> Result<bool, Exhausted> {
     let [Branch { piece, stages, .. }] = right else { return Ok(false) };
     let Some(nfa) = piece.explicit().filter(|_| stages.is_empty()) else { return Ok(false) };
     let events: Vec<_> = left.iter().map(Branch::events).collect();
@@ -138,7 +134,8 @@ impl Contest<'_> {
                 .map(|other| by_parts::prove(self.job, [branch, other], &mut suspects));
             let proved = proofs.find(|proved| *proved != Ok(false)).unwrap_or(Ok(false));
             if proved == Ok(false) || proved.is_err() && self.suspects.is_empty() {
-                let suspect = |piece: Piece| Branch { piece, ..branch.clone() };
+                let suspect =
+                    |piece: Piece| Branch { stages: branch.stages.clone(), ..piece.into() };
                 self.suspects.extend(suspects.into_iter().take(2).map(suspect));
             }
             if proved? {

@@ -18,6 +18,7 @@ mod inclusion;
 mod job;
 mod lift;
 mod network;
+mod observer;
 mod replay;
 mod shaper;
 mod split;
@@ -32,7 +33,7 @@ use std::sync::Arc;
 pub use answer::*;
 use composite::Composite;
 use job::{Cache, Job};
-use shaper::{Role, Shaper};
+use shaper::Shaper;
 
 use crate::automata::{self, Event, EventSet, Nfa, Output, flat};
 use crate::budget::{Budget, Exhausted};
@@ -69,7 +70,7 @@ impl Planner {
         budget: &Budget,
     ) -> Result<bool, Exhausted> {
         self.ask(ir, budget, |job| {
-            for branch in Shaper::new(job).branches(language, Role::Other)? {
+            for branch in Shaper::new(job).words(language)? {
                 if branch.inhabitant(job)?.is_some() {
                     return Ok(false);
                 }

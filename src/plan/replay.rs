@@ -174,7 +174,7 @@ pub fn is_covered(
     for alike in branches.chunk_by(|one, other| one.stages == other.stages) {
         let causes = Term::filter(preimage(job, &alike[0].stages, word)?);
         for branch in alike {
-            let mut bound = Branch::from(branch.piece.clone());
+            let mut bound = Branch { stages: Vec::new(), ..branch.clone() };
             bound.restrict(&causes, None);
             if bound.inhabitant(job)?.is_some() {
                 return Ok(true);

@@ -10,6 +10,7 @@ use super::composite::{Composite, Selection};
 use super::condition::Condition;
 use super::job::Job;
 use super::network::{Piece, Reducer};
+use super::observer::{absorbs_repeats, ignored_by};
 use super::split::Splitter;
 use super::term::Term;
 use crate::automata::{Countdown, EventSet, Fst, Label, Nfa, Output, simplify};
@@ -60,6 +61,40 @@ impl<'a> Shaper<'a> {
     /// A shaper that leaves composites as they are written.
     pub fn literal(job: &'a Job<'a>, given: Option<(LanguageId, Arc<Nfa>)>) -> Self {
         Self { splits: false, given, ..Self::new(job) }
+    }
+
+    /// The branches of a language through which no witness is lifted.
+    pub fn words(&mut self, id: LanguageId) -> Result<Vec<Branch>, Exhausted> {
+        let mut branches = self.branches(id, Role::Other)?;
+        branches.iter_mut().try_for_each(|branch| self.split_traced(branch))?;
+        Ok(branches)
+    }
+
+    /// Splits a `traced` composite whose observer only asks whether there is a marker between two
+    /// events that it sees. Hidden steps then need no marker, and can stay inside their parts.
+    fn split_traced(&self, branch: &mut Branch) -> Result<(), Exhausted> {
+        let (Some(node @ (_, system, Runs::Traced(_, marker))), Some(observer)) =
+            (branch.traced, branch.first_image())
+        else {
+            return Ok(());
+        };
+        if !absorbs_repeats(observer, marker) {
+            return Ok(());
+        }
+        let (ir, parts) = (self.job.ir, self.job.parts(system)?);
+        let seen = ir.alphabet(system).difference(&ignored_by(observer, &EventSet::default()));
+        let Some(piece) = Splitter::new(self.job, node, &parts, false).stuttering(seen)? else {
+            return Ok(());
+        };
+        let own_markers = piece.alphabet.difference(ir.alphabet(system));
+        let merging = Fst::homomorphism([
+            (Label::Set(own_markers), Output::Write(Label::Event(marker))),
+            (Label::Set(ir.alphabet(system).clone()), Output::Copy),
+        ]);
+        if let Some(both) = self.job.compose(&merging, observer)? {
+            (branch.piece, branch.stages[0], branch.traced) = (piece, Stage::Image(both), None);
+        }
+        Ok(())
     }
 
     pub fn branches(&mut self, id: LanguageId, role: Role) -> Result<Vec<Branch>, Exhausted> {
@@ -119,14 +154,14 @@ impl<'a> Shaper<'a> {
         }
         let parts = self.job.parts(system)?;
         let mut branches = Vec::new();
-        let mut needed_for = None;
+        let mut traced = None;
         if self.splits && parts.len() > 1 {
-            let splitter =
+            let mut splitter =
                 Splitter::new(self.job, (id, system, runs), &parts, role == Role::Subject);
             if let Some(pieces) = splitter.pieces()? {
                 branches.extend(pieces.into_iter().map(Branch::from));
-                let Runs::Traced(_, marker) = runs else { return Ok(branches) };
-                needed_for = Some(marker);
+                let Runs::Traced(..) = runs else { return Ok(branches) };
+                traced = Some((id, system, runs));
             }
         }
         let (mut alphabet, mut condition) = (ir.alphabet(system).clone(), Condition::within(None));
@@ -139,7 +174,7 @@ impl<'a> Shaper<'a> {
         let system = Composite::new(ir, system, &parts);
         let selection = Selection { system, runs, condition: Rc::new(condition) };
         let term = Rc::new(Term::Runs(selection, id, Position(0)));
-        branches.push(Branch { needed_for, ..Piece::whole(term, alphabet).into() });
+        branches.push(Branch { traced, ..Piece::whole(term, alphabet).into() });
         Ok(branches)
     }
 
@@ -169,8 +204,8 @@ impl<'a> Shaper<'a> {
                 branch.stages.push(Stage::Image(Arc::clone(fst)));
             }
         }
-        branches.retain(|branch| match (branch.needed_for, branch.first_image()) {
-            (Some(event), Some(first)) => first.inputs().contains(event),
+        branches.retain(|branch| match (branch.traced, branch.first_image()) {
+            (Some((.., Runs::Traced(_, marker))), Some(first)) => first.inputs().contains(marker),
             _ => true,
         });
         Ok(())
@@ -187,9 +222,8 @@ impl<'a> Shaper<'a> {
         }
         let key = [one, other].map(Arc::as_ptr);
         if !self.compositions.contains_key(&key) {
-            let effort = FILTER_EFFORT + 128 * (one.size() + other.size()) as u64;
-            let both = self.job.budget.capped(effort, || one.compose(other, self.job.budget))?;
-            self.compositions.insert(key, ([one, other].map(Arc::clone), both.map(Arc::new)));
+            let both = self.job.compose(one, other)?;
+            self.compositions.insert(key, ([one, other].map(Arc::clone), both));
         }
         Ok(self.compositions[&key].1.clone())
     }
@@ -206,7 +240,7 @@ impl<'a> Shaper<'a> {
             && let [other] = &self.branches(language, Role::Other)?[..]
             && other.is_open()
         {
-            branches.iter_mut().for_each(|branch| branch.intersect(&other.piece));
+            branches.iter_mut().for_each(|branch| branch.intersect(other));
             return Ok(());
         }
         let filter = self.filter(language, true)?;
@@ -226,8 +260,7 @@ impl<'a> Shaper<'a> {
             && !branches.iter().all(Branch::is_open)
         {
             // Such a filter only blocks events, which a transducer beside it can do as well.
-            let copy = [(Label::Set(nfa.events()), Output::Copy)];
-            return self.image(branches, &Arc::new(Fst::homomorphism(copy)));
+            return self.image(branches, &Arc::new(Fst::identity(nfa)));
         }
         let countdown = filter.explicit().filter(|_| role == Role::Subject).and_then(Countdown::of);
         branches.iter_mut().for_each(|branch| branch.restrict(filter, countdown.clone()));
@@ -240,7 +273,7 @@ impl<'a> Shaper<'a> {
             return Ok(Rc::clone(known));
         }
         let (job, budget) = (self.job, self.job.budget);
-        let branches = self.branches(language, Role::Other)?;
+        let branches = self.words(language)?;
         let mut term = assemble(&branches, &Reducer::new(job, NESTED_EFFORT))?;
         let effort = FILTER_EFFORT + 64 * term.bulk().map_or(0, |(size, _)| size as u64);
         if !inside {

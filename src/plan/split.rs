@@ -14,7 +14,7 @@ use super::condition::{Condition, Cube, MAX_CUBES, conjunction};
 use super::job::Job;
 use super::network::{Body, Piece};
 use super::term::Term;
-use crate::automata::{EventSet, Nfa};
+use crate::automata::{Event, EventSet, Nfa};
 use crate::budget::Exhausted;
 use crate::ir::{LanguageId, Position, Runs, System, SystemId};
 
@@ -29,7 +29,9 @@ pub struct Splitter<'a> {
     marker: EventSet,
     /// Whether a witness shows these runs.
     is_subject: bool,
-    leaves: FxHashMap<(Position, [Option<FixedBitSet>; 2]), Rc<Term>>,
+    /// In [`Splitter::stuttering`], the events that are seen.
+    seen: Option<EventSet>,
+    leaves: FxHashMap<(Position, [Option<FixedBitSet>; 2]), Piece>,
 }
 
 impl<'a> Splitter<'a> {
@@ -43,12 +45,22 @@ impl<'a> Splitter<'a> {
             Runs::Moments(_, marker) => EventSet::single(marker),
             _ => EventSet::default(),
         };
-        Self { job, origin, system, runs, parts, marker, is_subject, leaves: FxHashMap::default() }
+        Self {
+            job,
+            origin,
+            system,
+            runs,
+            parts,
+            marker,
+            is_subject,
+            seen: None,
+            leaves: FxHashMap::default(),
+        }
     }
 
     /// Compositions whose union is the node's language; for `traced`, its traces with no marker.
     /// `None` if there is no such list of a workable length.
-    pub fn pieces(mut self) -> Result<Option<Vec<Piece>>, Exhausted> {
+    pub fn pieces(&mut self) -> Result<Option<Vec<Piece>>, Exhausted> {
         let (ir, budget) = (self.job.ir, self.job.budget);
         let cubes = |at, value| Condition::new(ir, at, self.parts).cubes(value, budget);
         let selected = match self.runs {
@@ -72,6 +84,20 @@ impl<'a> Splitter<'a> {
         let piece =
             |(start, at)| Ok(Piece::parallel(vec![self.piece(self.system, 0, [start, at])?]));
         cubes.map(piece).collect::<Result<_, _>>().map(Some)
+    }
+
+    /// For `traced`: a composition that writes some marker between two events of `seen` exactly
+    /// when the node does. Each part that the predicate asks about follows those events and
+    /// writes a marker of its own, numbered from the event ceiling on.
+    pub fn stuttering(mut self, seen: EventSet) -> Result<Option<Piece>, Exhausted> {
+        self.seen = Some(seen);
+        let Some([piece]) = self.pieces()?.and_then(|all| <[_; 1]>::try_from(all).ok()) else {
+            return Ok(None);
+        };
+        // Among interleaved rivals, a part cannot tell an event of its own from theirs.
+        let ceiling = self.job.ir.event_ceiling();
+        let is_rival = |member: &Piece| member.is_composite() && member.alphabet.end() > ceiling;
+        Ok(Some(piece).filter(|piece| !piece.clone().members().iter().any(is_rival)))
     }
 
     /// Where the `starting` nodes inside `system` let it start.
@@ -108,8 +134,7 @@ impl<'a> Splitter<'a> {
         self.job.budget.spend(1)?;
         let (members, synchronises) = match &ir[system] {
             System::Part(_) | System::Minimized(..) => {
-                let term = self.leaf(Position::new(first), cubes)?;
-                return Ok(Piece::whole(term, ir.alphabet(system).union(&self.marker)));
+                return self.leaf(ir.alphabet(system), Position::new(first), cubes);
             }
             System::Starting(inner, _) => return self.piece(*inner, first, cubes),
             System::Widened(inner, more) => {
@@ -142,30 +167,40 @@ impl<'a> Splitter<'a> {
         Ok(Piece::parallel(apart))
     }
 
-    fn leaf(&mut self, position: Position, cubes: [&Cube; 2]) -> Result<Rc<Term>, Exhausted> {
+    fn leaf(
+        &mut self,
+        alphabet: &EventSet,
+        position: Position,
+        cubes: [&Cube; 2],
+    ) -> Result<Piece, Exhausted> {
         let key = (position, cubes.map(|cube| cube.get(&position).cloned()));
         if let Some(known) = self.leaves.get(&key) {
-            return Ok(Rc::clone(known));
+            return Ok(known.clone());
         }
         let [start, selected] = key.1.each_ref().map(Option::as_ref);
         let mut system = Composite::Part(Arc::clone(&self.parts[position.index()]));
         if start.is_some() {
             system = Composite::Starting(Box::new(system), Rc::new(Condition::within(start)));
         }
-        let mut condition = Condition::within(selected);
-        if let Runs::Traced(..) = self.runs {
+        let (mut runs, mut condition) = (self.runs, Condition::within(selected));
+        let (mut alphabet, mut blocked) = (alphabet.union(&self.marker), None);
+        if let Runs::Traced(_, marker) = &mut runs {
             condition = condition.negated();
+            if let Some(seen) = self.seen.as_ref().filter(|_| selected.is_some()) {
+                *marker = Event(self.job.ir.event_ceiling() + position.0);
+                system = system.following(seen.difference(&alphabet));
+                alphabet = EventSet::union_of([&alphabet, seen, &EventSet::single(*marker)]);
+            } else {
+                blocked = Some(EventSet::single(*marker));
+            }
         }
-        let selection = Selection { system, runs: self.runs, condition: Rc::new(condition) };
-        let mut term = Rc::new(Term::Runs(selection, self.origin, position));
-        if let Runs::Traced(_, marker) = self.runs {
-            term = term.blocking(EventSet::single(marker));
-        }
-        term = Rc::new(Term::Reduced(term.materialize(self.job.budget)?, term));
+        let selection = Selection { system, runs, condition: Rc::new(condition) };
+        let term = Rc::new(Term::Runs(selection, self.origin, position));
+        let term = blocked.into_iter().fold(term, Term::blocking);
+        let mut term = Rc::new(Term::Reduced(term.materialize(self.job.budget)?, term));
         if !self.is_subject {
             term = Rc::new(Term::Filter(term));
         }
-        self.leaves.insert(key, Rc::clone(&term));
-        Ok(term)
+        Ok(self.leaves.entry(key).or_insert(Piece::whole(term, alphabet)).clone())
     }
 }

@@ -1,6 +1,6 @@
 //! From an inclusion in the IR to a replayed witness.
 
-use super::inclusion::{Refutation, refute};
+use super::inclusion::{Refutation, has_every_word, refute};
 use super::job::Job;
 use super::lift::{Stride, lift};
 use super::shaper::{Role, Shaper};
@@ -26,7 +26,10 @@ pub fn leak(
     let left = shaper.branches(smaller, Role::Subject)?;
     let mut right = Vec::new();
     for &cover in &covers {
-        right.extend(shaper.branches(cover, Role::Other)?);
+        right.extend(shaper.words(cover)?);
+    }
+    if !job.ir.shape(bigger).has_system && has_every_word(job, &left, &right)? {
+        return Ok(None);
     }
     let Some(Refutation { term, word, shortest }) = refute(job, left, &right)? else {
         return Ok(None);

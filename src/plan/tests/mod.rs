@@ -9,6 +9,7 @@ use random::Random;
 
 use super::branch::assemble;
 use super::network::Reducer;
+use super::shaper::Role;
 use super::*;
 use crate::automata::flat::testing::{
     accepts, assert_same_language, for_seeds, naive_witness, shortest_word,
@@ -101,8 +102,11 @@ fn splitting_and_reducing_keep_the_language_however_early_they_stop() {
         let mut random = Random::new(rng);
         let (sides, cache, budget) = (random.claim(), Cache::default(), &Budget::unlimited());
         let job = &Job::new(&random.ir, &cache, budget);
-        for side in sides {
-            let branches = Shaper::new(job).branches(side, Role::Subject).unwrap();
+        let branches = [
+            Shaper::new(job).branches(sides[0], Role::Subject).unwrap(),
+            Shaper::new(job).words(sides[1]).unwrap(),
+        ];
+        for (side, branches) in sides.into_iter().zip(branches) {
             let term = assemble(&branches, &Reducer::new(job, steps)).unwrap();
             let expected = naive::language(&random.ir, side).nfa();
             assert_same_language(&term.materialize(budget).unwrap(), &expected);
@@ -121,7 +125,7 @@ fn what_is_proved_part_by_part_holds() {
         let mut random = Random::new(rng);
         let (sides, cache, budget) = (random.claim(), Cache::default(), &Budget::unlimited());
         let job = &Job::new(&random.ir, &cache, budget);
-        let [left, right] = sides.map(|side| Shaper::new(job).branches(side, Role::Other).unwrap());
+        let [left, right] = sides.map(|side| Shaper::new(job).words(side).unwrap());
         for (smaller, bigger) in itertools::iproduct!(&left, &right) {
             if by_parts::prove(job, [smaller, bigger], &mut Vec::new()).unwrap() {
                 let [smaller, bigger] = [smaller, bigger].map(|branch| {

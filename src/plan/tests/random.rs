@@ -163,7 +163,7 @@ impl<'a> Random<'a> {
             let read = self.letters(EventSet::single(event));
             let written = match self.rng.u8(..20) {
                 0 => continue,
-                _ if event == MARK => read,
+                2..10 if event == MARK => read,
                 1..10 if renames => {
                     let name = Event(self.rng.u32(..2));
                     self.letters(EventSet::single(name))
@@ -209,14 +209,14 @@ impl<'a> Random<'a> {
         let either = self.ir.predicate(Predicate::Or(vec![secret, public]));
         let whole = self.ir.language(Language::Runs(system, Runs::Accepted));
         let runs = |runs| Language::Runs(system, runs);
-        let kind = self.rng.u8(..11);
+        let kind = self.rng.u8(..13);
         let sides = match kind {
             0 | 1 => [secret, public].map(|at| runs(Runs::Ending(at))),
             2 | 3 => [secret, public].map(|at| runs(Runs::Moments(at, MARK))),
             4 => [secret, public].map(|at| {
                 Language::Runs(self.ir.system(System::Starting(system, at)), Runs::Ending(either))
             }),
-            5 => [runs(Runs::Ending(either)), runs(Runs::Traced(secret, MARK))],
+            5 | 11 | 12 => [runs(Runs::Ending(either)), runs(Runs::Traced(secret, MARK))],
             6 => {
                 let event = Event(self.rng.u32(..6));
                 let phi = self.containing(event, None);
@@ -240,6 +240,22 @@ impl<'a> Random<'a> {
             let count = self.rng.u64(..14);
             let recent = self.containing(MARK, Some(count));
             left = self.ir.language(Language::Intersection(vec![left, recent]));
+        }
+        if kind > 10 {
+            // As in the strong notions of opacity: only where the markers are matters.
+            let [any, mark] =
+                [0..EVENTS, MARK.0..MARK.0 + 1].map(|r| self.letters(EventSet::range(r)));
+            let nothing = self.ir.language(Language::Regular(Regular::Concat(vec![])));
+            let [copy, erase] = [Transducer::Identity(any), Transducer::Cross(mark, nothing)]
+                .map(|label| self.ir.transducer(label));
+            let (clean, marked) = (StateId(0), StateId(1));
+            let mut transitions = vec![(clean, erase, marked), (marked, erase, marked)];
+            transitions.extend([(marked, copy, clean), (clean, copy, StateId(self.rng.u32(..2)))]);
+            transitions.retain(|_| self.rng.u8(..8) > 0);
+            let finals = vec![StateId(self.rng.u32(..2))];
+            let graph = Graph { states: 2, initial: vec![clean], finals, transitions };
+            let shape = self.ir.transducer(Transducer::Graph(Box::new(graph)));
+            right = self.ir.language(Language::Image(right, shape));
         }
         if kind == 7 {
             right = whole;
