@@ -13,7 +13,7 @@ use crate::budget::{Budget, Exhausted};
 const POLISH: u64 = 20_000;
 
 /// A shorter word is only read forwards: even with every state in play, that takes few passes.
-const LONG_WORD: usize = 256;
+const LONG_WORD: usize = 128;
 
 /// An accepting run.
 #[derive(Clone, Debug)]
@@ -71,19 +71,23 @@ fn either_way<M: Explore, T>(
     forward: impl Fn(&mut M) -> Result<T, Exhausted>,
     backward: impl Fn(&Nfa, &[Event]) -> Result<T, Exhausted>,
 ) -> Result<T, Exhausted> {
-    let mut steps = if word.len() < LONG_WORD { u64::MAX } else { 64 * word.len() as u64 };
+    let mut steps = if word.len() < LONG_WORD { u64::MAX } else { 8 * word.len() as u64 };
+    let mut reversed = None;
     loop {
         if let Some(answer) = budget.capped(steps, || forward(machine))? {
             return Ok(answer);
         }
-        let turned = budget.capped(steps, || {
-            let reversed = flat::reverse(&flat::materialize(machine, budget)?, budget)?;
-            backward(&reversed, &word.iter().rev().copied().collect::<Vec<_>>())
+        let turned = budget.capped(2 * steps, || {
+            let reversed = match &mut reversed {
+                Some(known) => known,
+                none => none.insert(flat::reverse(&flat::materialize(machine, budget)?, budget)?),
+            };
+            backward(reversed, &word.iter().rev().copied().collect::<Vec<_>>())
         });
         if let Some(answer) = turned? {
             return Ok(answer);
         }
-        steps = steps.saturating_mul(4);
+        steps *= 3;
     }
 }
 

@@ -189,7 +189,18 @@ impl<'a> Shaper<'a> {
             Transducer::Compose(all) => {
                 all.iter().try_for_each(|&next| self.apply(branches, next, role))
             }
-            Transducer::Identity(language) => self.keep(branches, *language, role),
+            Transducer::Identity(language) => {
+                // In the middle of an observer, a language is best made one with its neighbours.
+                let follows_image =
+                    |branch: &Branch| matches!(branch.stages.last(), Some(Stage::Image(_)));
+                if !self.job.ir.shape(*language).has_system
+                    && branches.iter().all(follows_image)
+                    && let Some(nfa) = self.filter(*language, true)?.explicit()
+                {
+                    return self.image(branches, &Arc::new(Fst::identity(nfa)));
+                }
+                self.keep(branches, *language, role)
+            }
             _ => self.image(branches, &self.job.transducer(transducer)?),
         }
     }

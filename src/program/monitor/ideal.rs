@@ -26,7 +26,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
         budget: &'a Budget,
     ) -> Result<Self, Error> {
         let graph = Graph::new(program, budget)?;
-let secrets = Inputs::new(program, &graph, Role::Secret);
+        let secrets = Inputs::new(program, &graph, Role::Secret);
         if secrets.bits() > MAX_SECRET_BITS {
             let message = format!(
                 "the secrets of `{}` have {} bits, and the ideal monitor takes at most {MAX_SECRET_BITS}",
@@ -41,7 +41,10 @@ let secrets = Inputs::new(program, &graph, Role::Secret);
         budget.reserve((size_of::<Run>() + 8 * program.cells) << secrets.bits())?;
         // One other value stands for all those of a secret that is never read.
         let mut other = major.memory.clone();
-        for id in program.variable_ids().filter(|&id| program[id].role == Role::Secret && !graph.is_input(id)) {
+        for id in program
+            .variable_ids()
+            .filter(|&id| program[id].role == Role::Secret && !graph.is_input(id))
+        {
             program[id].cells.clone().for_each(|cell| other[cell] ^= 1);
         }
         let minors = secrets.all(&other).map(Run::new).collect();

@@ -41,31 +41,60 @@ fn compare_methods(flavour: Flavour, count: u64) {
     let (budget, mut proofs, mut leaky) = (Budget::unlimited(), [0; 4], 0);
     for (sample, program, leaks) in samples(flavour, count) {
         let finding = verify(&program, None, &budget);
-        assert_eq!(finding.verdict, if leaks { Verdict::Violated } else { Verdict::Holds }, "{sample}");
+        assert_eq!(
+            finding.verdict,
+            if leaks { Verdict::Violated } else { Verdict::Holds },
+            "{sample}"
+        );
         if leaks {
-            let input = |run: usize| ["h", "k", "l", "m"].map(|name| finding.json["witness"]["inputs"][run][name].as_i64().unwrap());
+            let input = |run: usize| {
+                ["h", "k", "l", "m"]
+                    .map(|name| finding.json["witness"]["inputs"][run][name].as_i64().unwrap())
+            };
             assert_eq!(input(0)[2..], input(1)[2..], "{sample}");
             assert_eq!(sample.leaks_at(input(0), input(1)), Some(true), "{sample}");
             assert!(!finding.flow.is_empty() || program.is_annotated(), "{sample}");
             leaky += 1;
         }
-        for (method, proofs) in [Method::Pdg, Method::Paths, Method::Slicing].into_iter().zip(&mut proofs) {
+        for (method, proofs) in
+            [Method::Pdg, Method::Paths, Method::Slicing].into_iter().zip(&mut proofs)
+        {
             let verdict = verify(&program, Some(method), &budget).verdict;
-            assert!(verdict == Verdict::Unknown || verdict == Verdict::Holds && !leaks, "{method}\n{sample}");
+            assert!(
+                verdict == Verdict::Unknown || verdict == Verdict::Holds && !leaks,
+                "{method}\n{sample}"
+            );
             *proofs += usize::from(verdict == Verdict::Holds);
         }
         // By default the first attempt that answers hides the others.
         let graph = Graph::new(&program, &budget).unwrap();
-        let attempts = [(Unroll(2), true), (Unroll(5), false), (Induct(0, 1), true), (Induct(0, 1), false), (Induct(2, 2), false), (Enumerate, false)];
+        let attempts = [
+            (Unroll(2), true),
+            (Unroll(5), false),
+            (Induct(0, 1), true),
+            (Induct(0, 1), false),
+            (Induct(2, 2), false),
+            (Enumerate, false),
+        ];
         for (attempt, is_light) in attempts {
-            let answer = compose::make(attempt, is_light, 400_000, &program, &graph, &budget).unwrap();
+            let answer =
+                compose::make(attempt, is_light, 400_000, &program, &graph, &budget).unwrap();
             let says_leaks = answer.map(|answer| matches!(answer, Answer::Leaks(_)));
-            assert!(says_leaks.is_none_or(|says| says == leaks), "{attempt:?} {is_light}\n{sample}");
-            proofs[3] += usize::from(matches!((attempt, is_light, says_leaks), (Induct(0, 1), false, Some(false))));
+            assert!(
+                says_leaks.is_none_or(|says| says == leaks),
+                "{attempt:?} {is_light}\n{sample}"
+            );
+            proofs[3] += usize::from(matches!(
+                (attempt, is_light, says_leaks),
+                (Induct(0, 1), false, Some(false))
+            ));
         }
     }
     let [pdg, paths, slicing, induction] = proofs;
-    assert!(leaky > 0 && pdg > 0 && paths >= pdg && slicing > pdg && induction > 0, "{leaky} {proofs:?}");
+    assert!(
+        leaky > 0 && pdg > 0 && paths >= pdg && slicing > pdg && induction > 0,
+        "{leaky} {proofs:?}"
+    );
 }
 
 #[test]
@@ -84,17 +113,27 @@ fn methods_agree_with_brute_force_under_choice() {
 }
 
 /// The cells that are agreed after each step, and the final memory if it is released.
-fn monitored(program: &Program, memory: &[u64], untaken: Untaken) -> (Vec<BTreeSet<&'static str>>, Option<Vec<u64>>) {
+fn monitored(
+    program: &Program,
+    memory: &[u64],
+    untaken: Untaken,
+) -> (Vec<BTreeSet<&'static str>>, Option<Vec<u64>>) {
     let mut steps = Vec::new();
     let mut observe = |step: Step| {
         let has = |name: &str| step.formulas.contains(&format!("agree({name})"));
         steps.push(NAMES.into_iter().filter(|name| has(name) || has(&name[..1])).collect());
     };
-    let released = |observer: monitor::Observer| {
-        match monitor::run(program, memory.to_vec(), Some(untaken), observer, &Budget::unlimited()).unwrap() {
-            Outcome::Released(memory) => Some(memory),
-            Outcome::Withheld(_) => None,
-        }
+    let released = |observer: monitor::Observer| match monitor::run(
+        program,
+        memory.to_vec(),
+        Some(untaken),
+        observer,
+        &Budget::unlimited(),
+    )
+    .unwrap()
+    {
+        Outcome::Released(memory) => Some(memory),
+        Outcome::Withheld(_) => None,
     };
     let quiet = released(None);
     assert_eq!(released(Some(&mut observe)), quiet);
@@ -104,22 +143,38 @@ fn monitored(program: &Program, memory: &[u64], untaken: Untaken) -> (Vec<BTreeS
 #[test]
 fn no_monitor_claims_an_agreement_that_the_ideal_one_lacks() {
     let (mut random, mut released) = (fastrand::Rng::with_seed(1), [0; 4]);
-    for (sample, program, _) in samples(Flavour::Plain, 200).chain(samples(Flavour::Annotated, 150)) {
+    for (sample, program, _) in samples(Flavour::Plain, 200).chain(samples(Flavour::Annotated, 150))
+    {
         for _ in 0..3 {
             let input = [(); 4].map(|()| random.i64(sample.values()));
             let Some(end) = sample.results(input).pop_first() else { continue };
-            let words = |values: &[i64]| values.iter().map(|&value| value as u64 & 3).pad_using(8, |_| 0).collect_vec();
+            let words = |values: &[i64]| {
+                values.iter().map(|&value| value as u64 & 3).pad_using(8, |_| 0).collect_vec()
+            };
             let treatments = [Untaken::Top, Untaken::Modified, Untaken::Intervals, Untaken::Ideal];
             let runs = treatments.map(|untaken| monitored(&program, &words(&input), untaken));
             for (weaker, stronger) in runs.iter().tuple_windows() {
-                assert!(weaker.0.iter().zip(&stronger.0).all(|(a, b)| a.is_subset(b)), "{input:?}\n{sample}");
+                assert!(
+                    weaker.0.iter().zip(&stronger.0).all(|(a, b)| a.is_subset(b)),
+                    "{input:?}\n{sample}"
+                );
                 assert!(weaker.1.is_none() || weaker.1 == stronger.1, "{input:?}\n{sample}");
             }
-            let others = iproduct!(sample.values(), sample.values()).map(|(h, k)| [h, k, input[2], input[3]]);
-            let is_safe = others.into_iter().all(|other| sample.leaks_at(input, other) == Some(false));
-            assert!(runs[3].1.as_ref().is_none_or(|memory| is_safe && *memory == words(&end)), "{input:?}\n{sample}");
-            assert!(program.is_annotated() || runs[3].1.is_some() == is_safe, "{input:?}\n{sample}");
-            runs.iter().zip(&mut released).for_each(|(run, count)| *count += usize::from(run.1.is_some()));
+            let others = iproduct!(sample.values(), sample.values())
+                .map(|(h, k)| [h, k, input[2], input[3]]);
+            let is_safe =
+                others.into_iter().all(|other| sample.leaks_at(input, other) == Some(false));
+            assert!(
+                runs[3].1.as_ref().is_none_or(|memory| is_safe && *memory == words(&end)),
+                "{input:?}\n{sample}"
+            );
+            assert!(
+                program.is_annotated() || runs[3].1.is_some() == is_safe,
+                "{input:?}\n{sample}"
+            );
+            runs.iter()
+                .zip(&mut released)
+                .for_each(|(run, count)| *count += usize::from(run.1.is_some()));
         }
     }
     assert!(released.is_sorted_by(|a, b| a < b), "{released:?}");
@@ -133,7 +188,8 @@ fn what_follows_a_statement_is_its_immediate_post_dominator() {
             Action::If { .. } | Action::While { .. } => program[id].branches,
             _ => [program[id].next; 2],
         };
-        let mut dominators = vec![program.body().all().chain([end]).collect::<BTreeSet<_>>(); end.index()];
+        let mut dominators =
+            vec![program.body().all().chain([end]).collect::<BTreeSet<_>>(); end.index()];
         dominators.push([end].into());
         for (_, id) in iproduct!(0..end.index(), program.body().all().rev().collect_vec()) {
             let [a, b] = successors(id).map(|next| &dominators[next.index()]);

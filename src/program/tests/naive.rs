@@ -70,24 +70,36 @@ impl Generator {
             6 => Expression::Element(self.number(0).into()),
             7 => Expression::Count(self.condition(depth - 1).into()),
             _ => {
-                let signs = ["+", "+", "+", "-", "-", "-", "^", "&", "|", "*", "/", "%", "<<", ">>"];
+                let signs =
+                    ["+", "+", "+", "-", "-", "-", "^", "&", "|", "*", "/", "%", "<<", ">>"];
                 // A variable on the left gives the literals their type.
                 let left = Expression::Cell(self.cell());
-                Expression::Binary(self.random.choice(signs).unwrap(), left.into(), self.number(depth - 1).into())
+                Expression::Binary(
+                    self.random.choice(signs).unwrap(),
+                    left.into(),
+                    self.number(depth - 1).into(),
+                )
             }
         }
     }
 
     fn condition(&mut self, depth: u32) -> Expression {
         let (sign, left, right) = match self.random.u8(..5) {
-            0 if depth > 0 => (self.random.choice(["and", "or"]), self.condition(0), self.condition(0)),
-            _ => (self.random.choice(["==", "!=", "<", "<", "<=", ">"]), Expression::Cell(self.cell()), self.number(depth)),
+            0 if depth > 0 => {
+                (self.random.choice(["and", "or"]), self.condition(0), self.condition(0))
+            }
+            _ => (
+                self.random.choice(["==", "!=", "<", "<", "<=", ">"]),
+                Expression::Cell(self.cell()),
+                self.number(depth),
+            ),
         };
         Expression::Binary(sign.unwrap(), left.into(), right.into())
     }
 
     fn formula(&mut self) -> Formula {
-        let value = if self.random.bool() { Expression::Cell(self.cell()) } else { self.condition(1) };
+        let value =
+            if self.random.bool() { Expression::Cell(self.cell()) } else { self.condition(1) };
         match self.random.u8(..5) {
             0 => Formula::Both(self.condition(0)),
             1 => Formula::When(self.condition(0), value),
@@ -98,7 +110,10 @@ impl Generator {
     fn step(&mut self, cell: usize) -> Statement {
         let amount = if self.random.u8(..4) == 0 { self.number(0) } else { Expression::Number(1) };
         let sign = self.random.choice(["+", "+", "-"]).unwrap();
-        Statement::Assign(cell, Expression::Binary(sign, Expression::Cell(cell).into(), amount.into()))
+        Statement::Assign(
+            cell,
+            Expression::Binary(sign, Expression::Cell(cell).into(), amount.into()),
+        )
     }
 
     fn block(&mut self, depth: u32, most: usize) -> Vec<Statement> {
@@ -109,14 +124,19 @@ impl Generator {
         let (cell, kind) = (self.cell(), self.random.u8(..if depth == 0 { 10 } else { 16 }));
         match (kind, self.flavour) {
             (0 | 1, Flavour::Choosing) => Statement::Choose(cell),
-            (0 | 1, Flavour::Annotated) => Statement::Annotation(["assume", "assert"][usize::from(kind)], self.formula()),
+            (0 | 1, Flavour::Annotated) => {
+                Statement::Annotation(["assume", "assert"][usize::from(kind)], self.formula())
+            }
             (2, _) => Statement::Store(self.number(0), self.number(1)),
             (3 | 4, _) => self.step(cell),
             (..10, _) => Statement::Assign(cell, self.number(u32::from(kind % 3))),
-            (..13, _) => Statement::If(self.condition(1), self.block(depth - 1, 2), self.block(depth - 1, 1)),
+            (..13, _) => {
+                Statement::If(self.condition(1), self.block(depth - 1, 2), self.block(depth - 1, 1))
+            }
             (13, _) => Statement::While(self.condition(1), self.block(depth - 1, 3)),
             _ => {
-                let guard = Expression::Binary("<", Expression::Cell(cell).into(), self.number(0).into());
+                let guard =
+                    Expression::Binary("<", Expression::Cell(cell).into(), self.number(0).into());
                 Statement::While(guard, [self.block(depth - 1, 3), vec![self.step(cell)]].concat())
             }
         }
@@ -162,7 +182,9 @@ impl Sample {
                 let index = self.evaluate(index, memory);
                 return if (0..2).contains(&index) { memory[6 + index as usize] } else { 0 };
             }
-            Expression::Binary(sign, a, b) => (*sign, self.evaluate(a, memory), self.evaluate(b, memory)),
+            Expression::Binary(sign, a, b) => {
+                (*sign, self.evaluate(a, memory), self.evaluate(b, memory))
+            }
         };
         self.wrap(match sign {
             "+" => a + b,
@@ -185,30 +207,45 @@ impl Sample {
 
     /// The memories in which `block` can end, from any of `memories`. The events make sense only if
     /// there is one run.
-    fn execute<'a>(&self, block: &'a [Statement], mut memories: BTreeSet<Memory>, events: &mut Vec<Event<'a>>) -> BTreeSet<Memory> {
+    fn execute<'a>(
+        &self,
+        block: &'a [Statement],
+        mut memories: BTreeSet<Memory>,
+        events: &mut Vec<Event<'a>>,
+    ) -> BTreeSet<Memory> {
         for statement in block {
             let with = |mut memory: Memory, cell: usize, value| {
                 memory[cell] = value;
                 memory
             };
             let split = |guard, memories: BTreeSet<Memory>, events: &mut Vec<Event>| {
-                let sides: (BTreeSet<_>, BTreeSet<_>) = memories.into_iter().partition(|memory| self.evaluate(guard, memory) == 1);
+                let sides: (BTreeSet<_>, BTreeSet<_>) =
+                    memories.into_iter().partition(|memory| self.evaluate(guard, memory) == 1);
                 events.extend(is_annotated(statement).then(|| Event::Guard(sides.1.is_empty())));
                 sides
             };
             memories = match statement {
-                Statement::Assign(cell, value) => memories.iter().map(|old| with(*old, *cell, self.evaluate(value, old))).collect(),
+                Statement::Assign(cell, value) => memories
+                    .iter()
+                    .map(|old| with(*old, *cell, self.evaluate(value, old)))
+                    .collect(),
                 Statement::Store(index, value) => (memories.iter())
                     .map(|old| match self.evaluate(index, old) {
                         index @ 0..2 => with(*old, 6 + index as usize, self.evaluate(value, old)),
                         _ => *old,
                     })
                     .collect(),
-                Statement::Choose(cell) => iproduct!(&memories, self.values()).map(|(old, value)| with(*old, *cell, value)).collect(),
+                Statement::Choose(cell) => iproduct!(&memories, self.values())
+                    .map(|(old, value)| with(*old, *cell, value))
+                    .collect(),
                 Statement::If(guard, then, otherwise) => {
                     let (yes, no) = split(guard, memories, events);
-                    let sides = [(then, yes), (otherwise, no)].into_iter().filter(|side| !side.1.is_empty());
-                    sides.flat_map(|(block, memories)| self.execute(block, memories, events)).collect()
+                    let sides = [(then, yes), (otherwise, no)]
+                        .into_iter()
+                        .filter(|side| !side.1.is_empty());
+                    sides
+                        .flat_map(|(block, memories)| self.execute(block, memories, events))
+                        .collect()
                 }
                 Statement::While(guard, body) => {
                     let (mut seen, mut ended) = (BTreeSet::new(), BTreeSet::new());
@@ -216,12 +253,18 @@ impl Sample {
                         seen.extend(&memories);
                         let (yes, no) = split(guard, memories, events);
                         ended.extend(no);
-                        memories = if yes.is_empty() { yes } else { &self.execute(body, yes, events) - &seen };
+                        memories = if yes.is_empty() {
+                            yes
+                        } else {
+                            &self.execute(body, yes, events) - &seen
+                        };
                     }
                     ended
                 }
                 Statement::Annotation(word, formula) => {
-                    events.extend(memories.iter().map(|memory| Event::Annotation(word, formula, *memory)));
+                    events.extend(
+                        memories.iter().map(|memory| Event::Annotation(word, formula, *memory)),
+                    );
                     memories
                 }
             };
@@ -246,11 +289,14 @@ impl Sample {
             match pair {
                 (Event::Guard(a), Event::Guard(b)) if a == b => {}
                 (Event::Annotation(word, formula, a), Event::Annotation(_, _, b)) => {
-                    let values = |expression| [self.evaluate(expression, a), self.evaluate(expression, b)];
+                    let values =
+                        |expression| [self.evaluate(expression, a), self.evaluate(expression, b)];
                     let holds = match formula {
                         Formula::Agree(value) => values(value).iter().all_equal(),
                         Formula::Both(condition) => values(condition) == [1, 1],
-                        Formula::When(condition, value) => values(condition) != [1, 1] || values(value).iter().all_equal(),
+                        Formula::When(condition, value) => {
+                            values(condition) != [1, 1] || values(value).iter().all_equal()
+                        }
                     };
                     if !holds && *word == "assume" {
                         return Some(None);
@@ -268,19 +314,30 @@ impl Sample {
         self.compare(&self.run(first), &self.run(second))
     }
 
-    fn compare(&self, a: &(BTreeSet<Memory>, Vec<Event>), b: &(BTreeSet<Memory>, Vec<Event>)) -> Option<bool> {
-        let shown = |results: &BTreeSet<Memory>| results.iter().map(|memory| (memory[2], memory[3])).collect::<BTreeSet<_>>();
+    fn compare(
+        &self,
+        a: &(BTreeSet<Memory>, Vec<Event>),
+        b: &(BTreeSet<Memory>, Vec<Event>),
+    ) -> Option<bool> {
+        let shown = |results: &BTreeSet<Memory>| {
+            results.iter().map(|memory| (memory[2], memory[3])).collect::<BTreeSet<_>>()
+        };
         if a.0.is_empty() || b.0.is_empty() {
             return Some(false);
         }
-        Some(self.fails(&a.1, &b.1)?.is_some_and(|has_failed| has_failed || shown(&a.0) != shown(&b.0)))
+        Some(
+            self.fails(&a.1, &b.1)?
+                .is_some_and(|has_failed| has_failed || shown(&a.0) != shown(&b.0)),
+        )
     }
 
     /// Whether any two inputs do.
     pub fn leaks(&self) -> Option<bool> {
         let mut leaks = false;
         for (l, m) in iproduct!(self.values(), self.values()) {
-            let runs = iproduct!(self.values(), self.values()).map(|(h, k)| self.run([h, k, l, m])).collect_vec();
+            let runs = iproduct!(self.values(), self.values())
+                .map(|(h, k)| self.run([h, k, l, m]))
+                .collect_vec();
             for (index, a) in runs.iter().enumerate() {
                 for b in &runs[..=index] {
                     leaks |= self.compare(a, b)?;
@@ -296,7 +353,9 @@ impl Sample {
             Expression::Cell(cell) => NAMES[*cell].to_owned(),
             Expression::Element(index) => format!("a[{}]", self.text(index)),
             Expression::Binary(sign, a, b) => format!("({} {sign} {})", self.text(a), self.text(b)),
-            Expression::Count(condition) => format!("({} as {})", self.text(condition), self.type_name()),
+            Expression::Count(condition) => {
+                format!("({} as {})", self.text(condition), self.type_name())
+            }
         }
     }
 
@@ -307,14 +366,27 @@ impl Sample {
     fn block_text(&self, block: &[Statement]) -> String {
         let line = |statement: &Statement| match statement {
             Statement::Assign(cell, value) => format!("{} := {}", NAMES[*cell], self.text(value)),
-            Statement::Store(index, value) => format!("a[{}] := {}", self.text(index), self.text(value)),
+            Statement::Store(index, value) => {
+                format!("a[{}] := {}", self.text(index), self.text(value))
+            }
             Statement::Choose(cell) => format!("{} := ?", NAMES[*cell]),
             Statement::If(guard, then, otherwise) => {
-                format!("if {} {{\n{}\n}} else {{\n{}\n}}", self.text(guard), self.block_text(then), self.block_text(otherwise))
+                format!(
+                    "if {} {{\n{}\n}} else {{\n{}\n}}",
+                    self.text(guard),
+                    self.block_text(then),
+                    self.block_text(otherwise)
+                )
             }
-            Statement::While(guard, body) => format!("while {} {{\n{}\n}}", self.text(guard), self.block_text(body)),
-            Statement::Annotation(word, Formula::Agree(value)) => format!("{word} agree({})", self.text(value)),
-            Statement::Annotation(word, Formula::Both(test)) => format!("{word} both({})", self.text(test)),
+            Statement::While(guard, body) => {
+                format!("while {} {{\n{}\n}}", self.text(guard), self.block_text(body))
+            }
+            Statement::Annotation(word, Formula::Agree(value)) => {
+                format!("{word} agree({})", self.text(value))
+            }
+            Statement::Annotation(word, Formula::Both(test)) => {
+                format!("{word} both({})", self.text(test))
+            }
             Statement::Annotation(word, Formula::When(test, value)) => {
                 format!("{word} both({}) => agree({})", self.text(test), self.text(value))
             }
@@ -334,6 +406,9 @@ fn is_annotated(statement: &Statement) -> bool {
 impl fmt::Display for Sample {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let (name, body) = (self.type_name(), self.block_text(&self.body));
-        write!(formatter, "program P {{\nsecret h, k: {name}\npublic l, m: {name}\nvar x, y: {name}, a: {name}[2]\n{body}\n}}")
+        write!(
+            formatter,
+            "program P {{\nsecret h, k: {name}\npublic l, m: {name}\nvar x, y: {name}, a: {name}[2]\n{body}\n}}"
+        )
     }
 }
