@@ -118,15 +118,6 @@ impl Lowering<'_> {
             };
             Ok(Member { instance, claim: this.claim(operand) })
         })?;
-        if members.is_empty()
-            && needs_all
-            && !items.is_empty()
-            && self.site.is_none()
-            && self.stack.is_empty()
-        {
-            let message = "this generator has no round, so `all` holds without checking anything";
-            self.warn(Diagnostic::warning("W0302", self.ast.span(expr), message));
-        }
         let form = if needs_all { Form::All(members) } else { Form::Any(members) };
         self.connect(expr, form, &operands).map(Value::Property)
     }

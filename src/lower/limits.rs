@@ -31,4 +31,4 @@ pub const MAX_LENGTH: u64 = 4_000_000_000;
 pub const MAX_DEPTH: u32 = 1000;
 
 /// Expressions, blocks and calls that are being evaluated inside one another.
-pub const MAX_EVALUATION_DEPTH: usize = 5000;
+pub const MAX_EVALUATION_DEPTH: usize = 2000;

@@ -131,7 +131,7 @@ impl Context<'_> {
             LeftParen
                 if previous == Name
                     && previous_span.end < span.start
-                    && (self.expects("(") && self.expects("[")) =>
+                    && (self.expects("=") || self.expects(">>")) =>
             {
                 let gap = Span { start: previous_span.end, end: span.start, ..span };
                 let message = "`(` must touch the name before it";

@@ -1,0 +1,307 @@
+//! The corners of the language, its limits, and what the checker tells editors.
+
+mod common;
+
+use std::path::Path;
+
+use common::{Folder, Memory, run, summary, verdicts};
+use ifpc::budget::Budget;
+use ifpc::check::{ModuleId, check};
+use ifpc::syntax::Lexer;
+use ifpc::verify::{Model, Options};
+
+const EVENTS: &str = "alphabet Events { a, b, c }\n";
+
+/// Verifies `source`, all of whose properties must hold.
+#[track_caller]
+fn all_hold(source: &str) {
+    let found = verdicts(source);
+    assert!(
+        found.split(' ').all(|verdict| verdict == "holds"),
+        "{found}\n{}",
+        run("verify", source, &[]).text()
+    );
+}
+
+#[test]
+fn line_ends_and_spaces_make_no_difference() {
+    let source = "alphabet Events\n{ a, b }\n/// Doc.\nautomaton G\n{\n  initial 0 // start\n  0 -[a]-> 1\n    -[b]-> 0\n}\n\nG <= (a b)* a?\nG <= a*";
+    for (from, to) in
+        [("\n", "\n"), ("\n", "\r\n"), ("\n", "\r"), (" ", "\t"), (" ", "\u{a0}"), ("\n", " \n\n")]
+    {
+        assert_eq!(verdicts(&format!("\u{feff}{}", source.replace(from, to))), "holds violated");
+    }
+}
+
+#[test]
+fn a_standalone_property_is_named_by_its_text() {
+    let output = run("verify", &format!("{EVENTS}(a   <= // why\n  a|b)"), &["--format", "json"]);
+    assert_eq!(output.json()["results"][0]["name"], "(a <= a|b)");
+}
+
+#[test]
+fn division_rounds_down() {
+    let mut source = String::new();
+    for (left, right) in itertools::iproduct!(-7..=7_i32, [-3, -1, 1, 2, 7]) {
+        let quotient = (f64::from(left) / f64::from(right)).floor() as i32;
+        let remainder = left - quotient * right;
+        source +=
+            &format!("holds[{left} / {right} == {quotient} and {left} % {right} == {remainder}]\n");
+    }
+    all_hold(
+        &(source + "holds[(-9223372036854775807 - 1) % -1 == 0 and 0xff + 0b11 + 1_000 == 1258]"),
+    );
+}
+
+#[test]
+fn a_wildcard_selects_what_a_generator_does() {
+    all_hold(
+        "const has[x, y, z] = (x * 7 + y * 3 + z * z) % 3 != 1
+        alphabet E { go[x, y, z] for x in 0..3, y in 0..3, z in 0..3 if has[x, y, z] }
+        all(go[x, _, _] == { go[x, y, z] for y in 0..3, z in 0..3 if has[x, y, z] } for x in 0..3)
+        all(go[_, y, 1..2] == { go[x, y, z] for x in 0..3, z in 1..2 if has[x, y, z] } for y in 0..3)
+        all(go[_, _, z] == { go[x, y, z] for x in 0..3, y in 0..3 if has[x, y, z] } for z in 0..3)",
+    );
+}
+
+#[test]
+fn states_are_selected_by_ranges_wildcards_and_families() {
+    all_hold(
+        r#"alphabet E { up, reset }
+        automaton Counter {
+          at[_, 1] -[reset]-> "7"
+          initial at[0, _]
+          for i in 0..1 { at[i, 0..1] -[up]-> at[i + 1, i] }
+          label high: at[1..2, _]
+          final 7
+        }
+        Counter == (up up)? reset
+        ending(Counter, Counter.at) == eps | up | up up
+        ending(Counter, Counter.high) == up up?
+        ending(Counter, Counter.{ 7, at[1, 0] }) == Counter | up"#,
+    );
+}
+
+#[test]
+fn events_are_data() {
+    all_hold(
+        "alphabet E { a, b, seen[a], seen[b] }
+        alphabet Copies { copy[E] }
+        const partner[e] = if e == a then b else a
+        automaton Echo { initial idle; for e in { a, b } { idle -[e]-> got[e] -[seen[partner[e]]]-> done } }
+        Echo == prefixes(a seen[b] | b seen[a])
+        copy == { copy[e] for e in E } and copy[seen] == copy[seen[a]] | copy[seen[b]]
+        mark[a] & mark[b] == {} and least(E - a) == b",
+    );
+}
+
+#[test]
+fn a_quoted_mark_is_an_ordinary_event() {
+    all_hold("alphabet E { \"mark\" }\nany == \"mark\" and not mark == \"mark\"");
+}
+
+#[test]
+fn a_chain_of_meets_and_differences_groups_to_the_left() {
+    all_hold(&format!(
+        "{EVENTS}any - a & (a | b) - c == b
+        any* - a* & any any - b any == ((any* - a*) & any any) - b any
+        intersection(a for i in 1..0) == any* and compose(a:b for i in 1..0) == any*"
+    ));
+}
+
+#[test]
+fn a_composite_names_any_copy_of_its_parts() {
+    all_hold(&format!(
+        "{EVENTS}automaton Clerk {{ initial idle; final busy; idle -[a]-> busy }}
+        automaton Lamp {{ initial off; off -[b]-> on }}
+        automaton Office = Clerk ||| Clerk
+        ending(Office, Office.busy) == a a? and ending(Office, Office.final) == a a
+        ending(Lamp || Office, Office.final and Lamp.off) == a a
+        ending(starting(Lamp, Lamp.off) || Clerk, Lamp.on and Clerk.idle) == b
+        moments(Lamp, Lamp.off) == mark b?"
+    ));
+}
+
+fn verdicts_of(files: &[(&str, &str)], arguments: &[&str]) -> String {
+    summary(
+        &Folder::with(files)
+            .run(&[&["verify", files[0].0, "--format", "json"], arguments].concat()),
+    )
+}
+
+#[test]
+fn imports_are_relative_shared_and_not_passed_on() {
+    let library = [
+        ("lib/left.ifp", "import \"base.ifp\"\nlanguage L = a\nlanguage Same = a"),
+        ("lib/right.ifp", "import \"../lib/base.ifp\"\nlanguage R = a a\nlanguage Same = a a"),
+        ("lib/base.ifp", "alphabet E { a }\nconst N = 1"),
+    ];
+    let with = |claim: &str, arguments: &[&str]| {
+        let root = format!("import \"lib/left.ifp\"\nimport \"lib/right.ifp\"\n{claim}");
+        verdicts_of(&[&[("root.ifp", &*root)], &library[..]].concat(), arguments)
+    };
+    assert_eq!(with("L L == R and left.Same == any and right.Same == R", &[]), "holds");
+    assert_eq!(with("Same == L", &[]), "error 3");
+    assert_eq!(with("a == L", &[]), "error 3");
+    assert_eq!(with("import \"lib/base.ifp\"\nholds[N == -2]", &["-D", "base.N=-2"]), "holds");
+    assert_eq!(with("import \"lib/base.ifp\"\nholds[N == 2]", &["-D", "N=true"]), "error 2");
+}
+
+#[test]
+fn a_file_and_a_family_share_an_event_by_its_spelling() {
+    let model = "alphabet E { go[1..2] }\nautomaton G from \"g.aut\"\nG == go[2]? and any == go";
+    assert_eq!(
+        verdicts_of(&[("m.ifp", model), ("g.aut", "des (0, 1, 2)\n(0, \"go[2]\", 1)\n")], &[]),
+        "holds"
+    );
+}
+
+/// The code of the first error in `source`.
+fn refusal(source: &str) -> String {
+    let output = run("verify", &format!("{EVENTS}{source}\na <= a"), &["--format", "json"]);
+    output.json()["diagnostics"][0]["code"].as_str().unwrap_or("none").to_owned()
+}
+
+fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
+    (0..count).map(|at| line(at, at + 1) + "\n").collect()
+}
+
+#[test]
+fn what_is_too_large_is_refused() {
+    for body in [
+        "for i in 0..1000000000000 { }",
+        "for i in 0..9999999 { for j in 0..9999999 { } }",
+        "s[0..99999] -[a]-> s[0..99999]",
+    ] {
+        assert_eq!(refusal(&format!("automaton G {{ initial 0; {body} }}")), "E0310", "{body}");
+    }
+    assert_eq!(refusal("alphabet More { e[0..9999, 0..9999] }"), "E0310");
+    for (kind, first, operator) in
+        [("language", "a", ""), ("property", "a <= a", "and"), ("automaton", "minimize(a)", "|||")]
+    {
+        let doubling =
+            lines(40, |this, next| format!("{kind} X{this} = X{next} {operator} X{next}"));
+        assert_eq!(refusal(&format!("{doubling}{kind} X40 = {first}")), "E0310", "{kind}");
+    }
+}
+
+#[test]
+fn what_is_too_deep_is_refused_within_the_stack() {
+    for nest in ["(", "not ", "{", "prefixes("] {
+        assert_eq!(refusal(&format!("{}a <= a", nest.repeat(20_000))), "E0105", "{nest}");
+    }
+    let calls = [
+        "language X{this}[i] = X{next}[i]",
+        "language X{this}[i] = a requires all(X{next}[j] <= a for j in 1..1) otherwise \"no\"",
+        "automaton X{this}[i] { initial 0; 0 -[events(X{next}[i])]-> 0 }",
+        "transducer X{this}[i] { initial 0; 0 -[X{next}[i]]-> 0 }",
+    ];
+    for call in calls {
+        let chain = lines(2100, |this, next| {
+            call.replace("{this}", &this.to_string()).replace("{next}", &next.to_string())
+        });
+        assert_eq!(
+            refusal(&format!("{chain}language X2100[i] = a\nX0[0] == a")),
+            "E0310",
+            "{call}"
+        );
+    }
+}
+
+#[test]
+fn what_is_long_and_flat_goes_through() {
+    let count = 20_000;
+    let aliases = lines(count, |this, next| format!("language X{this} = X{next}"));
+    let words = (0..count).map(|at| ["a b", "b c a", "c"][at % 3]).collect::<Vec<_>>().join(" | ");
+    let chain = lines(count, |_, next| format!("-[a]-> {next}"));
+    let doubling = lines(40, |this, next| format!("const f{this}[x] = f{next}[x] + f{next}[x]"));
+    all_hold(&format!(
+        "{EVENTS}{aliases}language X{count} = {words}\nX0 == a b | b c a | c
+        automaton G {{ initial 0; 0 {chain} }}\nG <= a*
+        {doubling}const f40[x] = x\nholds[f0[1] == 1099511627776]
+        {}a{} == a",
+        "prefixes(".repeat(900),
+        ")".repeat(900) + " - eps",
+    ));
+}
+
+#[test]
+fn a_folder_or_a_binary_is_no_model() {
+    let folder = Folder::with(&[("inner/binary.ifp", "a\0b")]);
+    assert!(folder.run(&["verify", "inner"]).stderr.contains("it is a folder"));
+    assert!(folder.run(&["verify", "inner/binary.ifp"]).stderr.contains("binary"));
+}
+
+/// Models with tokens dropped, doubled or exchanged get diagnostics at real places, never a panic.
+#[test]
+fn damaged_models_do_not_crash() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let folders = ["automata", "declarations", "expressions"]
+        .map(|name| common::root().join("tests/cases").join(name));
+    let mut paths: Vec<_> = folders
+        .iter()
+        .flat_map(|folder| std::fs::read_dir(folder).unwrap())
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "ifp"));
+    paths.sort();
+    let rounds = std::env::var("ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
+    for path in paths {
+        let text = std::fs::read_to_string(path).unwrap();
+        let tokens: Vec<_> = Lexer::new(&text).map(|lexeme| lexeme.range()).collect();
+        for _ in 0..rounds {
+            let [place, other] = [(); 2].map(|()| tokens[random.usize(..tokens.len())].clone());
+            let mut damaged = text.clone();
+            match random.u8(..4) {
+                0 => damaged.replace_range(place, ""),
+                1 => damaged.insert_str(place.start, &text[other]),
+                _ => damaged.replace_range(place, &text[other]),
+            }
+            let world = Memory::with(&[("model.ifp", &damaged)]);
+            let checked = check(&world, Path::new("model.ifp"), None, &Budget::unlimited());
+            for (span, target) in checked.occurrences(ModuleId(0)) {
+                assert!(
+                    damaged.get(span.range()).is_some()
+                        && !checked.describe(&target).signature.is_empty()
+                );
+            }
+            if let Err(report) = Model::load(&world, Path::new("model.ifp"), &Options::default()) {
+                for diagnostic in &report.diagnostics {
+                    let text = &report.sources[diagnostic.span.file].text;
+                    assert!(
+                        text.get(diagnostic.span.range()).is_some(),
+                        "{damaged}\n{diagnostic:?}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn each_name_leads_to_its_declaration() {
+    let source = "import std.observers
+        alphabet E { go[1..2] }
+        /// Walks.
+        automaton Walker[i] { initial home; label secret: away; home -[go[i]]-> away }
+        automaton Both = parallel(Walker[i] for i in 1..2)
+        opaque Both.secret in Both under project(go[1])";
+    let world = Memory::with(&[("model.ifp", source)]);
+    let checked = check(&world, Path::new("model.ifp"), None, &Budget::unlimited());
+    let occurrences = checked.occurrences(ModuleId(0));
+    let at = |text: &str| {
+        let offset = source.find(text).unwrap() as u32;
+        let found =
+            checked.describe(&occurrences.iter().find(|found| found.0.start == offset).unwrap().1);
+        (found.signature, found.definition.map(|span| (span.file.0, span.start as usize)))
+    };
+    let place = |text: &str| Some((0, source.find(text).unwrap()));
+    assert_eq!(at("secret in"), ("label Walker.secret".to_owned(), place("secret:")));
+    assert_eq!(at("away;"), ("state Walker.away".to_owned(), place("away }")));
+    assert_eq!(at("go[i]"), ("event go[_]".to_owned(), place("go[1..2]")));
+    assert_eq!(at("i]]").1, place("i] {"));
+    assert_eq!(at("i] for").1, place("i in"));
+    assert_eq!(at("parallel"), ("automaton parallel(G, ...)".to_owned(), None));
+    assert_eq!(at("project").0, "transducer project(V: alphabet)");
+    assert_eq!(checked.documentation(checked.modules[0].names["Walker"]), "Walks.");
+}
