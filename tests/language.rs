@@ -83,6 +83,47 @@ fn states_are_selected_by_ranges_wildcards_and_families() {
 }
 
 #[test]
+fn a_state_keeps_its_leading_zeros() {
+    all_hold(
+        "alphabet E { a }\nautomaton G { initial 01; 01 -[a]-> 1 }\nG == a? and ending(G, G.01) == eps",
+    );
+}
+
+/// Sets of states are merged part by part, and must mean what the operators on their traces do.
+#[test]
+fn connectives_on_states_agree_with_those_on_languages() {
+    fn formula(random: &mut fastrand::Rng, depth: u32) -> (String, String) {
+        if depth == 0 || random.u8(..5) == 0 {
+            let owner = ["G[0]", "G[1]", "Both"][random.usize(..3)];
+            let states = format!(
+                "{owner}.{}",
+                ["s[0]", "s[1]", "s[2]", "{s[0], s[2]}", "final"][random.usize(..5)]
+            );
+            return (states.clone(), format!("ending(Both, {states})"));
+        }
+        let ((left, first), (right, second)) =
+            (formula(random, depth - 1), formula(random, depth - 1));
+        match random.u8(..4) {
+            0 => (format!("(not {left})"), format!("(Runs - {first})")),
+            1 => (format!("({left} and {right})"), format!("({first} & {second})")),
+            2 => (format!("(not {left} and not {right})"), format!("(Runs - {first} - {second})")),
+            _ => (format!("({left} or {right})"), format!("({first} | {second})")),
+        }
+    }
+    let mut source = "alphabet E { go[0..1] }
+        automaton G[i] { initial s[0]; final s[1]; s[0] -[go[i]]-> s[1] -[go[i]]-> s[2] }
+        automaton Both = G[0] || G[1]
+        language Runs = ending(Both, Both.s)\n"
+        .to_owned();
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..100 {
+        let (states, language) = formula(&mut random, 3);
+        source += &format!("ending(Both, {states}) == {language}\n");
+    }
+    all_hold(&source);
+}
+
+#[test]
 fn events_are_data() {
     all_hold(
         "alphabet E { a, b, seen[a], seen[b] }
@@ -245,11 +286,10 @@ fn damaged_models_do_not_crash() {
         .collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "ifp"));
     paths.sort();
-    let rounds = std::env::var("ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
     for path in paths {
         let text = std::fs::read_to_string(path).unwrap();
         let tokens: Vec<_> = Lexer::new(&text).map(|lexeme| lexeme.range()).collect();
-        for _ in 0..rounds {
+        for _ in 0..40 {
             let [place, other] = [(); 2].map(|()| tokens[random.usize(..tokens.len())].clone());
             let mut damaged = text.clone();
             match random.u8(..4) {

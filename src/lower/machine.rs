@@ -8,7 +8,7 @@ use super::context::{Eval, Lowering};
 use super::events::Gathered;
 use super::generate::Indices;
 use super::limits::MAX_TRANSITIONS;
-use super::states::{Selection, StateTable};
+use super::selection::{Selection, StateTable};
 use super::tuples::{Tuple, Tuples};
 use super::value::{Data, Value};
 use crate::automata::{EventSet, Label, NfaBuilder, StateId};

@@ -13,6 +13,7 @@ pub mod limits;
 mod machine;
 mod overrides;
 mod root;
+mod selection;
 mod states;
 mod systems;
 mod tuples;

@@ -5,28 +5,23 @@ use std::rc::Rc;
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::claims::Extent;
 use super::context::{Eval, Lowering};
-use super::generate::Indices;
-use super::tuples::{Tuple, Tuples};
+use super::selection::StateTable;
 use super::value::ConditionId;
 use crate::automata::StateId;
 use crate::check::cite;
-use crate::diagnostic::{Diagnostic, nearest};
+use crate::diagnostic::Diagnostic;
 use crate::formats::{MARKED, Names};
 use crate::ir::{Position, Predicate, PredicateId, System, SystemId};
-use crate::syntax::ast::{Ast, Expr, ExprId, Junction};
-use crate::syntax::quote;
-
-/// The most names that an error lists, and that are searched for a near one.
-const LISTED: usize = 8;
-const SEARCHED: usize = 10_000;
+use crate::syntax::ast::{Expr, ExprId, Junction};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Test {
-    In(FixedBitSet),
+    /// Listed, since a generator may make one of these for each state.
+    In(Vec<StateId>),
     Initial,
     Final,
 }
@@ -75,31 +70,6 @@ impl Condition {
     }
 }
 
-/// The name of a state, a family or a label, with its indices evaluated.
-#[derive(Clone)]
-pub(super) struct Selection {
-    pub state: ExprId,
-    pub indices: Indices,
-}
-
-/// The names that one machine knows.
-pub(super) struct StateTable<'t> {
-    pub names: &'t Names,
-    pub labels: &'t [(String, FixedBitSet)],
-    /// Its states with indices, by their symbols in this tree.
-    pub indexed: Option<(&'t Ast, &'t Tuples<StateId>)>,
-}
-
-impl StateTable<'_> {
-    fn family(&self, name: &str) -> Option<(u32, &Tuples<StateId>)> {
-        self.indexed.and_then(|(ast, states)| Some((ast.symbol(name)?.0, states)))
-    }
-
-    fn label(&self, name: &str) -> Option<&FixedBitSet> {
-        self.labels.iter().find(|label| label.0 == name).map(|label| &label.1)
-    }
-}
-
 impl Lowering<'_> {
     pub fn condition(&mut self, expr: ExprId, condition: Condition) -> Eval<ConditionId> {
         let extents =
@@ -118,112 +88,6 @@ impl Lowering<'_> {
             expr,
             Condition::Junction(needs_all, operands.into_iter().unique().collect()),
         )
-    }
-
-    pub fn selection(&mut self, state: ExprId) -> Eval<Selection> {
-        let indices = match self.ast[state] {
-            Expr::Reference(reference) => self.indices(state, reference.indices)?,
-            _ => Indices::One(Tuple::new()),
-        };
-        Ok(Selection { state, indices })
-    }
-
-    /// The states of each of `tables` that `selection` means. What it spells out must be in one.
-    pub fn select(
-        &self,
-        tables: &[StateTable],
-        selection: &Selection,
-        owner: &str,
-    ) -> Result<Vec<Vec<StateId>>, Diagnostic> {
-        let Selection { state, indices } = selection;
-        let name: &str = match self.ast[*state] {
-            Expr::Integer(number) => &number.to_string(),
-            Expr::Reference(reference) => &self.ast[reference.name],
-            _ => "",
-        };
-        let missing = |spelled: &str| self.no_such_state(tables, *state, spelled, owner);
-        let mut found = vec![Vec::new(); tables.len()];
-        for tuple in indices.tuples() {
-            let (spelled, mut exists) = (self.spell_indexed(name, &tuple), false);
-            for (table, found) in tables.iter().zip(&mut found) {
-                let before = found.len();
-                match (indices.wildcards(), table.family(name)) {
-                    (Some(fixed), Some((head, states))) => {
-                        found.extend(states.fitting(head, fixed, &tuple))
-                    }
-                    (Some(_), None) => {}
-                    (None, family) => {
-                        found.extend(table.names.find(&spelled).map(StateId::new));
-                        let whole = family.filter(|_| tuple.is_empty());
-                        found.extend(
-                            whole.into_iter().flat_map(|(head, states)| states.family(head)),
-                        );
-                    }
-                }
-                if let Some(label) =
-                    table.label(name).filter(|_| tuple.is_empty() && indices.wildcards().is_none())
-                {
-                    if found.len() > before {
-                        let message = format!("`{name}` is both a label and a state of {owner}");
-                        let error = Diagnostic::error("E0312", self.ast.span(*state), message);
-                        return Err(error.with_help("rename the state in its file"));
-                    }
-                    found.extend(label.ones().map(StateId::new));
-                    exists = true;
-                }
-                exists |= found.len() > before;
-            }
-            if !exists && indices.wildcards().is_none() {
-                return Err(missing(&spelled));
-            }
-        }
-        if indices.wildcards().is_some() && indices.count() > 0 && found.iter().all(Vec::is_empty) {
-            return Err(missing(self.ast.source(*state)));
-        }
-        Ok(found)
-    }
-
-    #[cold]
-    fn no_such_state(
-        &self,
-        tables: &[StateTable],
-        state: ExprId,
-        spelled: &str,
-        owner: &str,
-    ) -> Diagnostic {
-        let has_labels =
-            tables.iter().any(|table| !table.labels.is_empty()) && !spelled.ends_with(']');
-        let what = if has_labels { "state or label" } else { "state" };
-        let span = self.ast.span(state);
-        let error = Diagnostic::error("E0312", span, format!("{owner} has no {what} `{spelled}`"));
-        let labels =
-            tables.iter().flat_map(|table| table.labels).map(|label| label.0.as_str().into());
-        let states = tables.iter().flat_map(|table| table.names.iter());
-        let known: Vec<std::borrow::Cow<str>> = labels.chain(states).take(SEARCHED).collect();
-        let stem = |name: &'_ str| name.split('[').next().unwrap_or_default().to_owned();
-        let stems: Vec<_> = known.iter().map(|name| stem(name)).unique().collect();
-        let family = known.iter().filter(|name| stem(name) == stem(spelled)).collect_vec();
-        let near = nearest(&stem(spelled), stems.iter().map(String::as_str))
-            .filter(|_| !spelled.starts_with(char::is_numeric));
-        let list = |mut names: Vec<String>| {
-            let more = if names.len() > LISTED { " and more" } else { "" };
-            names.truncate(LISTED);
-            format!("it has `{}`{more}", names.join("`, `"))
-        };
-        match near {
-            _ if known.is_empty() => {
-                error.with_help("`minimize` keeps no names; only `.initial` and `.final` are left")
-            }
-            _ if !family.is_empty() => {
-                error.with_help(list(family.into_iter().map(|name| name.to_string()).collect()))
-            }
-            Some(near) => error.with_fix(
-                format!("did you mean `{}`?", quote(near)),
-                self.ast.name_span(state),
-                quote(near),
-            ),
-            None => error.with_help(list(stems)),
-        }
     }
 
     fn positions(&mut self, system: SystemId) -> Rc<Positions> {
@@ -258,7 +122,7 @@ impl Lowering<'_> {
         };
         let mut atoms = Vec::new();
         for ((&part, places), test) in positions.iter().zip(tests) {
-            let test = test.or_else(|| needs_all.then(|| Test::In(FixedBitSet::new())));
+            let test = test.or_else(|| needs_all.then(|| Test::In(Vec::new())));
             if let Some(test) = test {
                 atoms.push(self.condition(
                     member,
@@ -303,15 +167,13 @@ impl Lowering<'_> {
                 Ok(found) => found,
                 Err(error) => return self.fail(error),
             };
-            for ((test, table), found) in
-                tests.iter_mut().zip(&tables).zip(found).filter(|(_, found)| !found.is_empty())
+            for (test, found) in tests.iter_mut().zip(found).filter(|(_, found)| !found.is_empty())
             {
-                let bits =
-                    test.get_or_insert_with(|| FixedBitSet::with_capacity(table.names.len()));
-                bits.extend(found.into_iter().map(StateId::index));
+                test.get_or_insert_with(Vec::new).extend(found);
             }
         }
-        Ok(tests.into_iter().map(|bits| bits.map(Test::In)).collect())
+        self.spend(tests.iter().flatten().map(Vec::len).sum())?;
+        Ok(tests.into_iter().map(|states| states.map(Test::In)).collect())
     }
 
     /// `condition`, the value of `expr`, as a predicate on the positions of `system`.
@@ -330,31 +192,96 @@ impl Lowering<'_> {
             Condition::Not(inner) => {
                 self.bind(inner, system, expr).map(|inner| self.negated(inner))?
             }
-            Condition::Junction(needs_all, operands) => {
-                let operands = operands
-                    .into_iter()
-                    .map(|operand| self.bind(operand, system, expr))
-                    .try_collect()?;
-                self.joined(needs_all, operands)
+            // `S or not S` is how the library says "anywhere".
+            Condition::Junction(false, operands)
+                if let [one, other] = operands[..]
+                    && self.conditions[other] == Condition::Not(one) =>
+            {
+                self.bind(one, system, expr).map(|_| self.always())?
+            }
+            Condition::Junction(false, operands) => self.bind_any(operands, system, expr)?,
+            Condition::Junction(true, operands) => {
+                let (mut excluded, mut bound) = (Vec::new(), Vec::new());
+                for operand in operands {
+                    match self.conditions[operand] {
+                        Condition::Not(inner) => excluded.push(inner),
+                        _ => bound.push(self.bind(operand, system, expr)?),
+                    }
+                }
+                if !excluded.is_empty() {
+                    let excluded = self.bind_any(excluded, system, expr)?;
+                    let alternatives = match &self.model.ir[excluded] {
+                        Predicate::Or(alternatives) => alternatives.clone(),
+                        _ => vec![excluded],
+                    };
+                    bound.extend(alternatives.into_iter().map(|one| self.negated(one)));
+                }
+                self.joined(true, bound)
             }
             Condition::Part { part, copies, needs_all, test } => {
-                let positions = self.positions(system);
-                let places = positions.get(&part).map_or(&[][..], Vec::as_slice);
-                if places.len() != copies {
-                    return self.foreign_part(expr, part, system, places.len());
-                }
-                let ir = &mut self.model.ir;
-                let atom = |&position: &Position| match &test {
-                    Test::In(states) => ir.predicate(Predicate::In(position, states.clone())),
-                    Test::Initial => ir.predicate(Predicate::Initial(position)),
-                    Test::Final => ir.predicate(Predicate::Final(position)),
-                };
-                let atoms = places.iter().map(atom).collect();
-                self.joined(needs_all, atoms)
+                self.bind_part((part, copies), needs_all, &test, system, expr)?
             }
         };
         self.conditions.bound.insert((condition, system), predicate);
         Ok(predicate)
+    }
+
+    /// The `or` of `conditions`, with all that they list of one part's states merged into one set.
+    fn bind_any(
+        &mut self,
+        mut pending: Vec<ConditionId>,
+        system: SystemId,
+        expr: ExprId,
+    ) -> Eval<PredicateId> {
+        let mut listed = IndexMap::<_, Vec<StateId>, FxBuildHasher>::default();
+        let (mut seen, mut bound) = (FxHashSet::default(), Vec::new());
+        pending.reverse();
+        while let Some(next) = pending.pop() {
+            match &self.conditions[next] {
+                _ if !seen.insert(next) => {}
+                either @ (Condition::Of(..) | Condition::Junction(false, _)) => {
+                    pending.extend(either.operands().iter().rev());
+                }
+                &Condition::Part { part, copies, needs_all: false, test: Test::In(ref states) } => {
+                    listed.entry((part, copies)).or_default().extend(states);
+                }
+                _ => bound.push(self.bind(next, system, expr)?),
+            }
+        }
+        self.spend(seen.len())?;
+        for (part, states) in listed {
+            bound.push(self.bind_part(part, false, &Test::In(states), system, expr)?);
+        }
+        Ok(self.joined(false, bound))
+    }
+
+    fn bind_part(
+        &mut self,
+        (part, copies): (SystemId, usize),
+        needs_all: bool,
+        test: &Test,
+        system: SystemId,
+        expr: ExprId,
+    ) -> Eval<PredicateId> {
+        let positions = self.positions(system);
+        let places = positions.get(&part).map_or(&[][..], Vec::as_slice);
+        if places.len() != copies {
+            return self.foreign_part(expr, part, system, places.len());
+        }
+        let ir = &mut self.model.ir;
+        let size =
+            if let System::Part(machine) = ir[part] { ir[machine].nfa.state_count() } else { 0 };
+        let atom = |&position: &Position| match test {
+            Test::In(states) => {
+                let mut bits = FixedBitSet::with_capacity(size);
+                bits.extend(states.iter().map(|state| state.index()));
+                ir.predicate(Predicate::In(position, bits))
+            }
+            Test::Initial => ir.predicate(Predicate::Initial(position)),
+            Test::Final => ir.predicate(Predicate::Final(position)),
+        };
+        let atoms = places.iter().map(atom).collect();
+        Ok(self.joined(needs_all, atoms))
     }
 
     #[cold]
@@ -402,12 +329,8 @@ impl Lowering<'_> {
             _ => std::slice::from_ref(operand),
         });
         let flat: Vec<_> = spliced.copied().unique().collect();
-        // `S or not S` is how the library says "anywhere".
-        let node = match (&operands[..], &flat[..]) {
-            (&[one, other], _) if ir[other] == Predicate::Not(one) && !needs_all => {
-                return self.always();
-            }
-            (_, &[only]) => return only,
+        let node = match flat[..] {
+            [only] => return only,
             _ if needs_all => Predicate::And(flat),
             _ => Predicate::Or(flat),
         };
@@ -424,7 +347,7 @@ impl Lowering<'_> {
             }
         }
         systems.sort_by_key(|&system| std::cmp::Reverse(self.model.ir.part_count(system)));
-        let mut covered = rustc_hash::FxHashSet::default();
+        let mut covered = FxHashSet::default();
         let is_new = |&system: &SystemId| {
             self.model.ir.parts(system).into_iter().filter(|&part| covered.insert(part)).count() > 0
         };

@@ -135,6 +135,20 @@ impl Builder<'_> {
         self.add(start, value.map_or(Expr::Error, Expr::Integer), end)
     }
 
+    /// A number as the name of a state. `01` is another state than `1`.
+    pub fn state_number(&mut self, start: usize, end: usize) -> ExprId {
+        let text = &self.text[start..end];
+        match text.parse() {
+            Ok(number) if text == "0" || !text.starts_with('0') => {
+                self.add(start, Expr::Integer(number), end)
+            }
+            _ => {
+                let name = self.word(start, end);
+                self.reference(name, None, None, end)
+            }
+        }
+    }
+
     pub fn join(&mut self, start: usize, junction: Junction, all: &[ExprId], end: usize) -> ExprId {
         let list = self.list(all);
         self.add(start, Expr::Join(junction, list), end)
