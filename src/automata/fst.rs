@@ -68,7 +68,8 @@ impl Fst {
         Self::from_transitions(&[state], &FixedBitSet::from_iter([0]), 1, loops)
     }
 
-    fn from_transitions(
+    /// The transducer with these transitions, each as source, input, output and target.
+    pub fn from_transitions(
         initial: &[StateId],
         finals: &FixedBitSet,
         states: usize,

@@ -119,7 +119,7 @@ fn square(fst: &Fst, budget: &Budget) -> Result<Square, Exhausted> {
         let mut add = |read: Label, outputs: [&Output; 2], pair| {
             let to = table.intern(pair);
             for input in representatives(&read) {
-                let read = input.map_or(Label::Epsilon, Label::Event);
+                let read = Label::from(input);
                 let [one, other] = outputs.map(|out| representatives(&out.written(read.clone())));
                 let edge = |(one, other)| Edge { from, input, outputs: [one, other], to };
                 square.edges.extend(itertools::iproduct!(one, other).map(edge));

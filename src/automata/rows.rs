@@ -22,6 +22,12 @@ pub enum Label {
     Set(EventSet),
 }
 
+impl From<Option<Event>> for Label {
+    fn from(event: Option<Event>) -> Self {
+        event.map_or(Label::Epsilon, Label::Event)
+    }
+}
+
 impl Label {
     /// Whether the transition can read `event`, or nothing if that is `None`.
     pub fn admits(&self, event: Option<Event>) -> bool {

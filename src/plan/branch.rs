@@ -8,7 +8,7 @@ use super::demand::Demand;
 use super::job::{Job, escalate};
 use super::network::{Body, Piece, Reducer};
 use super::observer::{idle_in, ignored_by};
-use super::shaper::{Role, Shaper};
+use super::shaper::Shaper;
 use super::term::Term;
 use crate::automata::{Countdown, EventSet, Fst, Nfa, flat, has_path};
 use crate::budget::Exhausted;

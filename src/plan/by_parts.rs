@@ -5,6 +5,7 @@
 //! that fails is merged with a neighbour and tried again, so only the pieces that matter are ever
 //! multiplied. The method can only prove; a failure is a hint of where a leak may be.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::branch::{Branch, Stage};
@@ -31,14 +32,19 @@ struct Proof<'a> {
     topology: Topology,
 }
 
-/// Whether `smaller <= bigger` could be proved. On the way, `suspects` gets parts of `smaller`'s
+/// Whether `smaller <= bigger` could be proved with at most `max_merges` for each couple.
+/// On the way, `suspects` gets parts of `smaller`'s
 /// composition in which some piece does what its partner cannot.
 pub fn prove(
     job: &Job,
     [smaller, bigger]: [&Branch; 2],
+    max_merges: usize,
     suspects: &mut Vec<Piece>,
 ) -> Result<bool, Exhausted> {
-    let Some((observer, unusable)) = common_observer(smaller, bigger) else { return Ok(false) };
+    let Some((observer, mut unusable)) = common_observer(smaller, bigger) else { return Ok(false) };
+    for filter in bigger.filters.iter().filter_map(|filter| filter.explicit()) {
+        unusable = unusable.union(&bigger.piece.alphabet.difference(&filter.events()));
+    }
     let alphabets = [&smaller.piece.alphabet, &bigger.piece.alphabet];
     let whole = Piece::constant(EventSet::default(), alphabets[0].union(alphabets[1]));
     let demand = Branch { stages: observer, ..whole.into() }.demand(job.ir, EventSet::default());
@@ -51,7 +57,7 @@ pub fn prove(
     let couples = couples.into_iter().map(Some).collect();
     let mut proof = Proof { job, demand, spare, couples, topology };
     for at in 0..proof.couples.len() {
-        if !proof.grow(at, suspects)? {
+        if !proof.grow(at, max_merges, suspects)? {
             return Ok(false);
         }
     }
@@ -76,29 +82,36 @@ fn common_observer(smaller: &Branch, bigger: &Branch) -> Option<(Vec<Stage>, Eve
     Some((images, unusable))
 }
 
-/// Pairs the pieces that have equal alphabets. One that finds no partner gets a piece that changes
-/// nothing on the other side.
+/// Pairs the pieces whose alphabets are equal, but for events that one side lacks altogether. A
+/// piece that finds no partner gets one that changes nothing on the other side.
 fn couples(sides: [Piece; 2]) -> Vec<Couple> {
-    let totals = sides.each_ref().map(|side| side.alphabet.clone());
-    let [left, right] = sides.map(Piece::members);
-    let stand_in = |piece: &Piece, side: usize| {
-        Piece::constant(piece.alphabet.intersection(&totals[side]), piece.alphabet.clone())
-    };
-    let mut waiting = std::collections::VecDeque::from(right);
-    let mut couples = Vec::new();
-    for piece in left {
-        let partner = waiting.iter().position(|other| other.alphabet == piece.alphabet);
+    let common = sides[0].alphabet.intersection(&sides[1].alphabet);
+    let keyed = |piece: Piece| (piece.alphabet.intersection(&common), piece);
+    let [left, mut waiting] =
+        sides.map(|side| VecDeque::from_iter(side.members().into_iter().map(keyed)));
+    let stand_in = |key: EventSet| Piece::constant(key.clone(), key);
+    let mut pairs = Vec::new();
+    for (key, piece) in left {
         let partner =
-            partner.and_then(|at| waiting.remove(at)).unwrap_or_else(|| stand_in(&piece, 1));
-        couples.push(Couple([piece, partner]));
+            waiting.iter().position(|other| other.0 == key).and_then(|at| waiting.remove(at));
+        pairs.push([piece, partner.map_or_else(|| stand_in(key), |partner| partner.1)]);
     }
-    couples.extend(waiting.into_iter().map(|piece| Couple([stand_in(&piece, 0), piece])));
-    couples
+    pairs.extend(waiting.into_iter().map(|(key, piece)| [stand_in(key), piece]));
+    let couple = |pair: [Piece; 2]| {
+        let alphabet = pair[0].alphabet.union(&pair[1].alphabet);
+        Couple(pair.map(|piece| Piece { alphabet: alphabet.clone(), ..piece }))
+    };
+    pairs.into_iter().map(couple).collect()
 }
 
 impl Proof<'_> {
     /// Merges the couple `at` with neighbours until it is proved or has none left.
-    fn grow(&mut self, at: usize, suspects: &mut Vec<Piece>) -> Result<bool, Exhausted> {
+    fn grow(
+        &mut self,
+        at: usize,
+        max_merges: usize,
+        suspects: &mut Vec<Piece>,
+    ) -> Result<bool, Exhausted> {
         let Some(couple) = self.couples[at].clone() else { return Ok(true) };
         let open = self.topology.open(at);
         if self.is_evident(couple.0.each_ref(), &open)? {
@@ -111,6 +124,9 @@ impl Proof<'_> {
             self.couples[at] = Some(Couple(pieces));
             let Some(word) = self.counterexample(&terms)? else { return Ok(true) };
             let next = self.topology.neighbour(at, &word.iter().copied().collect());
+            if merges == max_merges {
+                break;
+            }
             if merges == 0 || next.is_none() {
                 suspects.push(self.suspect(at, &word));
             }

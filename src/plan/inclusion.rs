@@ -10,6 +10,7 @@ use super::duel::Duel;
 use super::job::{Job, rounds};
 use super::lift::lift;
 use super::network::{Piece, Reducer};
+use super::phases::distribute;
 use super::term::Term;
 use super::{Undecided, by_parts};
 use crate::automata::flat::{self, Inclusion};
@@ -36,27 +37,33 @@ pub fn refute(
     left: Vec<Branch>,
     right: &[Branch],
 ) -> Result<Option<Refutation>, Undecided> {
-    let is_composite = left.iter().chain(right).any(|branch| branch.piece.is_composite());
-    let mut contest = Contest {
-        job,
-        unproved: if is_composite { left.len() } else { 0 },
-        left,
-        right,
-        suspects: Vec::new(),
-        whole: None,
-        relaxed: None,
-        is_final: false,
-        may_reduce: true,
-    };
+    let mut contests = Vec::new();
+    let inside = [distribute(job, &left)?, distribute(job, right)?];
+    if inside.iter().any(Option::is_some) {
+        let [near, far] = inside;
+        let (near, far) =
+            (near.unwrap_or_else(|| left.clone()), far.unwrap_or_else(|| right.to_vec()));
+        // A suspect's run would come in the user's events, which these observers no longer read.
+        contests.push(Contest { follows_suspects: false, ..Contest::new(job, near, far) });
+    }
+    contests.insert(0, Contest::new(job, left, right.to_vec()));
     for steps in rounds() {
-        match contest.round(steps) {
-            Ok(Some(answer)) => return Ok(answer),
-            Ok(None) => {}
-            // The reductions may be what fills the memory, and a lazy search may do without them.
-            Err(Undecided::Exhausted(Exhausted::Memory)) if is_composite && contest.may_reduce => {
-                contest.give_up_reducing();
+        let mut at = 0;
+        while at < contests.len() {
+            let is_alone = contests.len() == 1;
+            match contests[at].round(steps, is_alone) {
+                Ok(Some(answer)) => return Ok(answer),
+                Ok(None) => at += 1,
+                Err(Undecided::Exhausted(Exhausted::Memory)) if !is_alone => {
+                    contests.remove(at);
+                    job.forget_reductions();
+                }
+                // The reductions may be what fills the memory, and a lazy search may do without.
+                Err(Undecided::Exhausted(Exhausted::Memory)) if contests[at].may_reduce => {
+                    contests[at].give_up_reducing();
+                }
+                Err(other) => return Err(other),
             }
-            Err(other) => return Err(other),
         }
     }
     Err(Exhausted::Steps.into())
@@ -80,7 +87,7 @@ struct Contest<'a> {
     job: &'a Job<'a>,
     /// The branches that are not yet proved to be included.
     left: Vec<Branch>,
-    right: &'a [Branch],
+    right: Vec<Branch>,
     /// How many of the last of them may still be proved piece by piece.
     unproved: usize,
     /// Where those proofs failed.
@@ -91,10 +98,27 @@ struct Contest<'a> {
     /// Whether `whole` is as reduced as it will get.
     is_final: bool,
     may_reduce: bool,
+    follows_suspects: bool,
 }
 
-impl Contest<'_> {
-    fn round(&mut self, steps: u64) -> Result<Answer, Undecided> {
+impl<'a> Contest<'a> {
+    fn new(job: &'a Job<'a>, left: Vec<Branch>, right: Vec<Branch>) -> Self {
+        let is_composite = left.iter().chain(&right).any(|branch| branch.piece.is_composite());
+        Self {
+            job,
+            unproved: if is_composite { left.len() } else { 0 },
+            left,
+            right,
+            suspects: Vec::new(),
+            whole: None,
+            relaxed: None,
+            is_final: false,
+            may_reduce: is_composite,
+            follows_suspects: true,
+        }
+    }
+
+    fn round(&mut self, steps: u64, is_alone: bool) -> Result<Answer, Undecided> {
         let budget = self.job.budget;
         budget.capped(steps, || self.prove_by_parts())?;
         if self.left.is_empty() {
@@ -114,7 +138,8 @@ impl Contest<'_> {
                 None => {}
             }
         }
-        let is_alone = self.is_final
+        let is_alone = is_alone
+            && self.is_final
             && self.unproved == 0
             && self.suspects.is_empty()
             && self.relaxed.is_none();
@@ -128,12 +153,14 @@ impl Contest<'_> {
         while self.unproved > 0 {
             let at = self.left.len() - self.unproved;
             let (branch, mut suspects) = (&self.left[at], Vec::new());
-            let mut proofs = self
-                .right
-                .iter()
-                .map(|other| by_parts::prove(self.job, [branch, other], &mut suspects));
+            // A partner that fits at once is looked for before any is worked on.
+            let merges = &[0, usize::MAX][usize::from(self.right.len() == 1)..];
+            let mut proofs = itertools::iproduct!(merges, &self.right).map(|(&merges, other)| {
+                by_parts::prove(self.job, [branch, other], merges, &mut suspects)
+            });
             let proved = proofs.find(|proved| *proved != Ok(false)).unwrap_or(Ok(false));
-            if proved == Ok(false) || proved.is_err() && self.suspects.is_empty() {
+            let is_news = proved == Ok(false) || proved.is_err() && self.suspects.is_empty();
+            if self.follows_suspects && is_news {
                 let suspect =
                     |piece: Piece| Branch { stages: branch.stages.clone(), ..piece.into() };
                 self.suspects.extend(suspects.into_iter().take(2).map(suspect));
@@ -151,7 +178,7 @@ impl Contest<'_> {
         (self.whole, self.relaxed) = (None, None);
         let reducers = [Reducer::new(self.job, steps), Reducer::new(self.job, steps)];
         let (left, right) =
-            (assemble(&self.left, &reducers[0])?, assemble(self.right, &reducers[1])?);
+            (assemble(&self.left, &reducers[0])?, assemble(&self.right, &reducers[1])?);
         self.is_final = !self.may_reduce || reducers.iter().all(Reducer::is_complete);
         // "At most K events ago" is often no restriction at all, and then K costs nothing.
         if let Term::Product(unbounded, filter, _, Some(_)) = &*left

@@ -19,6 +19,7 @@ mod job;
 mod lift;
 mod network;
 mod observer;
+mod phases;
 mod replay;
 mod shaper;
 mod split;

@@ -81,9 +81,15 @@ impl<'a> Splitter<'a> {
             return Ok(None);
         }
         let cubes = itertools::iproduct!(&starts, &selected);
+        let can_start = |(start, _): &(&Cube, _)| {
+            start.iter().all(|(at, states)| {
+                self.parts[at.index()].initial().iter().any(|s| states.contains(s.index()))
+            })
+        };
+        let cubes: Vec<_> = cubes.filter(can_start).collect();
         let piece =
             |(start, at)| Ok(Piece::parallel(vec![self.piece(self.system, 0, [start, at])?]));
-        cubes.map(piece).collect::<Result<_, _>>().map(Some)
+        cubes.into_iter().map(piece).collect::<Result<_, _>>().map(Some)
     }
 
     /// For `traced`: a composition that writes some marker between two events of `seen` exactly

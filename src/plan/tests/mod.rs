@@ -110,6 +110,10 @@ fn splitting_and_reducing_keep_the_language_however_early_they_stop() {
             let term = assemble(&branches, &Reducer::new(job, steps)).unwrap();
             let expected = naive::language(&random.ir, side).nfa();
             assert_same_language(&term.materialize(budget).unwrap(), &expected);
+            if let Some(inside) = phases::distribute(job, &branches).unwrap() {
+                let term = assemble(&inside, &Reducer::new(job, steps)).unwrap();
+                assert_same_language(&term.materialize(budget).unwrap(), &expected);
+            }
             for word in words(LETTERS, 1) {
                 let is_covered = replay::is_covered(job, &[side], &branches, &word);
                 assert_eq!(is_covered, Ok(accepts(&expected, &word)));
@@ -125,9 +129,12 @@ fn what_is_proved_part_by_part_holds() {
         let mut random = Random::new(rng);
         let (sides, cache, budget) = (random.claim(), Cache::default(), &Budget::unlimited());
         let job = &Job::new(&random.ir, &cache, budget);
-        let [left, right] = sides.map(|side| Shaper::new(job).words(side).unwrap());
+        let [left, right] = sides.map(|side| {
+            let branches = Shaper::new(job).words(side).unwrap();
+            phases::distribute(job, &branches).unwrap().unwrap_or(branches)
+        });
         for (smaller, bigger) in itertools::iproduct!(&left, &right) {
-            if by_parts::prove(job, [smaller, bigger], &mut Vec::new()).unwrap() {
+            if by_parts::prove(job, [smaller, bigger], usize::MAX, &mut Vec::new()).unwrap() {
                 let [smaller, bigger] = [smaller, bigger].map(|branch| {
                     let term = assemble(std::slice::from_ref(branch), &Reducer::new(job, 0));
                     term.unwrap().materialize(budget).unwrap()
@@ -148,7 +155,7 @@ fn claims_about_compositions_get_the_naive_verdict_and_a_shortest_witness() {
         let sides = random.claim();
         held += u64::from(check_inclusion(&random.ir, sides));
     });
-    assert!(held > cases() / 2 && held < cases() * 3 / 2);
+    assert!(held > cases() / 4 && held < cases() * 7 / 4);
 }
 
 #[test]

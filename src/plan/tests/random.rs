@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::naive;
-use crate::automata::flat::testing::{EVENTS, random_nfa, random_set};
+use crate::automata::flat::testing::{EVENTS, random_nfa, random_set, shortest_word};
 use crate::automata::{Event, EventSet, Label, NfaBuilder, StateId};
 use crate::ir::*;
 
@@ -181,6 +181,20 @@ impl<'a> Random<'a> {
         self.ir.transducer(Transducer::Graph(Box::new(graph)))
     }
 
+    /// One phase of an observer such as those of the basic security predicates.
+    fn copying_and_hiding(&mut self) -> TransducerId {
+        let copied = random_set(self.rng);
+        let hidden = random_set(self.rng).difference(&copied);
+        let nothing = self.ir.language(Language::Regular(Regular::Concat(vec![])));
+        let steps = [
+            Transducer::Identity(self.letters(copied)),
+            Transducer::Cross(self.letters(hidden), nothing),
+        ];
+        let steps = steps.map(|step| self.ir.transducer(step)).to_vec();
+        let step = self.ir.transducer(Transducer::Regular(Regular::Union(steps)));
+        self.ir.transducer(Transducer::Regular(Regular::Repeat(step, 0, None)))
+    }
+
     /// `any* X any*`, or with a count, `any* X` and then at most so many more events.
     fn containing(&mut self, event: Event, count: Option<u64>) -> LanguageId {
         let any = self.letters(EventSet::range(0..EVENTS));
@@ -191,11 +205,14 @@ impl<'a> Random<'a> {
     }
 
     /// The two sides of an inclusion of the kinds that users and the library state.
-    /// They are small enough for the subset construction.
+    /// They are small enough for the subset construction, and the left one is not empty.
     pub fn claim(&mut self) -> [LanguageId; 2] {
         loop {
             let sides = self.any_claim();
-            if sides.iter().all(|&side| naive::language(&self.ir, side).nfa().state_count() < 100) {
+            let [left, right] = sides.map(|side| naive::language(&self.ir, side).nfa());
+            if left.state_count().max(right.state_count()) < 100
+                && shortest_word(&left, &left, |accepted, _| accepted).is_some()
+            {
                 return sides;
             }
         }
@@ -209,7 +226,16 @@ impl<'a> Random<'a> {
         let either = self.ir.predicate(Predicate::Or(vec![secret, public]));
         let whole = self.ir.language(Language::Runs(system, Runs::Accepted));
         let runs = |runs| Language::Runs(system, runs);
-        let kind = self.rng.u8(..13);
+        let kind = self.rng.u8(..17);
+        if kind >= 13 {
+            let (before, after) = (self.copying_and_hiding(), self.copying_and_hiding());
+            let [left, right] = [(); 2].map(|()| {
+                let steps = vec![before, self.transducer(0), after];
+                let phased = self.ir.transducer(Transducer::Regular(Regular::Concat(steps)));
+                self.ir.language(Language::Image(whole, phased))
+            });
+            return [left, if kind == 13 { whole } else { right }];
+        }
         let sides = match kind {
             0 | 1 => [secret, public].map(|at| runs(Runs::Ending(at))),
             2 | 3 => [secret, public].map(|at| runs(Runs::Moments(at, MARK))),

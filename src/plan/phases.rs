@@ -1,0 +1,169 @@
+//! Moves an observer with a few phases inside a composition.
+//!
+//! "Copy everything, drop one confidential event, and from then on hide the neutral ones" is three
+//! simple things in a row. If all parts take each change of phase together, every part can do its
+//! own share of the copying and hiding, and what is left outside has a single state.
+//!
+//! With `c` above every event, `e` stays `e` where it is copied and becomes `c + e` where it is
+//! hidden. A change of phase that writes `e` is `2c + e`, and one that writes nothing is `3c`.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::branch::{Branch, Stage};
+use super::condition::MAX_CUBES;
+use super::job::Job;
+use super::network::{Body, Piece};
+use super::term::Term;
+use crate::automata::{Event, EventSet, Fst, Label, Output, StateId};
+use crate::budget::Exhausted;
+
+/// An observer with more states is left outside.
+const MAX_PHASES: usize = 6;
+
+/// So is one with more ways through its phases than this.
+const MAX_ROUTES: usize = 256;
+
+/// One way from an initial state of the observer to a final one.
+#[derive(Clone)]
+struct Route {
+    phases: Vec<StateId>,
+    /// What is read and what is written between each phase and the next.
+    changes: Vec<(Option<Event>, Option<Event>)>,
+}
+
+/// The same language as `branches`, with every observer inside that can go there; `None` if there
+/// is none.
+pub fn distribute(job: &Job, branches: &[Branch]) -> Result<Option<Vec<Branch>>, Exhausted> {
+    let (mut all, mut has_changed) = (Vec::new(), false);
+    for branch in branches {
+        let inside = distribute_one(job, branch)?;
+        has_changed |= inside.is_some();
+        all.extend(inside.unwrap_or_else(|| vec![branch.clone()]));
+        if all.len() > MAX_CUBES {
+            return Ok(None);
+        }
+    }
+    Ok(has_changed.then_some(all))
+}
+
+fn distribute_one(job: &Job, branch: &Branch) -> Result<Option<Vec<Branch>>, Exhausted> {
+    let (alphabet, ceiling) = (&branch.piece.alphabet, job.ir.event_ceiling());
+    let Some(fst) = branch.first_image() else { return Ok(None) };
+    if !branch.piece.is_composite() || !(2..=MAX_PHASES).contains(&fst.state_count()) {
+        return Ok(None);
+    }
+    let members = branch.composition().members();
+    let terms: Option<Vec<_>> = (members.iter())
+        .map(|member| if let Body::Whole(term) = &member.body { Some(term) } else { None })
+        .collect();
+    let Some((terms, routes)) =
+        terms.zip(routes(fst, alphabet)).filter(|_| alphabet.end() <= ceiling)
+    else {
+        return Ok(None);
+    };
+
+    let names = Names(ceiling);
+    let mut branches = Vec::new();
+    for route in routes {
+        let changes: EventSet = route.changes.iter().map(|&(_, out)| names.change(out)).collect();
+        let mut pieces = Vec::new();
+        for (Piece { alphabet: own, .. }, &term) in members.iter().zip(&terms) {
+            job.budget.spend(route.phases.len() * (1 + own.len()))?;
+            let hidden = own.iter().map(|event| names.hidden(event)).collect();
+            let term = Term::Image(Rc::clone(term), Arc::new(names.share(fst, &route, own)));
+            pieces.push(Piece::whole(Rc::new(term), EventSet::union_of([own, &hidden, &changes])));
+        }
+        let mut stages = branch.stages.clone();
+        stages[0] = Stage::Image(Arc::new(names.outside(&route)));
+        branches.push(Branch { stages, ..Piece::parallel(pieces).into() });
+    }
+    Ok(Some(branches))
+}
+
+/// The numbering of the new events, given a number above all the old ones.
+#[derive(Clone, Copy)]
+struct Names(u32);
+
+impl Names {
+    fn hidden(self, event: Event) -> Event {
+        Event(self.0 + event.0)
+    }
+
+    fn change(self, written: Option<Event>) -> Event {
+        Event(2 * self.0 + written.map_or(self.0, |event| event.0))
+    }
+
+    /// What a part with the alphabet `own` does of `fst` along `route`.
+    fn share(self, fst: &Fst, route: &Route, own: &EventSet) -> Fst {
+        let write = |event| Output::Write(Label::Event(event));
+        let mut transitions = Vec::new();
+        for ((at, &phase), event) in
+            (0..).map(StateId).zip(&route.phases).cartesian_product(own.iter())
+        {
+            for arrow in fst.row(phase).on(event).filter(|arrow| arrow.to == phase) {
+                let name =
+                    if *fst.output(arrow) == Output::Copy { event } else { self.hidden(event) };
+                transitions.push((at, Label::Event(event), write(name), at));
+            }
+        }
+        for (at, &(read, written)) in (0..).zip(&route.changes) {
+            let input = Label::from(read.filter(|&event| own.contains(event)));
+            transitions.push((StateId(at), input, write(self.change(written)), StateId(at + 1)));
+        }
+        let last = [route.changes.len()].into_iter().collect();
+        Fst::from_transitions(&[StateId(0)], &last, route.phases.len(), transitions.into_iter())
+    }
+
+    /// Turns the new events into what the observer writes.
+    fn outside(self, route: &Route) -> Fst {
+        let changes = route.changes.iter().map(|&(_, written)| {
+            (Label::Event(self.change(written)), Output::Write(Label::from(written)))
+        });
+        let rest = [(0..self.0, Output::Copy), (self.0..2 * self.0, Output::ERASE)];
+        let rest = rest.map(|(events, output)| (Label::Set(EventSet::range(events)), output));
+        Fst::homomorphism(changes.chain(rest))
+    }
+}
+
+/// The routes on the events of `alphabet`. `None` if there are too many, if a phase can come back,
+/// or if one does more than to copy and to hide.
+fn routes(fst: &Fst, alphabet: &EventSet) -> Option<Vec<Route>> {
+    let start = |&state| Route { phases: vec![state], changes: Vec::new() };
+    let mut routes = fst.initial().iter().map(start).collect_vec();
+    let choices = |label: Label| match label {
+        Label::Epsilon => vec![None],
+        _ => label.events().iter().take(MAX_ROUTES + 1).map(Some).collect(),
+    };
+    let mut next = 0;
+    while let Some(route) = routes.get(next).cloned() {
+        let phase = *route.phases.last()?;
+        for (input, arrow) in fst.row(phase).iter() {
+            let output = fst.output(arrow);
+            let Some(input) =
+                (if input == Label::Epsilon { Some(input) } else { input.split(alphabet).0 })
+            else {
+                continue;
+            };
+            if arrow.to == phase && (*output == Output::Copy || *output == Output::ERASE) {
+                continue;
+            }
+            for read in choices(input) {
+                for written in choices(output.written(Label::from(read))) {
+                    if route.phases.contains(&arrow.to) || routes.len() >= MAX_ROUTES {
+                        return None;
+                    }
+                    let mut longer = route.clone();
+                    longer.phases.push(arrow.to);
+                    longer.changes.push((read, written));
+                    routes.push(longer);
+                }
+            }
+        }
+        next += 1;
+    }
+    routes.retain(|route| route.phases.last().is_some_and(|&phase| fst.is_final(phase)));
+    Some(routes)
+}
