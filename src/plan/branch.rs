@@ -73,14 +73,6 @@ impl From<Piece> for Branch {
 }
 
 impl Branch {
-    /// At least the events that occur in its words.
-    pub fn events(&self) -> EventSet {
-        self.stages.iter().fold(self.piece.alphabet.clone(), |events, stage| match stage {
-            Stage::Image(fst) => fst.outputs(&events),
-            Stage::Filter(..) => events,
-        })
-    }
-
     /// What the composition may hide and rename, if nobody looks at `hidden` in the end.
     pub fn demand(&self, ir: &Ir, hidden: EventSet) -> Demand {
         let hidden = self.stages.iter().rfold(hidden, |hidden, stage| match stage {
@@ -180,6 +172,16 @@ impl Branch {
             Ok(job.budget.capped(steps, search)?.map(|found| found.then_some(term)))
         })
     }
+}
+
+/// At least the events that occur in the words of `branches`.
+pub fn events(branches: &[Branch]) -> EventSet {
+    let after = |events, stage: &Stage| match stage {
+        Stage::Image(fst) => fst.outputs(&events),
+        Stage::Filter(..) => events,
+    };
+    let each = branches.iter().map(|one| one.stages.iter().fold(one.piece.alphabet.clone(), after));
+    EventSet::union_of(&each.collect::<Vec<_>>())
 }
 
 /// A term for the union of `branches`.

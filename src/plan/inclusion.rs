@@ -5,16 +5,16 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::branch::{Branch, Stage, assemble, staged};
+use super::branch::{Branch, Stage, assemble, events, staged};
 use super::duel::Duel;
 use super::job::{Job, rounds};
 use super::lift::lift;
 use super::network::{Piece, Reducer};
-use super::phases::distribute;
+use super::phases::{self, distribute};
 use super::term::Term;
 use super::{Undecided, by_parts};
 use crate::automata::flat::{self, Inclusion};
-use crate::automata::{Event, EventSet, Nfa, accepts};
+use crate::automata::{Event, Nfa, accepts};
 use crate::budget::Exhausted;
 
 /// Steps for finding out whether a leak that a guess has found is a shortest one.
@@ -44,7 +44,12 @@ pub fn refute(
         let (near, far) =
             (near.unwrap_or_else(|| left.clone()), far.unwrap_or_else(|| right.to_vec()));
         // A suspect's run would come in the user's events, which these observers no longer read.
-        contests.push(Contest { follows_suspects: false, ..Contest::new(job, near, far) });
+        let partners = phases::partners(job, &left, right)?;
+        contests.push(Contest {
+            follows_suspects: false,
+            partners,
+            ..Contest::new(job, near, far)
+        });
     }
     contests.insert(0, Contest::new(job, left, right.to_vec()));
     for steps in rounds() {
@@ -73,8 +78,7 @@ pub fn refute(
 pub fn has_every_word(job: &Job, left: &[Branch], right: &[Branch]) -> Result<bool, Exhausted> {
     let [Branch { piece, stages, .. }] = right else { return Ok(false) };
     let Some(nfa) = piece.explicit().filter(|_| stages.is_empty()) else { return Ok(false) };
-    let events: Vec<_> = left.iter().map(Branch::events).collect();
-    let free = Nfa::free(EventSet::union_of(&events));
+    let free = Nfa::free(events(left));
     let effort = GLANCE + 4 * nfa.size().min(1 << 16) as u64;
     let search = || flat::search(&mut &free, &mut &**nfa, job.budget);
     Ok(matches!(job.budget.capped(effort, search)?, Some(Inclusion::Holds)))
@@ -88,7 +92,9 @@ struct Contest<'a> {
     /// The branches that are not yet proved to be included.
     left: Vec<Branch>,
     right: Vec<Branch>,
-    /// How many of the last of them may still be proved piece by piece.
+    /// Parts of the right side that are only offered to proofs part by part.
+    partners: Vec<Branch>,
+    /// How many of the last left branches may still be proved piece by piece.
     unproved: usize,
     /// Where those proofs failed.
     suspects: Vec<Branch>,
@@ -109,6 +115,7 @@ impl<'a> Contest<'a> {
             unproved: if is_composite { left.len() } else { 0 },
             left,
             right,
+            partners: Vec::new(),
             suspects: Vec::new(),
             whole: None,
             relaxed: None,
@@ -154,10 +161,12 @@ impl<'a> Contest<'a> {
             let at = self.left.len() - self.unproved;
             let (branch, mut suspects) = (&self.left[at], Vec::new());
             // A partner that fits at once is looked for before any is worked on.
-            let merges = &[0, usize::MAX][usize::from(self.right.len() == 1)..];
-            let mut proofs = itertools::iproduct!(merges, &self.right).map(|(&merges, other)| {
-                by_parts::prove(self.job, [branch, other], merges, &mut suspects)
-            });
+            let merges =
+                &[0, usize::MAX][usize::from(self.right.len() + self.partners.len() == 1)..];
+            let mut proofs = itertools::iproduct!(merges, self.partners.iter().chain(&self.right))
+                .map(|(&merges, other)| {
+                    by_parts::prove(self.job, [branch, other], merges, &mut suspects)
+                });
             let proved = proofs.find(|proved| *proved != Ok(false)).unwrap_or(Ok(false));
             let is_news = proved == Ok(false) || proved.is_err() && self.suspects.is_empty();
             if self.follows_suspects && is_news {

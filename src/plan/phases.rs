@@ -49,10 +49,35 @@ pub fn distribute(job: &Job, branches: &[Branch]) -> Result<Option<Vec<Branch>>,
     Ok(has_changed.then_some(all))
 }
 
+/// Parts of those `right` branches that have no observer, which change phase wherever an observer
+/// of `left` does so visibly. They give a proof part by part something to compare with.
+pub fn partners(job: &Job, left: &[Branch], right: &[Branch]) -> Result<Vec<Branch>, Exhausted> {
+    let observers = left.iter().filter(|branch| branch.piece.is_composite());
+    let routes =
+        observers.filter_map(|branch| routes(branch.first_image()?, &branch.piece.alphabet));
+    let words =
+        routes.flatten().map(|route| route.changes.iter().filter_map(|c| c.1).collect_vec());
+    let mut partners = Vec::new();
+    for word in words.filter(|word| !word.is_empty()).unique().take(MAX_ROUTES) {
+        for branch in right.iter().filter(|branch| branch.is_open()) {
+            let anything = Label::Set(branch.piece.alphabet.clone());
+            let loops = (0..=word.len()).map(|at| (at, anything.clone(), at));
+            let changes = word.iter().enumerate().map(|(at, &on)| (at, Label::Event(on), at + 1));
+            let copy = |(from, on, to)| (StateId::new(from), on, Output::Copy, StateId::new(to));
+            let last = [word.len()].into_iter().collect();
+            let transitions = loops.chain(changes).map(copy);
+            let fst = Fst::from_transitions(&[StateId(0)], &last, word.len() + 1, transitions);
+            let observed = Branch { stages: vec![Stage::Image(Arc::new(fst))], ..branch.clone() };
+            partners.extend(distribute_one(job, &observed)?.into_iter().flatten());
+        }
+    }
+    Ok(partners)
+}
+
 fn distribute_one(job: &Job, branch: &Branch) -> Result<Option<Vec<Branch>>, Exhausted> {
     let (alphabet, ceiling) = (&branch.piece.alphabet, job.ir.event_ceiling());
     let Some(fst) = branch.first_image() else { return Ok(None) };
-    if !branch.piece.is_composite() || !(2..=MAX_PHASES).contains(&fst.state_count()) {
+    if !branch.piece.is_composite() || fst.state_count() == 1 {
         return Ok(None);
     }
     let members = branch.composition().members();
@@ -131,6 +156,9 @@ impl Names {
 /// The routes on the events of `alphabet`. `None` if there are too many, if a phase can come back,
 /// or if one does more than to copy and to hide.
 fn routes(fst: &Fst, alphabet: &EventSet) -> Option<Vec<Route>> {
+    if fst.state_count() > MAX_PHASES {
+        return None;
+    }
     let start = |&state| Route { phases: vec![state], changes: Vec::new() };
     let mut routes = fst.initial().iter().map(start).collect_vec();
     let choices = |label: Label| match label {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::branch::{Branch, Stage, assemble};
+use super::branch::{Branch, Stage, assemble, events};
 use super::composite::{Composite, Selection};
 use super::condition::Condition;
 use super::job::Job;
@@ -46,7 +46,7 @@ pub struct Shaper<'a> {
     splits: bool,
     /// A node at the bottom of the subject, and the one trace that stands for it.
     given: Option<(LanguageId, Arc<Nfa>)>,
-    filters: FxHashMap<(LanguageId, bool), Rc<Term>>,
+    filters: FxHashMap<(LanguageId, Option<EventSet>), Rc<Term>>,
     /// Keyed by address. The value holds the operands, so that no address is used again.
     compositions: FxHashMap<[*const Fst; 2], Composition>,
 }
@@ -123,7 +123,7 @@ impl<'a> Shaper<'a> {
             }
             Language::Difference(kept, removed) => {
                 let mut branches = self.branches(*kept, role)?;
-                let filter = self.filter(*removed, false)?;
+                let filter = self.filter(*removed, Some(events(&branches)))?;
                 self.restrict(&mut branches, &filter, role)?;
                 Ok(branches)
             }
@@ -195,7 +195,7 @@ impl<'a> Shaper<'a> {
                     |branch: &Branch| matches!(branch.stages.last(), Some(Stage::Image(_)));
                 if !self.job.ir.shape(*language).has_system
                     && branches.iter().all(follows_image)
-                    && let Some(nfa) = self.filter(*language, true)?.explicit()
+                    && let Some(nfa) = self.filter(*language, None)?.explicit()
                 {
                     return self.image(branches, &Arc::new(Fst::identity(nfa)));
                 }
@@ -254,7 +254,7 @@ impl<'a> Shaper<'a> {
             branches.iter_mut().for_each(|branch| branch.intersect(other));
             return Ok(());
         }
-        let filter = self.filter(language, true)?;
+        let filter = self.filter(language, None)?;
         self.restrict(branches, &filter, role)
     }
 
@@ -278,23 +278,29 @@ impl<'a> Shaper<'a> {
         Ok(())
     }
 
-    /// A [`Term::Filter`] for the words that are in `language`, or for those that are not.
-    fn filter(&mut self, language: LanguageId, inside: bool) -> Result<Rc<Term>, Exhausted> {
-        if let Some(known) = self.filters.get(&(language, inside)) {
+    /// A [`Term::Filter`] for the words that are in `language`, or else for the other words over
+    /// the events `outside`.
+    fn filter(
+        &mut self,
+        language: LanguageId,
+        outside: Option<EventSet>,
+    ) -> Result<Rc<Term>, Exhausted> {
+        if let Some(known) = self.filters.get(&(language, outside.clone())) {
             return Ok(Rc::clone(known));
         }
         let (job, budget) = (self.job, self.job.budget);
         let branches = self.words(language)?;
         let mut term = assemble(&branches, &Reducer::new(job, NESTED_EFFORT))?;
         let effort = FILTER_EFFORT + 64 * term.bulk().map_or(0, |(size, _)| size as u64);
-        if !inside {
-            term = Rc::new(Term::Complement(term));
+        if let Some(events) = &outside {
+            term =
+                Rc::new(Term::Complement(term)).blocking(EventSet::universe().difference(events));
         }
         let write_out = || simplify(&*term.materialize(budget)?, budget);
         let small =
             if term.explicit().is_none() { budget.capped(effort, write_out)? } else { None };
         let filter = small.map_or_else(|| Rc::new(Term::Filter(term)), Term::filter);
-        self.filters.insert((language, inside), Rc::clone(&filter));
+        self.filters.insert((language, outside), Rc::clone(&filter));
         Ok(filter)
     }
 }
