@@ -57,7 +57,7 @@ fn every_export_reads_back_as_the_same_language() {
     for round in 0..12 {
         let source = random_automaton(&mut random);
         let folder = Folder::with(&[("source.mata", &source)]);
-        let language = ["G", "G || G", "reverse(G) G"][round % 3];
+        let language = ["G", "G || G", "reverse(G) G", "events(G)"][round % 4];
         for format in FORMATS {
             let expression = if format == "aut" {
                 format!("prefixes({language}) | eps")

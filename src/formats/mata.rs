@@ -202,10 +202,10 @@ impl Selection {
             ["(", inner @ .., ")"] => inner,
             _ => formula,
         };
-        let mut named = FixedBitSet::new();
+        let mut named = Vec::new();
         let mut insert = |token| {
             input.spend(token)?;
-            named.grow_and_insert(automaton.state(&name(input, token)?).index());
+            named.push(automaton.state(&name(input, token)?).index());
             Ok(())
         };
         match formula {
@@ -223,11 +223,11 @@ impl Selection {
             }
             _ => {
                 formula.iter().copied().filter(|&token| token != "|").try_for_each(insert)?;
-                self.listed.union_with(&named);
+                self.listed.extend(named);
                 return Ok(());
             }
         }
-        self.excepted = Some(named);
+        self.excepted = Some(named.into_iter().collect());
         Ok(())
     }
 

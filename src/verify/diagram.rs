@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::parts::Parts;
 use super::{Model, picture};
-use crate::automata::{Event, EventSet, Label, Nfa, StateId, flat};
+use crate::automata::{Event, EventSet, Label, Nfa, NfaBuilder, StateId, flat};
 use crate::budget::{Budget, Exhausted};
 use crate::formats::{FileEvent, MARKED, Names};
 use crate::ir::{Position, System, SystemId};
@@ -153,7 +153,7 @@ impl<'a> Diagram<'a> {
 
 impl Model {
     /// The value of the expression that it was loaded with, if that has states and transitions.
-    /// A predicate gives the automaton that it speaks of.
+    /// A predicate gives the automaton that it speaks of, and an alphabet its one-event traces.
     pub(crate) fn diagram(&self, budget: &Budget) -> Result<Option<Diagram<'_>>, Exhausted> {
         let (ir, planner) = (&self.lowered.ir, &self.planner);
         let mut diagram = match self.value {
@@ -162,6 +162,13 @@ impl Model {
             }
             Some(Evaluated::Language(language)) => {
                 Diagram::new(Body::Automaton(planner.automaton(ir, language, budget)?))
+            }
+            Some(Evaluated::Alphabet(ref events)) => {
+                let (mut letters, [start, end]) = (NfaBuilder::with_states(2), [0, 1].map(StateId));
+                letters.add(start, Label::Set(events.clone()), end);
+                letters.set_initial(start);
+                letters.set_final(end);
+                Diagram::new(Body::Automaton(letters.build().into()))
             }
             Some(Evaluated::Transducer(transducer)) => {
                 Diagram::new(Body::Transducer(planner.graph(ir, transducer, budget)?))

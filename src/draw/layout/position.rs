@@ -47,7 +47,8 @@ pub(super) fn places(
         |layer: &Vec<usize>| layer.iter().map(|&slot| slots[slot].depth).fold(0.0, f64::max);
     let depths = layers.iter().map(depth).collect_vec();
     let gap = |layer: usize| {
-        let (nodes, labels) = if layer % 2 == 0 { (layer, layer + 1) } else { (layer + 1, layer) };
+        let (nodes, labels) =
+            if layer.is_multiple_of(2) { (layer, layer + 1) } else { (layer + 1, layer) };
         depths[nodes] + (depths[labels] + LABEL_GAP).max(RANK_GAP / 2.0)
     };
     let mut gaps = (0..layers.len().saturating_sub(1)).map(gap).collect_vec();

@@ -32,11 +32,19 @@ pub(super) struct States<'a> {
     names: Names,
     /// The state that has each of `names`.
     named: Vec<StateId>,
+    /// The total length of the ranges so far.
+    covered: usize,
 }
 
 impl<'a> States<'a> {
     pub fn new(input: Input<'a>) -> Self {
-        Self { input, indices: Names::default(), names: Names::default(), named: Vec::new() }
+        Self {
+            input,
+            indices: Names::default(),
+            names: Names::default(),
+            named: Vec::new(),
+            covered: 0,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -98,9 +106,9 @@ impl<'a> States<'a> {
         let bound = |text| number(text).ok_or_else(|| input.expected(text, "an index"));
         let range = bound(first)?..=bound(last)?;
         let length = range.end().saturating_sub(*range.start());
-        if are_new {
-            input.check_state_count(last, length.saturating_add(self.indices.len()))?;
-        }
+        // A state is in at most three ranges: of all states, the initial and the marked ones.
+        self.covered = self.covered.saturating_add(length);
+        input.check_state_count(last, length.max(self.covered / 3))?;
         let state = |index: usize| {
             input.spend(last)?;
             let index = index.to_string();

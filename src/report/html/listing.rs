@@ -63,7 +63,7 @@ impl<'a> Listing<'a> {
             .iter()
             .filter(|(id, file)| !file.is_library || self.linked.contains_key(id))
         {
-            let count = file.line_starts().len() - usize::from(file.text.ends_with('\n'));
+            let count = file.line_starts().len() - usize::from(file.text.ends_with(['\n', '\r']));
             let around =
                 |&line: &usize| line.saturating_sub(CONTEXT).max(1)..=count.min(line + CONTEXT);
             let lines = match count <= MAX_WHOLE_FILE {
@@ -99,5 +99,8 @@ impl<'a> Listing<'a> {
 }
 
 fn text_of(file: &SourceFile, line: usize) -> &str {
-    file.text[file.line_starts()[line - 1] as usize..].lines().next().unwrap_or_default()
+    file.text[file.line_starts()[line - 1] as usize..]
+        .split(['\n', '\r'])
+        .next()
+        .unwrap_or_default()
 }
