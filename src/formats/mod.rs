@@ -55,7 +55,8 @@ pub enum Role {
     Either,
 }
 
-const EXTENSIONS: [(&str, Format); 7] = [
+/// Each format with its extension.
+pub(crate) const EXTENSIONS: [(&str, Format); 7] = [
     ("fsm", Format::Fsm),
     ("gen", Format::Gen),
     ("xml", Format::Xml),
