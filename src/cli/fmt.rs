@@ -1,12 +1,83 @@
 //! `ifpc fmt`.
 
-use super::{Failure, Status};
+use std::path::{Path, PathBuf};
+
+use super::options::Format;
+use super::{Failure, Status, output};
+use crate::budget::{Budget, Limits};
+use crate::report::terminal::{RED, safe};
+use crate::source::{Disk, Sources, World};
+use crate::{fmt, formats, memory};
 
 /// Lay out .ifp files in the standard way
+///
+/// Comments and empty lines between statements are kept. A file with a syntax error is left alone.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  ifpc fmt --check model.ifp")]
-pub(super) struct Arguments {}
+#[command(after_help = "Examples:\n  ifpc fmt model.ifp\n  ifpc fmt --check models/")]
+pub(super) struct Arguments {
+    /// Models, folders to search for them, or `-` to format standard input to standard output
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
 
-pub(super) fn run(_arguments: Arguments) -> Result<Status, Failure> {
-    Err(Failure::Message("this command is not built yet".to_owned()))
+    /// Change nothing, list the files that would change, and exit with 1 if there are any
+    #[arg(long)]
+    check: bool,
+}
+
+pub(super) fn run(Arguments { files, check }: Arguments) -> Result<Status, Failure> {
+    let limits = Limits { memory: Some(memory::default_limit()), ..Limits::default() };
+    let mut worst = Status::Success;
+    let mut record = |result: Result<Status, Failure>| {
+        let status = result.unwrap_or_else(|failure| {
+            output::eprint(&format!("{RED}error{RED:#}: {}\n", safe(&failure.to_string())));
+            Status::Error
+        });
+        worst = std::cmp::max_by_key(worst, status, |&status| status as u8);
+    };
+    for file in files {
+        let (models, unlisted) =
+            if file.is_dir() { fmt::models_in(&file) } else { (vec![file], Vec::new()) };
+        unlisted.iter().for_each(|(folder, error)| record(Err(unreadable(folder, error))));
+        models.iter().for_each(|model| record(format(model, check, &Budget::new(&limits))));
+    }
+    Ok(worst)
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> Failure {
+    Failure::Message(format!("cannot read {}: {error}", path.display()))
+}
+
+fn format(path: &Path, check: bool, budget: &Budget) -> Result<Status, Failure> {
+    if formats::Format::of(path).is_some() {
+        let message = format!("{} is in another tool's format, not .ifp", path.display());
+        return Err(Failure::Message(message));
+    }
+    let is_piped = path == Path::new("-");
+    let (path, text) = match is_piped {
+        true => (Path::new("<stdin>"), std::io::read_to_string(std::io::stdin()).map(Into::into)),
+        false => (path, Disk.read(path)),
+    };
+    let text = text.map_err(|error| unreadable(path, &error))?;
+    let mut sources = Sources::default();
+    let file = sources.add(path.to_owned(), text.clone(), false);
+    let formatted = match fmt::format(file, &text, budget) {
+        Ok(formatted) => formatted,
+        Err(errors) => {
+            output::warn(Format::Text, &sources, &errors);
+            return Ok(Status::Error);
+        }
+    };
+    let changes = *text != formatted;
+    if check && changes {
+        let same = text.bytes().zip(formatted.bytes()).take_while(|(old, new)| old == new).count();
+        let place = format!("{}:{}", path.display(), sources[file].line(same as u32));
+        output::print(&format!("{}: would be reformatted\n", safe(&place)))?;
+        return Ok(Status::Violated);
+    }
+    if is_piped && !check {
+        output::print_raw(formatted.as_bytes())?;
+    } else if changes {
+        output::write_file(path, formatted.as_bytes())?;
+    }
+    Ok(Status::Success)
 }

@@ -1,0 +1,231 @@
+//! Where spaces go, where a line may break, and which of the author's line ends are kept.
+
+use super::pieces::Piece;
+use crate::syntax::Token::{self, *};
+use crate::{program, workflow};
+
+/// The places at which a line may break, from the most to the least welcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Break {
+    Requirement,
+    Generator,
+    /// Before the `if` of a generator.
+    Condition,
+    /// After a comma.
+    Item,
+    Sentence,
+    /// After `=`, `:=`, `+=` or `-=`.
+    Definition,
+    /// Before `over`, `from` and `declassified`.
+    Clause,
+    /// After the variables of `forall` or `exists`.
+    Quantifier,
+    Branch,
+    Equivalence,
+    Implication,
+    Disjunction,
+    Conjunction,
+    Comparison,
+    /// Before `in` and `under`.
+    Image,
+    Pipeline,
+    Product,
+    Union,
+    Difference,
+    Factor,
+    Arrow,
+    /// Between two operands, inside brackets.
+    Concatenation,
+}
+
+pub(super) fn opens(token: Token) -> bool {
+    matches!(token, LeftParen | Call | LeftBracket | ArrowTail | LeftBrace | Block)
+}
+
+pub(super) fn closes(token: Token) -> bool {
+    matches!(token, RightParen | RightBracket | RightBrace)
+}
+
+fn is_postfix(token: Token) -> bool {
+    matches!(token, PostfixPlus | PostfixStar | Question | Prime)
+}
+
+fn is_atom(token: Token) -> bool {
+    matches!(token, Name | String | Integer | Any | Eps | Mark | True | False | Underscore)
+}
+
+/// Tells, for pieces that are visited in order, whether they are in a program or a workflow.
+#[derive(Default)]
+pub(super) struct Bodies {
+    own_words: &'static [&'static str],
+    end: usize,
+}
+
+impl Bodies {
+    /// The words that the body around `index` reserves, if there is one.
+    pub fn at(&mut self, pieces: &[Piece], index: usize) -> Option<&'static [&'static str]> {
+        match index.checked_sub(2).map(|keyword| pieces[keyword].token) {
+            Some(Program) => self.own_words = program::KEYWORDS,
+            Some(Workflow) => self.own_words = workflow::KEYWORDS,
+            _ => return (index < self.end).then_some(self.own_words),
+        }
+        self.end = pieces[index].partner as usize + 1;
+        Some(self.own_words)
+    }
+}
+
+/// What the rules ask of a piece beyond its token.
+#[derive(Clone, Copy, Default)]
+struct Role {
+    ends_operand: bool,
+    /// A unary minus, the `:` of a transducer, a `.`, a `..` or a bracket.
+    hugs_next: bool,
+    /// How readily a line breaks after it.
+    rank_after: Option<Break>,
+    /// Whether the `(` after it is a call.
+    is_callable: bool,
+}
+
+/// Sets each piece's space and rank, and moves or drops line ends that are at other places.
+pub(super) fn annotate(text: &str, pieces: &mut [Piece]) {
+    let (mut bodies, mut before, mut in_binders) = (Bodies::default(), Role::default(), false);
+    // The open brackets, each with whether its contents touch it.
+    let mut open: Vec<(Token, bool)> = Vec::new();
+    for index in 0..pieces.len() {
+        let body = bodies.at(pieces, index);
+        let back = |steps| index.checked_sub(steps).map_or(Block, |at: usize| pieces[at].token);
+        let (previous, is_label) = (back(1), back(2) == Label);
+        let Piece { start, end, after_end, partner, .. } = pieces[index];
+        let spelling = || &text[start as usize..end as usize];
+        let own_word = body.map(|words| (words, spelling()));
+        let own_word = own_word.and_then(|(words, word)| words.contains(&word).then_some(word));
+        if after_end {
+            before = Role::default();
+        }
+        let token = match pieces[index].token {
+            LeftBrace if body.is_some() => Block,
+            LeftParen if body.is_some() && before.is_callable => Call,
+            token => token,
+        };
+        let following = |at: usize| pieces.get(at + 1).map_or(End, |next| next.token);
+
+        let mut role = Role {
+            ends_operand: match own_word {
+                Some(word) => word == "observer",
+                None => {
+                    is_atom(token)
+                        || is_postfix(token)
+                        || closes(token) && pieces[partner as usize].token != Block
+                        || previous == Dot && matches!(token, Initial | Final)
+                }
+            },
+            is_callable: match own_word {
+                Some(word) => matches!(word, "agree" | "both"),
+                None => matches!(token, Name | Prime),
+            },
+            ..Role::default()
+        };
+        let mut hugs_previous = match token {
+            Question => before.ends_operand,
+            Comma | Colon | Dot | DotDot | Call | LeftBracket | ArrowHead | End => true,
+            _ => is_postfix(token),
+        };
+        in_binders |= matches!(own_word, Some("forall" | "exists"));
+        match token {
+            Dot | DotDot | LeftParen | Call | LeftBracket | ArrowTail => role.hugs_next = true,
+            LeftBrace | Block => {
+                let is_operand =
+                    previous == Dot || previous == Colon || following(partner as usize) == Colon;
+                role.hugs_next = is_operand || partner as usize == index + 1;
+            }
+            Minus => role.hugs_next = !before.ends_operand,
+            Colon if in_binders => (role.rank_after, in_binders) = (Some(Break::Quantifier), false),
+            Colon => {
+                role.hugs_next =
+                    !(body.is_some() || is_label || following(index).starts_declaration());
+            }
+            Comma if !in_binders => role.rank_after = Some(Break::Item),
+            Equals | Assign | PlusEquals | MinusEquals => role.rank_after = Some(Break::Definition),
+            _ => {}
+        }
+        let in_brackets = open.last().is_some_and(|&(bracket, _)| bracket != Block);
+        if opens(token) {
+            open.push((token, role.hugs_next));
+        } else if let Some((_, hugs)) = open.pop_if(|_| closes(token)) {
+            hugs_previous = hugs;
+        }
+
+        let rank = match (token, own_word) {
+            (Requires, _) => Some(Break::Requirement),
+            _ if !before.ends_operand => before.rank_after,
+            (_, Some("declassified")) => Some(Break::Clause),
+            (In, _) if in_binders => None,
+            (GreaterGreater, _) if body.is_some() => Some(Break::Difference),
+            (LeftParen | LeftBrace, _) if in_brackets => Some(Break::Concatenation),
+            _ if in_brackets && body.is_none() && is_atom(token) => Some(Break::Concatenation),
+            _ => rank_of_operator(token),
+        };
+        let piece = &mut pieces[index];
+        (piece.token, piece.rank) = (token, rank);
+        piece.spaced = index > 0 && !(before.hugs_next || hugs_previous);
+        if index > 0 {
+            move_line_end(pieces, index, before.rank_after.is_some());
+        }
+        before = role;
+    }
+    for index in 1..pieces.len() {
+        drop_stray_line_end(pieces, index);
+    }
+}
+
+fn rank_of_operator(token: Token) -> Option<Break> {
+    Some(match token {
+        Otherwise => Break::Sentence,
+        For => Break::Generator,
+        Over | From => Break::Clause,
+        If => Break::Condition,
+        Then | Else => Break::Branch,
+        Iff => Break::Equivalence,
+        Implies => Break::Implication,
+        Or => Break::Disjunction,
+        And => Break::Conjunction,
+        EqualsEquals | NotEquals | Less | LessEquals | Greater | GreaterEquals => Break::Comparison,
+        In | Under => Break::Image,
+        GreaterGreater => Break::Pipeline,
+        BarBar | BarBarBar => Break::Product,
+        Bar | Caret => Break::Union,
+        Ampersand | Minus | Plus | LessLess => Break::Difference,
+        Star | Slash | Percent => Break::Factor,
+        ArrowTail => Break::Arrow,
+        _ => return None,
+    })
+}
+
+/// An operator starts its line, and a comma or an `=` ends it, on whichever side the author broke.
+fn move_line_end(pieces: &mut [Piece], index: usize, sign_ends_line: bool) {
+    let [sign, next] = &mut pieces[index - 1..=index] else { return };
+    let is_infix =
+        sign.rank.is_some() && sign.rank == rank_of_operator(sign.token) && sign.token != ArrowTail;
+    let (from, to) = match sign_ends_line {
+        true => (&mut sign.gap, &mut next.gap),
+        false if is_infix => (&mut next.gap, &mut sign.gap),
+        false => return,
+    };
+    if from.breaks && !to.breaks {
+        std::mem::swap(from, to);
+    }
+}
+
+fn drop_stray_line_end(pieces: &mut [Piece], index: usize) {
+    let [previous, piece] = [&pieces[index - 1], &pieces[index]];
+    let is_empty_pair = piece.partner as usize == index - 1;
+    let ends_block = closes(piece.token) && pieces[piece.partner as usize].token == Block;
+    let is_welcome = piece.after_end
+        || piece.rank.is_some()
+        || piece.token == End
+        || !is_empty_pair && (opens(previous.token) || ends_block);
+    let Piece { gap, rank, .. } = &mut pieces[index];
+    gap.breaks &= is_welcome || !gap.comments.is_empty();
+    gap.blank &= gap.breaks;
+    gap.breaks |= *rank == Some(Break::Requirement);
+}
