@@ -3,10 +3,23 @@
 use super::{Failure, Status};
 
 /// Serve an editor over standard input and output
+///
+/// The editor starts this command itself, and speaks the Language Server Protocol with it.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  ifpc lsp")]
-pub(super) struct Arguments {}
+#[command(after_help = "Example, in Neovim:\n  vim.lsp.start({ cmd = { 'ifpc', 'lsp' } })")]
+pub(super) struct Arguments {
+    /// Makes no difference; some editors always pass it
+    #[arg(long)]
+    stdio: bool,
+}
 
 pub(super) fn run(_arguments: Arguments) -> Result<Status, Failure> {
-    Err(Failure::Message("this command is not built yet".to_owned()))
+    let (connection, threads) = lsp_server::Connection::stdio();
+    let broken = |error: &dyn std::fmt::Display| {
+        Failure::Message(format!("the connection to the editor broke: {error}"))
+    };
+    let was_shut_down = crate::lsp::serve(connection).map_err(|error| broken(&error))?;
+    threads.join().map_err(|error| broken(&error))?;
+    // The protocol asks for status 1 after an exit without a shutdown.
+    Ok(if was_shut_down { Status::Success } else { Status::Violated })
 }

@@ -1,0 +1,173 @@
+//! One checked file, and the questions that several features ask of it.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use gen_lsp_types::Position;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::places::{Places, ROOT};
+use super::workspace::Snapshot;
+use crate::budget::{Budget, Limits};
+use crate::check::{self, Checked, DefinitionId, Meaning, ModuleId, Target, Type, What};
+use crate::memory;
+use crate::source::Span;
+
+/// The module of the file that is checked.
+pub(super) const MAIN: ModuleId = ModuleId(0);
+
+/// A name where it is written, and what it means.
+pub(super) type Occurrence = (Span, Target);
+
+/// The budget for reading, checking or formatting a file.
+pub(super) fn reading_budget() -> Budget {
+    static MEMORY: LazyLock<usize> = LazyLock::new(memory::default_limit);
+    Budget::new(&Limits { memory: Some(*MEMORY), ..Limits::default() })
+}
+
+pub(super) struct Analysis {
+    pub checked: Checked,
+    pub places: Places,
+    /// The files that it depends on.
+    pub inputs: FxHashSet<PathBuf>,
+    /// What hovers have found out about expressions.
+    pub values: RefCell<FxHashMap<String, Option<String>>>,
+    occurrences: Vec<OnceCell<Vec<Occurrence>>>,
+}
+
+impl Analysis {
+    pub fn new(world: &Snapshot, path: &Path) -> Self {
+        let checked = check::check(world, path, None, &reading_budget());
+        Self {
+            places: Places::new(checked.sources.clone()),
+            inputs: world.take_asked(),
+            values: RefCell::default(),
+            occurrences: checked.modules.iter().map(|_| OnceCell::new()).collect(),
+            checked,
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.checked.sources[ROOT].text
+    }
+
+    pub fn offset(&self, position: Position) -> u32 {
+        self.places.lines(ROOT).offset(position)
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = ModuleId> + use<> {
+        (0..self.checked.modules.len()).map(ModuleId::new)
+    }
+
+    /// The names of `module`, in order and each once.
+    pub fn occurrences(&self, module: ModuleId) -> &[Occurrence] {
+        self.occurrences[module.index()].get_or_init(|| {
+            let mut all = self.checked.occurrences(module);
+            all.dedup_by_key(|occurrence| occurrence.0.start);
+            all
+        })
+    }
+
+    /// The name of `module` that holds byte `offset`, or else ends there.
+    pub fn occurrence_at(&self, module: ModuleId, offset: u32) -> Option<&Occurrence> {
+        let all = self.occurrences(module);
+        let started = &all[..all.partition_point(|(span, _)| span.start <= offset)];
+        started.last().filter(|(span, _)| offset <= span.end)
+    }
+
+    /// The name under the cursor.
+    pub fn at(&self, position: Position) -> Option<&Occurrence> {
+        self.occurrence_at(MAIN, self.offset(position))
+    }
+
+    /// Where `target` is named in `module`.
+    pub fn mentions(&self, module: ModuleId, target: &Target) -> impl Iterator<Item = Span> {
+        let all = self.occurrences(module).iter();
+        all.filter(move |occurrence| occurrence.1 == *target).map(|occurrence| occurrence.0)
+    }
+
+    /// The span of the statement that holds byte `offset` or ends there, and what it defines.
+    pub fn statement_at(&self, offset: u32) -> Option<(Span, Option<DefinitionId>)> {
+        let module = &self.checked[MAIN];
+        let statements = &module.ast.statements;
+        let index = statements.partition_point(|(_, span)| span.start <= offset).checked_sub(1)?;
+        let span = statements[index].1;
+        (offset <= span.end).then(|| (span, module.defined[index]))
+    }
+
+    /// The import that is called `name`.
+    pub fn import(&self, name: &str) -> Option<ModuleId> {
+        let mut imports = self.checked[MAIN].imports.iter().map(|import| import.0);
+        imports.find(|&import| self.checked[import].name == name)
+    }
+
+    /// What `name` means at byte `offset`, even in a statement that does not parse.
+    pub fn resolve(&self, qualifier: Option<&str>, name: &str, offset: u32) -> Option<Target> {
+        let checked = &self.checked;
+        if let Some(qualifier) = qualifier {
+            return checked[self.import(qualifier)?]
+                .names
+                .get(name)
+                .copied()
+                .map(Target::Definition);
+        }
+        let visible =
+            checked.visible(MAIN).filter_map(|(name, meaning)| Some((name, target(meaning)?)));
+        let mut names = checked.variables_at(MAIN, offset).chain(visible);
+        names.find(|(other, _)| *other == name).map(|(_, target)| target)
+    }
+}
+
+pub(super) fn target(meaning: Meaning) -> Option<Target> {
+    match meaning {
+        Meaning::Definition(definition) => Some(Target::Definition(definition)),
+        Meaning::Builtin(builtin) => Some(Target::Builtin(builtin)),
+        _ => None,
+    }
+}
+
+/// What a name is, as far as editors have a colour or an icon for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    Module,
+    Event,
+    Enum,
+    EnumValue,
+    Constant,
+    /// An alphabet, or a workflow's sort.
+    Set,
+    /// An automaton, a program or a workflow.
+    System,
+    /// A language, a transducer, a predicate, a property, a built-in or a relation.
+    Function,
+    Parameter,
+    /// A state or a label.
+    Member,
+    Variable,
+    Keyword,
+}
+
+impl Class {
+    pub fn of(checked: &Checked, definition: DefinitionId) -> Self {
+        match (&checked[definition].what, checked.type_of(definition)) {
+            (What::Event(_), _) => Class::Event,
+            (What::Enum(_), _) => Class::Enum,
+            (What::EnumValue(_), _) => Class::EnumValue,
+            (_, Type::Scalar | Type::Data | Type::Unknown) => Class::Constant,
+            (_, Type::Alphabet) => Class::Set,
+            (_, Type::Automaton | Type::Program | Type::Workflow) => Class::System,
+            _ => Class::Function,
+        }
+    }
+
+    /// The class of a program's or a workflow's symbol, from its declaration.
+    pub fn of_local(detail: &str) -> Self {
+        match detail.split_once(' ') {
+            Some(("sort", _)) => Class::Set,
+            Some((name, _)) if name.ends_with(':') => Class::Parameter,
+            _ if detail.ends_with(')') => Class::Function,
+            _ => Class::Variable,
+        }
+    }
+}

@@ -1,0 +1,329 @@
+//! What can be typed at the cursor.
+
+use gen_lsp_types as lsp;
+use itertools::Itertools;
+
+use super::Answer;
+use super::analysis::{Analysis, Class, MAIN, target};
+use super::context::{Context, line_start, word_start};
+use super::hover::documentation;
+use super::places::ROOT;
+use super::server::View;
+use crate::check::{Checked, DefinitionId, LIBRARY, Module, Target, Type};
+use crate::syntax::ast::Statement;
+use crate::syntax::{KEYWORDS, Lexer, Token, quote};
+
+/// The longest list that is sent. The editor asks again as more is typed.
+const MAX_COMPLETIONS: usize = 500;
+
+/// Stands for the word at the cursor, so that its statement has a chance to parse.
+const PLACEHOLDER: &str = "ǁ";
+
+/// The words that start a statement of an automaton.
+const IN_MACHINES: [&str; 6] = ["initial", "final", "label", "for", "if", "else"];
+
+/// The words of the whole language that programs and workflows use too.
+const IN_BODIES: [&str; 6] = ["if", "and", "or", "not", "true", "false"];
+
+/// The types of parameters.
+const KINDS: [&str; 6] = ["alphabet", "automaton", "language", "transducer", "states", "property"];
+
+/// Something that could be typed.
+struct Offer<'a> {
+    /// As it is written in source.
+    label: String,
+    class: Class,
+    about: About<'a>,
+}
+
+/// Where an offer's detail comes from. It is only worked out for the offers that are sent.
+enum About<'a> {
+    Detail(String),
+    Target(Target),
+    Unimported(DefinitionId, &'a Module),
+}
+
+fn offer<'a>(label: impl Into<String>, class: Class, detail: impl Into<String>) -> Offer<'a> {
+    Offer { label: label.into(), class, about: About::Detail(detail.into()) }
+}
+
+fn words<'a>(words: &[&str]) -> impl Iterator<Item = Offer<'a>> {
+    words.iter().map(|&word| offer(word, Class::Keyword, ""))
+}
+
+fn named<'a>(checked: &Checked, name: &str, target: Target) -> Offer<'a> {
+    let class = match target {
+        Target::Definition(definition) => Class::of(checked, definition),
+        Target::Variable(..) => Class::Parameter,
+        _ => Class::Function,
+    };
+    Offer { label: quote(name).into(), class, about: About::Target(target) }
+}
+
+pub(super) fn complete(
+    view: View,
+    parameters: lsp::CompletionParams,
+) -> Answer<lsp::CompletionResponse> {
+    let View { workspace, document, .. } = view;
+    let text = view.analysis.text();
+    let end = view.analysis.offset(parameters.text_document_position_params.position) as usize;
+    let Some(start) = word_start(text, end) else { return Ok(None) };
+    let triggered = parameters.context.is_some_and(|context| context.trigger_character.is_some());
+    if triggered && text[..start].ends_with("..") {
+        return Ok(None);
+    }
+    let world = workspace.snapshot_with(document, repaired(text, start, end).into());
+    let analysis = Analysis::new(&world, &document.path);
+
+    let typed = text[start..end].to_lowercase();
+    let fits = |offer: &Offer| {
+        let mut letters = offer.label.chars().flat_map(char::to_lowercase);
+        !offer.label.contains(PLACEHOLDER) && typed.chars().all(|one| letters.contains(&one))
+    };
+    let offers = offers(view, &analysis, start as u32).into_iter().filter(fits);
+    let mut offers = offers.unique_by(|offer| offer.label.clone()).collect_vec();
+    offers.sort_by_cached_key(|offer| !offer.label.to_lowercase().starts_with(&typed));
+
+    let range = view.analysis.places.lines(ROOT).range(start as u32, end as u32);
+    let is_incomplete = offers.len() > MAX_COMPLETIONS;
+    let items = offers.into_iter().take(MAX_COMPLETIONS).enumerate().map(|(rank, offer)| {
+        let edit = lsp::TextEdit { range, new_text: offer.label.clone() };
+        lsp::CompletionItem {
+            sort_text: Some(format!("{rank:03}")),
+            text_edit: Some(lsp::CompletionItemTextEdit::TextEdit(edit)),
+            ..item(view, &analysis.checked, offer, start)
+        }
+    });
+    let list = lsp::CompletionList { is_incomplete, items: items.collect(), ..Default::default() };
+    Ok(Some(lsp::CompletionResponse::CompletionList(list)))
+}
+
+/// `text` with the placeholder for the word at the cursor, and with the round and square brackets
+/// closed that its line leaves open.
+fn repaired(text: &str, start: usize, end: usize) -> String {
+    let line_end = text[end..].find(['\n', '\r']).map_or(text.len(), |length| end + length);
+    let mut closers = Vec::new();
+    for lexeme in Lexer::new(&text[line_start(text, start)..line_end]) {
+        match lexeme.token {
+            Token::LeftParen => closers.push(")"),
+            Token::LeftBracket | Token::ArrowTail => closers.push("]"),
+            Token::RightParen | Token::RightBracket => _ = closers.pop(),
+            _ => {}
+        }
+    }
+    closers.reverse();
+    [&text[..start], PLACEHOLDER, &closers.concat(), &text[end..]].concat()
+}
+
+/// Everything that fits at byte `offset`, likeliest first.
+fn offers<'a>(view: View<'a>, analysis: &Analysis, offset: u32) -> Vec<Offer<'a>> {
+    let (checked, context) = (&analysis.checked, Context::new(analysis.text(), offset));
+    let count = context.tokens.len();
+    let owner = analysis.statement_at(offset).and_then(|statement| statement.1);
+    let starts = context.statement().first().map(|lexeme| lexeme.token);
+    let in_header = context.first().is_some_and(Token::starts_declaration)
+        && context.tokens.iter().all(|one| {
+            !matches!(one.token, Token::Equals | Token::Block | Token::LeftBrace | Token::Over)
+        });
+    let selection = context.open.last().map(|open| open.index).filter(|&index| {
+        context.innermost() == Some(Token::LeftBrace)
+            && context.before(index, 1) == Some(Token::Dot)
+    });
+
+    match (context.first(), context.before(count, 1), context.own_words()) {
+        (Some(Token::Import), last, _) => {
+            let prefix = if last == Some(Token::Dot) { "" } else { "std." };
+            let module = |(name, _)| offer(format!("{prefix}{name}"), Class::Module, "");
+            LIBRARY.into_iter().map(module).collect()
+        }
+        (_, _, Some(own_words)) => in_body(analysis, &context, owner, own_words),
+        (_, Some(Token::Dot), _) => after_dot(analysis, &context, count - 1, offset),
+        _ if selection.is_some() => {
+            after_dot(analysis, &context, selection.unwrap_or(1) - 1, offset)
+        }
+        (_, Some(Token::Colon), _) if in_header => words(&KINDS).collect(),
+        (_, Some(Token::Label), _) => Vec::new(),
+        _ if in_header && (count == 1 || !context.open.is_empty()) => Vec::new(),
+        _ if context.innermost() == Some(Token::Block)
+            && !matches!(starts, Some(Token::For | Token::If | Token::Else)) =>
+        {
+            let states = owner.into_iter().flat_map(|owner| members(checked, owner));
+            let keywords = if starts.is_none() { &IN_MACHINES[..] } else { &[] };
+            states.filter(|state| state.class == Class::Member).chain(words(keywords)).collect()
+        }
+        _ => anywhere(view, analysis, &context, offset),
+    }
+}
+
+/// The states and labels that `machine` writes out.
+fn members<'a>(checked: &Checked, machine: DefinitionId) -> impl Iterator<Item = Offer<'a>> {
+    checked.members(machine).into_iter().map(move |member| {
+        let is_number = member.name.bytes().all(|byte| byte.is_ascii_digit());
+        let label = if is_number { member.name.as_str().into() } else { quote(&member.name) };
+        let (class, what) =
+            if member.is_label { (Class::Variable, "label") } else { (Class::Member, "state") };
+        offer(label, class, format!("{what} of {}", checked[machine].name))
+    })
+}
+
+/// What may follow the dot at `index`: an import's names, or an automaton's states and labels.
+fn after_dot<'a>(
+    analysis: &Analysis,
+    context: &Context,
+    index: usize,
+    offset: u32,
+) -> Vec<Offer<'a>> {
+    let (checked, mut offers) = (&analysis.checked, Vec::new());
+    let Some((qualifier, name)) = context.subject(index) else { return offers };
+    if let Some(import) = analysis.import(&name) {
+        let public = checked[import].names.iter().filter(|(name, _)| !name.starts_with('_'));
+        let public = public.sorted_by_key(|&(name, _)| name);
+        offers.extend(public.map(|(name, &id)| named(checked, name, Target::Definition(id))));
+    }
+    match analysis.resolve(qualifier.as_deref(), &name, offset) {
+        Some(Target::Definition(id)) if checked.type_of(id) == Type::Automaton => {
+            offers.extend(
+                checked.machines_in(id).into_iter().flat_map(|part| members(checked, part)),
+            );
+        }
+        Some(Target::Variable(..)) => {}
+        _ => return offers,
+    }
+    offers.extend(words(&["initial", "final"]));
+    offers
+}
+
+fn in_body<'a>(
+    analysis: &Analysis,
+    context: &Context,
+    owner: Option<DefinitionId>,
+    own_words: &[&str],
+) -> Vec<Offer<'a>> {
+    let checked = &analysis.checked;
+    let statement = context.statement().first().map_or(u32::MAX, |first| first.start);
+    let cursor = context.tokens.last().map_or(0, |last| last.end);
+    let locals = owner.into_iter().flat_map(|owner| checked.locals(owner)).filter_map(|local| {
+        // A workflow's variable belongs to its statement.
+        let class = Class::of_local(local.detail);
+        let is_visible =
+            class != Class::Parameter || (statement..cursor).contains(&local.definition.start);
+        is_visible.then(|| offer(local.name, class, local.detail))
+    });
+    let mut offers = locals.sorted_by_key(|offer| offer.class != Class::Parameter).collect_vec();
+    if context.first() == Some(Token::Workflow) {
+        offers.extend([offer("Agent", Class::Set, "sort"), offer("informed", Class::Function, "")]);
+    } else {
+        let last = context.tokens.last().map_or("", |last| &analysis.text()[last.range()]);
+        if matches!(last, ":" | "as") {
+            let integers = ["u", "i"].into_iter().cartesian_product([8, 16, 32, 64]);
+            let types = integers.map(|(sign, bits)| format!("{sign}{bits}")).chain(["bool".into()]);
+            return types.map(|name| offer(name, Class::Set, "type")).collect();
+        }
+        offers.extend(visible(checked).filter(|offer| offer.class == Class::Constant));
+        offers.extend(words(&["then", "else"]));
+    }
+    offers.extend(words(own_words).chain(words(&IN_BODIES)));
+    offers
+}
+
+/// The file's own names, then the imported and the built-in ones.
+fn visible<'a>(checked: &Checked) -> impl Iterator<Item = Offer<'a>> {
+    let order = |(name, target): &(&str, Target)| match *target {
+        Target::Definition(id) => (usize::from(checked[id].module != MAIN), name.to_string()),
+        _ => (2, name.to_string()),
+    };
+    let names = checked.visible(MAIN).filter_map(|(name, meaning)| Some((name, target(meaning)?)));
+    names.sorted_by_cached_key(order).map(|(name, target)| named(checked, name, target))
+}
+
+fn anywhere<'a>(
+    view: View<'a>,
+    analysis: &Analysis,
+    context: &Context,
+    offset: u32,
+) -> Vec<Offer<'a>> {
+    let (checked, library) = (&analysis.checked, &view.workspace.library);
+    let (declaring, others): (Vec<_>, Vec<_>) = (KEYWORDS.iter())
+        .partition(|word| Lexer::new(word).all(|lexeme| lexeme.token.starts_declaration()));
+    let mut offers = words(if context.tokens.is_empty() { &declaring } else { &[] }).collect_vec();
+    offers.extend(
+        checked.variables_at(MAIN, offset).map(|(name, found)| named(checked, name, found)),
+    );
+    offers.extend(visible(checked));
+    if context.innermost() == Some(Token::ArrowTail) {
+        offers.sort_by_key(|offer| {
+            !matches!(offer.class, Class::Parameter | Class::Event | Class::Set)
+        });
+    }
+    offers.extend(words(&others));
+    let imports = checked[MAIN].imports.iter().map(|import| &checked[import.0].name);
+    offers.extend(imports.map(|name| offer(name, Class::Module, "import")));
+    offers.extend(library.names().sorted_by_key(|entry| entry.0).map(|(name, id, module)| Offer {
+        label: name.to_owned(),
+        class: Class::of(&library.checked, id),
+        about: About::Unimported(id, module),
+    }));
+    offers
+}
+
+fn item(view: View, checked: &Checked, offer: Offer, cursor: usize) -> lsp::CompletionItem {
+    use lsp::CompletionItemKind as Kind;
+    let kind = match offer.class {
+        Class::Module => Kind::Module,
+        Class::Event => Kind::Event,
+        Class::Enum => Kind::Enum,
+        Class::EnumValue => Kind::EnumMember,
+        Class::Constant => Kind::Constant,
+        Class::Set => Kind::Struct,
+        Class::System => Kind::Class,
+        Class::Function => Kind::Function,
+        Class::Member => Kind::Field,
+        Class::Parameter | Class::Variable => Kind::Variable,
+        Class::Keyword => Kind::Keyword,
+    };
+    let mut item =
+        lsp::CompletionItem { label: offer.label, kind: Some(kind), ..Default::default() };
+    let description = match offer.about {
+        About::Detail(detail) => {
+            return lsp::CompletionItem {
+                detail: Some(detail).filter(|text| !text.is_empty()),
+                ..item
+            };
+        }
+        About::Target(target) => checked.describe(&target),
+        About::Unimported(definition, module) => {
+            let import = format!("import std.{}", module.name);
+            item.additional_text_edits = Some(vec![add_import(view.analysis, &import, cursor)]);
+            item.label_details =
+                Some(lsp::CompletionItemLabelDetails { detail: None, description: Some(import) });
+            view.workspace.library.checked.describe(&Target::Definition(definition))
+        }
+    };
+    let documentation = documentation(&description.documentation);
+    lsp::CompletionItem { detail: Some(description.signature), documentation, ..item }
+}
+
+/// Puts `import` below the imports that open the file, or else above the first statement and the
+/// comments that touch it.
+fn add_import(analysis: &Analysis, import: &str, cursor: usize) -> lsp::TextEdit {
+    let (text, statements) = (analysis.text(), &analysis.checked[MAIN].ast.statements);
+    let imports = statements.iter().take_while(|(statement, _)| {
+        matches!(statement, Statement::ImportLibrary(..) | Statement::ImportFile(_))
+    });
+    let below = imports.last().and_then(|(_, span)| {
+        let end = span.end as usize;
+        Some(end + text.get(end..cursor)?.find('\n')? + 1)
+    });
+    let above = || {
+        let first = statements.first().map_or(cursor, |(_, span)| cursor.min(span.start as usize));
+        let line = line_start(text, first);
+        let lines = text[..line].split_inclusive('\n').rev();
+        line - lines
+            .take_while(|line| line.trim_start().starts_with("//"))
+            .map(str::len)
+            .sum::<usize>()
+    };
+    let offset = below.unwrap_or_else(above) as u32;
+    let new_text = format!("{import}\n{}", if below.is_some() { "" } else { "\n" });
+    lsp::TextEdit { range: analysis.places.lines(ROOT).range(offset, offset), new_text }
+}

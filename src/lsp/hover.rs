@@ -1,0 +1,145 @@
+//! What is shown over a name: its head, its `///` text, its size or value, and its verdict.
+
+use std::time::Duration;
+
+use gen_lsp_types as lsp;
+use itertools::Itertools;
+
+use super::Answer;
+use super::analysis::MAIN;
+use super::server::View;
+use super::verifier::within;
+use crate::budget::Interrupt;
+use crate::check::{DefinitionId, Target, Type, What};
+use crate::report::value;
+use crate::source::Span;
+use crate::syntax::ast::Expr;
+use crate::syntax::quote;
+use crate::verify::Model;
+
+/// How long a hover waits for a size or a value.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+pub(super) fn hover(view: View, parameters: lsp::HoverParams) -> Answer<lsp::Hover> {
+    let View { analysis, document, .. } = view;
+    let offset = analysis.offset(parameters.text_document_position_params.position);
+    let occurrence = analysis.occurrence_at(MAIN, offset);
+    let mut sections = Vec::new();
+    // The verdict of the property that is named here, or else of the one that is stated here.
+    let mut property =
+        analysis.statement_at(offset).filter(|found| found.1.is_none()).map(|found| found.0);
+    if let Some((span, target)) = occurrence {
+        let description = analysis.checked.describe(target);
+        sections.push(fenced("ifp", &description.signature));
+        sections.push(escaped(&description.documentation));
+        if let &Target::Definition(definition) = target {
+            let value = expression(view, *span, definition).and_then(|text| evaluate(view, text));
+            sections.extend(value.map(|value| fenced("text", value.trim_end())));
+            if analysis.checked[definition].module == MAIN && property.is_none() {
+                property = description.definition;
+            }
+        }
+    }
+    let verdicts = document.verification.iter().flat_map(|found| &found.verdicts);
+    for decided in verdicts.filter(|one| property.is_some_and(|span| span.start == one.offset)) {
+        sections.push(format!("**{}** {}", decided.label(), escaped(&decided.explanation)));
+    }
+    let value = sections.iter().filter(|section| !section.is_empty()).join("\n\n");
+    Ok((!value.is_empty()).then(|| lsp::Hover {
+        contents: lsp::Contents::MarkupContent(markdown(value)),
+        range: occurrence.map(|(span, _)| analysis.places.range(*span)),
+    }))
+}
+
+/// An expression for what the name at `span` stands for, if that has a value to show.
+fn expression(View { analysis, .. }: View, span: Span, definition: DefinitionId) -> Option<String> {
+    let (checked, ast) = (&analysis.checked, &analysis.checked[MAIN].ast);
+    let has_value = matches!(checked[definition].what, What::Declaration | What::File(_))
+        && !matches!(checked.type_of(definition), Type::Property | Type::Unknown);
+    if !has_value || checked.has_errors() {
+        return None;
+    }
+    let name = &checked[definition].name;
+    let qualifier = match analysis.resolve(None, name, u32::MAX) {
+        Some(Target::Definition(found)) if found == definition => String::new(),
+        _ => format!("{}.", checked[checked[definition].module].name),
+    };
+    if checked.declaration(definition).is_none_or(|own| own.is_closed()) {
+        return Some(format!("{qualifier}{}", quote(name)));
+    }
+    let is_use =
+        |&expr: &_| matches!(ast[expr], Expr::Reference(_)) && ast.span(expr).start == span.start;
+    let whole = ast.span(ast.exprs().find(is_use)?);
+    let mut inside = (analysis.occurrences(MAIN).iter())
+        .filter(|(span, _)| whole.start <= span.start && span.end <= whole.end);
+    (!inside.any(|(_, target)| matches!(target, Target::Variable(..))))
+        .then(|| format!("{qualifier}{}", checked.sources.text(whole)))
+}
+
+/// What `ifpc eval` says of `expression`.
+fn evaluate(view: View, expression: String) -> Option<String> {
+    let View { workspace, document, analysis, settings } = view;
+    let mut values = analysis.values.borrow_mut();
+    let value = values.entry(expression).or_insert_with_key(|expression| {
+        let (world, path) =
+            (workspace.snapshot_with(document, document.text.clone()), &document.path);
+        let interrupt = Interrupt::default();
+        let options = settings.options(interrupt.clone());
+        let job = || Model::evaluate(&world, path, expression, &options).ok()?.summary().ok()?;
+        match within(PATIENCE, &interrupt, job).flatten() {
+            Some(summary) => Some(anstream::adapter::strip_str(&value::text(&summary)).to_string()),
+            None => {
+                interrupt.is_raised().then(|| "too large to work out here; try `ifpc eval`".into())
+            }
+        }
+    });
+    value.clone()
+}
+
+fn markdown(value: String) -> lsp::MarkupContent {
+    lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value }
+}
+
+/// A `///` comment for a completion or a signature.
+pub(super) fn documentation(text: &str) -> Option<lsp::Documentation> {
+    (!text.is_empty()).then(|| lsp::Documentation::MarkupContent(markdown(escaped(text))))
+}
+
+/// `text` as a block of code that nothing in it can end.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{text}\n{fence}")
+}
+
+/// `text` as Markdown whose only markup is code between two backticks on one line.
+fn escaped(text: &str) -> String {
+    let line = |line: &str| {
+        let (mut escaped, mut rest) = (String::new(), line);
+        while let Some(character) = rest.chars().next() {
+            let code = rest.strip_prefix('`').and_then(|after| after.find('`'));
+            let code = code.filter(|&length| length > 0 && !rest[length + 2..].starts_with('`'));
+            let (taken, after) =
+                rest.split_at(code.map_or(character.len_utf8(), |length| length + 2));
+            if code.is_none() && "\\`*[]<&#~".contains(character) {
+                escaped.push('\\');
+            }
+            escaped += taken;
+            rest = after;
+        }
+        escaped
+    };
+    text.lines().map(line).join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text() {
+        assert_eq!(escaped("a* `b* <c>` <d> ![e](f) `g"), r"a\* `b* <c>` \<d> !\[e\](f) \`g");
+        assert_eq!(escaped("`<a>``"), r"\`\<a>\`\`");
+        assert_eq!(fenced("text", "```"), "````text\n```\n````");
+    }
+}

@@ -1,0 +1,105 @@
+//! Between byte offsets and the protocol's positions, which count lines and UTF-16 units.
+
+use gen_lsp_types::{Position, Range};
+
+/// Converts in logarithmic time, however long a line is.
+pub(super) struct Lines {
+    /// The bytes of each line, without its line end.
+    lines: Vec<(u32, u32)>,
+    /// Each character beyond ASCII: where it starts, and where it ends in bytes and in units.
+    wide: Vec<Wide>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Wide {
+    start: u32,
+    bytes: u32,
+    units: u32,
+}
+
+impl Lines {
+    pub fn new(text: &str) -> Self {
+        let (mut lines, mut start) = (Vec::new(), 0);
+        for end in memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()) {
+            if end >= start {
+                lines.push((start as u32, end as u32));
+                start = end + if text[end..].starts_with("\r\n") { 2 } else { 1 };
+            }
+        }
+        lines.push((start as u32, text.len() as u32));
+
+        let (mut wide, mut excess) = (Vec::new(), 0);
+        for &(start, end) in &lines {
+            let line = &text[start as usize..end as usize];
+            if line.is_ascii() {
+                continue;
+            }
+            for (at, character) in line.char_indices().filter(|(_, one)| !one.is_ascii()) {
+                excess += (character.len_utf8() - character.len_utf16()) as u32;
+                let (start, length) = (start + at as u32, character.len_utf8() as u32);
+                wide.push(Wide { start, bytes: start + length, units: start + length - excess });
+            }
+        }
+        Self { lines, wide }
+    }
+
+    /// The UTF-16 units before byte `offset`.
+    fn units(&self, offset: u32) -> u32 {
+        let before = &self.wide[..self.wide.partition_point(|wide| wide.bytes <= offset)];
+        before.last().map_or(offset, |last| last.units + (offset - last.bytes))
+    }
+
+    pub fn position(&self, offset: u32) -> Position {
+        let line = self.lines.partition_point(|&(start, _)| start <= offset) - 1;
+        let (start, end) = self.lines[line];
+        Position { line: line as u32, character: self.units(offset.min(end)) - self.units(start) }
+    }
+
+    pub fn range(&self, start: u32, end: u32) -> Range {
+        Range { start: self.position(start), end: self.position(end) }
+    }
+
+    /// The byte at `position`. One past its line's end is that end, and one inside a character is
+    /// that character's start.
+    pub fn offset(&self, position: Position) -> u32 {
+        let Some(&(start, end)) = self.lines.get(position.line as usize) else {
+            return self.lines[self.lines.len() - 1].1;
+        };
+        let units = self.units(start).saturating_add(position.character);
+        let next = self.wide.partition_point(|wide| wide.units <= units);
+        let last = self.wide[..next].last().copied().unwrap_or_default();
+        let offset = last.bytes.saturating_add(units - last.units).min(end);
+        self.wide.get(next).map_or(offset, |wide| offset.min(wide.start))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_are_those_that_counting_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let parts = ["a", "φ", "⊆", "🔑", "\n", "\r\n", "\r "];
+            let parts: Vec<_> = (0..12).map(|_| parts[random.usize(..parts.len())]).collect();
+            let lines = Lines::new(&parts.concat());
+            let (mut offset, mut position) = (0, Position::new(0, 0));
+            for part in parts {
+                assert_eq!((lines.position(offset), lines.offset(position)), (position, offset));
+                let further = |units| Position::new(position.line, position.character + units);
+                if part == "🔑" {
+                    assert_eq!(lines.offset(further(1)), offset);
+                }
+                if part.contains(['\n', '\r']) {
+                    assert_eq!(lines.offset(further(9)), offset);
+                    position = Position::new(position.line + 1, u32::from(part == "\r "));
+                } else {
+                    position = further(part.encode_utf16().count() as u32);
+                }
+                offset += part.len() as u32;
+            }
+            assert_eq!(lines.offset(Position::new(u32::MAX, u32::MAX)), offset);
+        }
+    }
+}

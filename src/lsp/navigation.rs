@@ -1,0 +1,157 @@
+//! Definitions and references.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+
+use gen_lsp_types as lsp;
+use itertools::Itertools;
+
+use super::Answer;
+use super::analysis::{Analysis, MAIN, Occurrence};
+use super::places::ROOT;
+use super::server::View;
+use super::workspace::canonical;
+use crate::check::{ModuleId, Target};
+use crate::fmt;
+use crate::source::{Span, World};
+use crate::syntax::ast::{Content, Statement};
+
+pub(super) fn definition(
+    View { workspace, analysis, .. }: View,
+    parameters: lsp::DefinitionParams,
+) -> Answer<lsp::DefinitionResponse> {
+    let offset = analysis.offset(parameters.text_document_position_params.position);
+    let span = match analysis.occurrence_at(MAIN, offset) {
+        Some((_, target)) => analysis.checked.describe(target).definition,
+        None => foreign_file(analysis, offset),
+    };
+    let location = span.and_then(|span| analysis.places.location(span, workspace));
+    Ok(location.map(|location| lsp::Definition::Location(location).into()))
+}
+
+/// The start of the file whose name follows `from` at byte `offset`.
+fn foreign_file(analysis: &Analysis, offset: u32) -> Option<Span> {
+    let (sources, ast) = (&analysis.checked.sources, &analysis.checked[MAIN].ast);
+    let word = ast.statements.iter().find_map(|(statement, _)| match statement {
+        Statement::Declaration(own) => match own.content {
+            Content::File(word) => word.span.range().contains(&(offset as usize)).then_some(word),
+            _ => None,
+        },
+        _ => None,
+    })?;
+    let path = sources[ROOT].path.parent()?.join(&ast[word.symbol]);
+    sources.iter().find(|(_, file)| file.path == path).map(|(file, _)| Span::new(file, 0..0))
+}
+
+pub(super) fn highlights(
+    View { analysis, .. }: View,
+    parameters: lsp::DocumentHighlightParams,
+) -> Answer<Vec<lsp::DocumentHighlight>> {
+    let highlight =
+        |span| lsp::DocumentHighlight { range: analysis.places.range(span), kind: None };
+    let occurrence = analysis.at(parameters.text_document_position_params.position);
+    Ok(occurrence.map(|(_, target)| analysis.mentions(MAIN, target).map(highlight).collect()))
+}
+
+pub(super) fn references(
+    view: View,
+    parameters: lsp::ReferenceParams,
+) -> Answer<Vec<lsp::Location>> {
+    let position = parameters.text_document_position_params.position;
+    let Some(occurrence) = view.analysis.at(position) else { return Ok(None) };
+    let mut locations = Vec::new();
+    for user in users(view, occurrence) {
+        let declaration = user.checked.describe(&user.target).definition;
+        let is_wanted =
+            |span: &Span| parameters.context.include_declaration || Some(*span) != declaration;
+        let spans = user.mentions().filter(is_wanted);
+        locations.extend(spans.filter_map(|span| user.places.location(span, view.workspace)));
+    }
+    Ok(Some(locations.into_iter().unique().collect()))
+}
+
+/// A root file whose model names something, and what that is in its analysis.
+pub(super) struct User<'a> {
+    analysis: Held<'a>,
+    pub target: Target,
+}
+
+enum Held<'a> {
+    Open(&'a Analysis),
+    Closed(Box<Analysis>),
+}
+
+impl Deref for Held<'_> {
+    type Target = Analysis;
+
+    fn deref(&self) -> &Analysis {
+        match self {
+            Held::Open(analysis) => analysis,
+            Held::Closed(analysis) => analysis,
+        }
+    }
+}
+
+impl Deref for User<'_> {
+    type Target = Analysis;
+
+    fn deref(&self) -> &Analysis {
+        &self.analysis
+    }
+}
+
+impl User<'_> {
+    /// Where the root and its imports name the target.
+    pub fn mentions(&self) -> impl Iterator<Item = Span> {
+        self.modules().flat_map(|module| self.analysis.mentions(module, &self.target))
+    }
+
+    /// The first mention in each file, by which another analysis finds the same thing.
+    fn anchors(&self) -> Vec<(PathBuf, u32)> {
+        let first = |module| self.analysis.mentions(module, &self.target).next();
+        let anchor = |span: Span| (canonical(&self.checked.sources[span.file].path), span.start);
+        self.modules().filter_map(first).map(anchor).collect()
+    }
+}
+
+/// This file, and the others that name the same thing: open ones, and those in the workspace's
+/// folders or, without any, in this file's folder.
+pub(super) fn users<'a>(view: View<'a>, (span, target): &Occurrence) -> Vec<User<'a>> {
+    let View { workspace, document, analysis, .. } = view;
+    let own = User { analysis: Held::Open(analysis), target: target.clone() };
+    if !matches!(target, Target::Definition(_) | Target::Member(..)) {
+        return vec![own];
+    }
+    let anchors = own.anchors();
+    let same_in = |other: &Analysis| {
+        let in_module = |module: ModuleId| {
+            let path = canonical(&other.checked.sources[other.checked[module].ast.file].path);
+            let (_, offset) = anchors.iter().find(|anchor| anchor.0 == path)?;
+            Some(other.occurrence_at(module, *offset)?.1.clone())
+        };
+        other.modules().find_map(in_module)
+    };
+
+    let others = workspace.documents.values().filter(|other| other.path != document.path);
+    let open = others.filter_map(|other| other.analysis.as_ref()).map(Held::Open);
+    let (world, name) = (workspace.snapshot(), analysis.text()[span.range()].trim_matches('"'));
+    let beside = document.path.parent().filter(|_| document.path.is_absolute());
+    let is_outside = |_: &_| !workspace.folders.iter().any(|one| document.path.starts_with(one));
+    let folders = workspace.folders.iter().map(PathBuf::as_path);
+    let in_folders = folders.flat_map(|folder| fmt::models_in(folder).0);
+    let closed = (in_folders.chain(beside.filter(is_outside).into_iter().flat_map(siblings)))
+        .filter(|path| !world.buffers.contains_key(&canonical(path)))
+        .filter(|path| {
+            world.read(path).is_ok_and(|text| text.contains(name) && text.contains("import"))
+        })
+        .map(|path| Held::Closed(Box::new(Analysis::new(&world, &path))));
+    let others = open.chain(closed);
+    let others = others.filter_map(|analysis| Some(User { target: same_in(&analysis)?, analysis }));
+    [own].into_iter().chain(others).collect()
+}
+
+/// The models in `folder` itself. It may be a home folder, so nothing below it is searched.
+fn siblings(folder: &std::path::Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|path| fmt::is_model(path))
+}

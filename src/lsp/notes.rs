@@ -1,0 +1,167 @@
+//! Diagnostics in the protocol's form, and their quick fixes.
+
+use gen_lsp_types as lsp;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::analysis::{Analysis, MAIN};
+use super::places::{Places, ROOT};
+use super::workspace::Workspace;
+use crate::check::Checked;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::outcome::{Outcome, Verdict};
+use crate::source::{FileId, Span};
+
+/// The most steps of a witness that a diagnostic links to: its first and its last ones.
+const MAX_RELATED: usize = 200;
+
+/// A diagnostic, the file that it is shown in, and its fix.
+pub(super) struct Note {
+    pub uri: lsp::Uri,
+    pub diagnostic: lsp::Diagnostic,
+    fix: Option<(String, lsp::Uri, lsp::TextEdit)>,
+}
+
+/// Words notes for the files of one model.
+#[derive(Clone, Copy)]
+pub(super) struct Writer<'a> {
+    pub places: &'a Places,
+    pub workspace: &'a Workspace,
+}
+
+impl Writer<'_> {
+    fn note(
+        self,
+        (severity, code): (lsp::DiagnosticSeverity, &str),
+        span: Span,
+        message: String,
+        related: &[(Span, String)],
+    ) -> Option<Note> {
+        let link = |(span, message): &(Span, String)| {
+            let location = self.places.location(*span, self.workspace)?;
+            Some(lsp::DiagnosticRelatedInformation { location, message: message.clone() })
+        };
+        let lsp::Location { uri, range } = self.places.location(span, self.workspace)?;
+        let diagnostic = lsp::Diagnostic {
+            range,
+            severity: Some(severity),
+            code: Some(lsp::Code::String(code.to_owned())),
+            code_description: None,
+            source: Some("ifpc".to_owned()),
+            message: lsp::Message::String(message),
+            tags: None,
+            related_information: Some(related.iter().filter_map(link).collect()),
+            data: None,
+        };
+        Some(Note { uri, diagnostic, fix: None })
+    }
+
+    pub fn diagnostic(self, diagnostic: &Diagnostic) -> Option<Note> {
+        let severity = match diagnostic.severity {
+            Severity::Error => lsp::DiagnosticSeverity::Error,
+            Severity::Warning => lsp::DiagnosticSeverity::Warning,
+        };
+        let help = diagnostic.help.as_ref().map(|help| format!("help: {help}"));
+        let lines = [Some(&diagnostic.message), diagnostic.label.as_ref(), help.as_ref()];
+        let message = lines.into_iter().flatten().join("\n");
+        let kind = (severity, diagnostic.code);
+        let mut note = self.note(kind, diagnostic.span, message, &diagnostic.related)?;
+        note.fix = diagnostic.fix.as_ref().and_then(|fix| {
+            let lsp::Location { uri, range } = self.places.location(fix.span, self.workspace)?;
+            let edit = lsp::TextEdit { range, new_text: fix.replacement.clone() };
+            Some((title(diagnostic.help.as_ref()?, &fix.replacement), uri, edit))
+        });
+        Some(note)
+    }
+
+    /// A leak with the steps of its witness, or why a property is undecided.
+    pub fn outcome(self, outcome: &Outcome) -> Option<Note> {
+        let finding = &outcome.finding;
+        let severity = match finding.verdict {
+            Verdict::Holds => return None,
+            Verdict::Violated => lsp::DiagnosticSeverity::Warning,
+            Verdict::Unknown => lsp::DiagnosticSeverity::Information,
+        };
+        let left_out = MAX_RELATED / 2..finding.flow.len().saturating_sub(MAX_RELATED / 2);
+        let steps = (finding.flow.iter().enumerate()).filter(|(at, _)| !left_out.contains(at));
+        // Editors sort these by place, so each says which step it is.
+        let steps = steps.map(|(at, (span, text))| (*span, format!("{}. {text}", at + 1)));
+        let verdict = finding.verdict.to_string();
+        let message = match &*finding.explanation {
+            "" => verdict.clone(),
+            explanation => format!("{verdict}: {explanation}"),
+        };
+        self.note((severity, &verdict), outcome.span, message, &steps.collect_vec())
+    }
+
+    /// The notes of `diagnostics`, and one where the root asks for each other file that has errors.
+    pub fn all(self, diagnostics: &[Diagnostic], analysis: &Analysis) -> Vec<Note> {
+        let mut notes = diagnostics.iter().filter_map(|one| self.diagnostic(one)).collect_vec();
+        let elsewhere = diagnostics.iter().filter(|one| one.is_error() && one.span.file != ROOT);
+        let mut entrances = None;
+        for error in elsewhere.unique_by(|error| error.span.file) {
+            let entrances = entrances.get_or_insert_with(|| entrances_of(&analysis.checked));
+            let path = &self.places.sources[error.span.file].path;
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            notes.extend(self.note(
+                (lsp::DiagnosticSeverity::Error, error.code),
+                entrances.get(&error.span.file).copied().unwrap_or_default(),
+                format!("{name} has an error: {}", error.message),
+                &[(error.span, error.message.clone())],
+            ));
+        }
+        notes
+    }
+}
+
+/// For each file that the root imports, directly or not, the import that leads there.
+fn entrances_of(checked: &Checked) -> FxHashMap<FileId, Span> {
+    let (mut entrances, mut pending) = (FxHashMap::default(), checked[MAIN].imports.clone());
+    for next in 0.. {
+        let Some(&(module, span)) = pending.get(next) else { break };
+        if let std::collections::hash_map::Entry::Vacant(entry) =
+            entrances.entry(checked[module].ast.file)
+        {
+            entry.insert(span);
+            pending.extend(checked[module].imports.iter().map(|import| (import.0, span)));
+        }
+    }
+    entrances
+}
+
+/// A help text as the entry of a menu.
+fn title(help: &str, replacement: &str) -> String {
+    let mut characters = help.chars();
+    match help.starts_with("did you mean") {
+        true => format!("Change to `{replacement}`"),
+        false => {
+            characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+        }
+    }
+}
+
+/// The fixes of the diagnostics that touch the range.
+pub(super) fn quick_fixes(
+    workspace: &Workspace,
+    parameters: lsp::CodeActionParams,
+) -> Vec<lsp::CodeActionResponse> {
+    let (uri, wanted) = (&parameters.text_document.uri, parameters.range);
+    let is_touched = |note: &&Note| {
+        let range = note.diagnostic.range;
+        note.uri == *uri && range.start <= wanted.end && wanted.start <= range.end
+    };
+    let notes = workspace.documents.values().flat_map(|document| document.all_notes());
+    let fixes = notes.filter(is_touched).filter_map(|note| Some((note, note.fix.as_ref()?)));
+    let action = |(note, (title, uri, edit)): (&Note, &(String, lsp::Uri, lsp::TextEdit))| {
+        let changes = Some([(uri.clone(), vec![edit.clone()])].into());
+        lsp::CodeActionResponse::CodeAction(lsp::CodeAction {
+            title: title.clone(),
+            kind: Some(lsp::CodeActionKind::QuickFix),
+            diagnostics: Some(vec![note.diagnostic.clone()]),
+            is_preferred: Some(true),
+            edit: Some(lsp::WorkspaceEdit { changes, ..Default::default() }),
+            ..Default::default()
+        })
+    };
+    fixes.unique_by(|(_, fix)| *fix).map(action).collect()
+}

@@ -1,0 +1,57 @@
+//! Between spans and the protocol's locations.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use gen_lsp_types::{Location, Range, Uri};
+use url::Url;
+
+use super::lines::Lines;
+use super::workspace::Workspace;
+use crate::source::{FileId, Sources, Span};
+
+/// The file that is checked, as opposed to what it imports.
+pub(super) const ROOT: FileId = FileId(0);
+
+/// The path of a `file:` URI.
+pub(super) fn file_path(uri: &str) -> Option<PathBuf> {
+    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+}
+
+pub(super) fn file_uri(path: &Path) -> Option<Uri> {
+    Url::from_file_path(path).ok().map(|url| url.as_str().into())
+}
+
+/// The files of one model, with what is worked out about each when it is first needed.
+pub(super) struct Places {
+    pub sources: Sources,
+    files: Vec<(OnceCell<Lines>, OnceCell<Option<Uri>>)>,
+}
+
+impl Places {
+    pub fn new(sources: Sources) -> Self {
+        Self { files: sources.iter().map(|_| Default::default()).collect(), sources }
+    }
+
+    pub fn lines(&self, file: FileId) -> &Lines {
+        self.files[file.index()].0.get_or_init(|| Lines::new(&self.sources[file].text))
+    }
+
+    pub fn range(&self, span: Span) -> Range {
+        self.lines(span.file).range(span.start, span.end)
+    }
+
+    /// The name by which the editor knows `file`, or can open it.
+    pub fn uri(&self, file: FileId, workspace: &Workspace) -> Option<&Uri> {
+        let source = &self.sources[file];
+        let find = || match source.is_library {
+            true => file_uri(&workspace.library.copy_of(&source.path)?),
+            false => workspace.uri_of(&source.path),
+        };
+        self.files[file.index()].1.get_or_init(find).as_ref()
+    }
+
+    pub fn location(&self, span: Span, workspace: &Workspace) -> Option<Location> {
+        Some(Location { uri: self.uri(span.file, workspace)?.clone(), range: self.range(span) })
+    }
+}

@@ -1,0 +1,215 @@
+//! Renaming. The edit is tried out first, and refused if any name would then mean something else.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gen_lsp_types as lsp;
+use indexmap::IndexSet;
+use itertools::Itertools;
+use wildmatch::WildMatch;
+
+use super::analysis::{Analysis, reading_budget};
+use super::navigation::{User, users};
+use super::places::ROOT;
+use super::server::View;
+use super::workspace::canonical;
+use super::{Answer, refusal};
+use crate::check::{Builtin, DefinitionId, Meaning, ModuleId, Target, Type, What};
+use crate::diagnostic::Diagnostic;
+use crate::fmt;
+use crate::source::{FileId, Span};
+use crate::syntax::ast::Expr;
+use crate::syntax::{self, is_identifier, quote, unquote};
+
+/// The name that `written` spells.
+fn plain(written: &str) -> String {
+    let is_quoted = written.len() > 1 && written.starts_with('"') && written.ends_with('"');
+    if is_quoted { unquote(written).into() } else { written.to_owned() }
+}
+
+/// Why `target` cannot have another name, whichever that is.
+fn obstacle(view: View, analysis: &Analysis, target: &Target) -> Option<&'static str> {
+    let checked = &analysis.checked;
+    let is_foreign = |definition: &DefinitionId| matches!(checked[*definition].what, What::File(_));
+    let Some(span) = checked.describe(target).definition else { return Some("it is built in") };
+    let file = &checked.sources[span.file];
+    match target {
+        _ if file.is_library || view.workspace.library.holds(&file.path) => {
+            Some("it belongs to the library")
+        }
+        Target::Module(_) => Some("it is the name of a file"),
+        Target::Member(machine, _) if is_foreign(machine) => Some("another tool's file names it"),
+        &Target::Definition(definition) => match &checked[definition].what {
+            What::Event(family) if family.declarers.iter().any(is_foreign) => {
+                Some("another tool's file names it")
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+pub(super) fn prepare(
+    view: View,
+    parameters: lsp::PrepareRenameParams,
+) -> Answer<lsp::PrepareRenameResult> {
+    let position = parameters.text_document_position_params.position;
+    let Some((span, target)) = view.analysis.at(position) else { return Ok(None) };
+    let written = view.analysis.checked.sources.text(*span);
+    match obstacle(view, view.analysis, target) {
+        Some(reason) => Err(refusal(format!("`{written}` cannot be renamed: {reason}"))),
+        None => Ok(Some(lsp::PrepareRenameResult::Range(view.analysis.places.range(*span)))),
+    }
+}
+
+pub(super) fn rename(view: View, parameters: lsp::RenameParams) -> Answer<lsp::WorkspaceEdit> {
+    let position = parameters.text_document_position_params.position;
+    let Some(occurrence) = view.analysis.at(position) else { return Ok(None) };
+    let old = plain(view.analysis.checked.sources.text(occurrence.0));
+    let new = plain(parameters.new_name.trim());
+    let refuse = |reason: &str| refusal(format!("`{old}` cannot be renamed to `{new}`: {reason}"));
+    let (is_state, is_event) = match occurrence.1 {
+        Target::Definition(id) => (false, matches!(view.analysis.checked[id].what, What::Event(_))),
+        ref target => (matches!(target, Target::Member(..)), false),
+    };
+    let can_be_quoted = (is_state || is_event) && !new.contains(char::is_control);
+    if !(is_identifier(&new) || can_be_quoted && !new.is_empty()) {
+        return Err(refuse("that is a reserved word, or no name"));
+    }
+    let is_number = is_state && new.parse::<u32>().is_ok_and(|number| number.to_string() == new);
+    let spelling = if is_number { new.as_str().into() } else { quote(&new) };
+
+    let users = users(view, occurrence);
+    let mut files = HashMap::<PathBuf, Edited>::new();
+    for user in &users {
+        let hidden = || user.modules().find_map(|module| hidden_use(user, module, [&old, &new]));
+        if let Some(reason) = obstacle(view, user, &user.target).map(Into::into).or_else(hidden) {
+            return Err(refuse(&reason));
+        }
+        for (file, spans) in &user.mentions().chunk_by(|span| span.file) {
+            let entry = files.entry(canonical(&user.checked.sources[file].path));
+            let edited = entry.or_insert_with(|| Edited { user, file, spans: BTreeSet::new() });
+            edited.spans.extend(spans.map(|span| Span { file: edited.file, ..span }));
+        }
+    }
+
+    let mut world = view.workspace.snapshot();
+    world.buffers.extend(files.iter().map(|(path, file)| (path.clone(), file.with(&spelling))));
+    for user in &users {
+        let renamed = Analysis::new(&world, &user.checked.sources[ROOT].path);
+        let errors = |one: &Analysis| {
+            one.checked.diagnostics.iter().filter(|found| found.is_error()).cloned().collect_vec()
+        };
+        let (before, after) = (errors(user), errors(&renamed));
+        let is_new = |error: &&Diagnostic| before.iter().all(|old| old.code != error.code);
+        if after.len() > before.len() {
+            return Err(refuse(&after.iter().find(is_new).unwrap_or(&after[0]).message));
+        }
+        if !bindings(user).eq(bindings(&renamed)) {
+            return Err(refuse("that name is already in use"));
+        }
+    }
+
+    let edits = |Edited { user, file, spans }: Edited| {
+        let edit =
+            |span| lsp::TextEdit { range: user.places.range(span), new_text: spelling.to_string() };
+        Some((
+            user.places.uri(file, view.workspace)?.clone(),
+            spans.into_iter().map(edit).collect(),
+        ))
+    };
+    let changes = files.into_values().map(edits).collect();
+    Ok(Some(lsp::WorkspaceEdit { changes, ..Default::default() }))
+}
+
+/// The mentions in one file, as one of the analyses that hold it sees them.
+struct Edited<'a> {
+    user: &'a Analysis,
+    file: FileId,
+    spans: BTreeSet<Span>,
+}
+
+impl Edited<'_> {
+    fn with(&self, spelling: &str) -> Arc<str> {
+        let (old, mut new, mut copied) =
+            (&self.user.checked.sources[self.file].text, String::new(), 0);
+        for span in &self.spans {
+            new.extend([&old[copied..span.start as usize], spelling]);
+            copied = span.end as usize;
+        }
+        (new + &old[copied..]).into()
+    }
+}
+
+/// For each name of a model, the number of the first name that means the same.
+fn bindings(analysis: &Analysis) -> impl Iterator<Item = usize> {
+    let mut targets = IndexSet::new();
+    let occurrences = analysis.modules().flat_map(|module| analysis.occurrences(module));
+    occurrences.map(move |(_, target)| targets.insert_full(target).0)
+}
+
+/// A place in `module` that may depend on either name without the checker's knowing.
+fn hidden_use(user: &User, id: ModuleId, names: [&str; 2]) -> Option<String> {
+    let (checked, module) = (&user.checked, &user.checked[id]);
+    let ast = &module.ast;
+    let place = |span| {
+        let name = checked.sources[ast.file].path.file_name().unwrap_or_default();
+        format!("{}:{}", name.to_string_lossy(), checked.sources.line(span))
+    };
+    if !checked.diagnostics.is_empty() && ast.text.contains(names[0]) {
+        let mut errors = syntax::parse(ast.file, &ast.text, &reading_budget()).1;
+        errors.extend(fmt::errors_in_bodies(ast));
+        if let Some(error) = errors.iter().find(|error| error.is_error()) {
+            return Some(format!("the syntax error at {} may hide a use", place(error.span)));
+        }
+    }
+    ast.exprs().find_map(|expr| match (ast[expr], &user.target) {
+        (Expr::Reference(call), &Target::Definition(event))
+            if module.meaning(expr) == Meaning::Builtin(Builtin::Matching)
+                && matches!(checked[event].what, What::Event(_)) =>
+        {
+            let glob = WildMatch::new(&plain(ast.source(*ast.list(call.arguments).first()?)));
+            (glob.matches(names[0]) != glob.matches(names[1])).then(|| {
+                format!("`matching` at {} would select other events", place(ast.span(expr)))
+            })
+        }
+        (Expr::Dot(left, member), &Target::Member(machine, _))
+            if module.type_of(expr) == Type::States =>
+        {
+            let states =
+                if let Expr::Set(states) = ast[member] { ast.list(states) } else { &[member] };
+            let mut written = states.iter().map(|&state| ast.name_span(state));
+            let span =
+                written.find(|&span| names.contains(&&*plain(checked.sources.text(span))))?;
+            let name = plain(checked.sources.text(span));
+            is_shared(user, id, ast.span(left), machine, &name)
+                .then(|| format!("`{name}` at {} may mean several automata's states", place(span)))
+        }
+        _ => None,
+    })
+}
+
+/// Whether the automaton at `left` may have `machine` as a part, and `name` from another part too.
+fn is_shared(user: &User, module: ModuleId, left: Span, machine: DefinitionId, name: &str) -> bool {
+    let (checked, all) = (&user.checked, user.occurrences(module));
+    let inside = all[all.partition_point(|(span, _)| span.start < left.start)..].iter();
+    let mut machines = Vec::new();
+    for (_, target) in inside.take_while(|(span, _)| span.end <= left.end) {
+        match *target {
+            Target::Definition(id) if checked.type_of(id) == Type::Automaton => {
+                machines.extend(checked.machines_in(id));
+            }
+            Target::Variable(home, index) => {
+                if checked[home].facts.variables[index].kind == Type::Automaton {
+                    return true;
+                }
+            }
+            _ => {}
+        }
+    }
+    let has_name = |&other: &DefinitionId| {
+        other != machine && checked.members(other).iter().any(|member| member.name == name)
+    };
+    machines.contains(&machine) && machines.iter().any(has_name)
+}

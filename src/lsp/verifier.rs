@@ -1,0 +1,238 @@
+//! Decides a file's properties in the background, one file and one property at a time.
+
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender};
+use gen_lsp_types as lsp;
+
+use super::analysis::Analysis;
+use super::notes::{Note, Writer};
+use super::places::{Places, ROOT};
+use super::workspace::{Snapshot, Workspace};
+use crate::budget::{Interrupt, Limits, STACK_SIZE};
+use crate::memory;
+use crate::outcome::{Finding, Outcome, Report, Verdict};
+use crate::verify::{Model, Options};
+
+/// The error for a file that states no property, which is fine for one that is only imported.
+const NOTHING_TO_VERIFY: &str = "E0002";
+
+/// The `initializationOptions`.
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Settings {
+    pub verify_on_save: bool,
+    /// Seconds for loading the model, and again for each property.
+    timeout: Seconds,
+    /// Mebibytes, beyond what the open files take.
+    memory_limit: NonZero<u32>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let memory_limit = const { NonZero::new(1024).unwrap() };
+        Self { verify_on_save: true, timeout: Seconds(Duration::from_secs(5)), memory_limit }
+    }
+}
+
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[serde(try_from = "f64")]
+struct Seconds(Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let duration = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+        duration.map(Self).ok_or("the timeout must be a positive number of seconds")
+    }
+}
+
+impl Settings {
+    /// The options for a job that starts now.
+    pub fn options(&self, interrupt: Interrupt) -> Options {
+        let allowed = memory::in_use().saturating_add((self.memory_limit.get() as usize) << 20);
+        let memory = Some(allowed.min(memory::default_limit()));
+        let limits =
+            Limits { timeout: Some(self.timeout.0), memory, interrupt, ..Limits::default() };
+        // One core is left for typing.
+        Options { limits, jobs: NonZero::new(1), ..Options::default() }
+    }
+}
+
+/// Runs `job` on a thread with a full stack, and raises `interrupt` once `patience` has passed. It
+/// bounds what no timeout covers, such as expanding a model.
+pub(super) fn within<T: Send>(
+    patience: Duration,
+    interrupt: &Interrupt,
+    job: impl FnOnce() -> T + Send,
+) -> Option<T> {
+    let (sender, done) = crossbeam_channel::bounded(1);
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(STACK_SIZE);
+        let thread = builder.spawn_scoped(scope, move || _ = sender.send(job())).ok()?;
+        let result = done.recv_timeout(patience).or_else(|_| {
+            interrupt.raise();
+            done.recv()
+        });
+        thread.join().ok().and(result.ok())
+    })
+}
+
+/// What a job reports.
+pub(super) enum Progress {
+    /// The model's own diagnostics. Outcomes follow unless there are errors.
+    Loaded(Report),
+    /// Loading took too long.
+    Abandoned,
+    Decided(Box<Outcome>),
+}
+
+struct Job {
+    number: u64,
+    world: Snapshot,
+    path: PathBuf,
+    /// Raised by an edit, or when loading takes too long.
+    interrupt: Interrupt,
+}
+
+/// The background thread.
+pub(super) struct Verifier {
+    pub settings: Settings,
+    /// Progress, with the number of its job.
+    pub progress: Receiver<(u64, Progress)>,
+    /// Keeps `progress` open if the thread could not be started.
+    _reporter: Sender<(u64, Progress)>,
+    jobs: Sender<Job>,
+    started: u64,
+}
+
+impl Verifier {
+    pub fn new(settings: Settings) -> Self {
+        let (jobs, queue) = crossbeam_channel::unbounded::<Job>();
+        let (_reporter, progress) = crossbeam_channel::unbounded();
+        let reporter = _reporter.clone();
+        let work = move || {
+            for job in queue.iter().filter(|job| !job.interrupt.is_raised()) {
+                let report = |progress| _ = reporter.send((job.number, progress));
+                _ = catch_unwind(AssertUnwindSafe(|| job.run(&settings, report)));
+            }
+        };
+        _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(work);
+        Self { settings, progress, _reporter, jobs, started: 0 }
+    }
+
+    /// Queues the file at `path`. Dropping the result cancels the job.
+    pub fn start(&mut self, world: Snapshot, path: PathBuf) -> Verification {
+        self.started += 1;
+        let (number, interrupt) = (self.started, Interrupt::default());
+        _ = self.jobs.send(Job { number, world, path, interrupt: interrupt.clone() });
+        Verification { number, interrupt, places: None, notes: Vec::new(), verdicts: Vec::new() }
+    }
+}
+
+impl Job {
+    fn run(&self, settings: &Settings, report: impl Fn(Progress)) {
+        let options = settings.options(self.interrupt.clone());
+        let load = || Model::load(&self.world, &self.path, &options);
+        // Loading includes `requires` clauses and totality, which may use up one timeout.
+        match within(settings.timeout.0.saturating_mul(2), &self.interrupt, load) {
+            Some(Ok(model)) if !self.interrupt.is_raised() => {
+                report(Progress::Loaded(model.report()));
+                model.verify(|outcome| report(Progress::Decided(Box::new(outcome.clone()))));
+            }
+            Some(Err(errors)) if !self.interrupt.is_raised() => report(Progress::Loaded(errors)),
+            _ => report(Progress::Abandoned),
+        }
+    }
+}
+
+/// What one job has found so far.
+pub(super) struct Verification {
+    pub number: u64,
+    interrupt: Interrupt,
+    places: Option<Places>,
+    pub notes: Vec<Note>,
+    pub verdicts: Vec<Decided>,
+}
+
+/// A verdict on a property of the root.
+pub(super) struct Decided {
+    /// The first byte of the property's name or text.
+    pub offset: u32,
+    pub verdict: Verdict,
+    pub explanation: String,
+}
+
+impl Drop for Verification {
+    fn drop(&mut self) {
+        self.interrupt.raise();
+    }
+}
+
+impl Verification {
+    pub fn record(&mut self, progress: Progress, analysis: &Analysis, workspace: &Workspace) {
+        match progress {
+            Progress::Loaded(Report { sources, mut diagnostics, .. }) => {
+                diagnostics.retain(|diagnostic| diagnostic.code != NOTHING_TO_VERIFY);
+                let places = self.places.insert(Places::new(sources));
+                self.notes = Writer { places, workspace }.all(&diagnostics, analysis);
+            }
+            Progress::Abandoned => {
+                let finding = Finding::new(
+                    Verdict::Unknown,
+                    "The model could not be expanded within the editor's timeout. \
+                     Run `ifpc verify` for its verdicts.",
+                );
+                let (name, span, seconds, stats) = Default::default();
+                let outcome = Outcome { name, span, finding, seconds, stats };
+                self.notes.extend(Writer { places: &analysis.places, workspace }.outcome(&outcome));
+            }
+            Progress::Decided(outcome) => {
+                let Some(places) = &self.places else { return };
+                let writer = Writer { places, workspace };
+                self.notes.extend(writer.outcome(&outcome));
+                let warnings = outcome.finding.warnings.iter();
+                self.notes.extend(warnings.filter_map(|warning| writer.diagnostic(warning)));
+                self.verdicts.push(Decided {
+                    offset: outcome.span.start,
+                    verdict: outcome.finding.verdict,
+                    explanation: outcome.finding.explanation,
+                });
+            }
+        }
+    }
+
+    /// Each verdict at the end of its statement.
+    pub fn hints(&self, analysis: &Analysis, range: lsp::Range) -> Vec<lsp::InlayHint> {
+        let hint = |decided: &Decided| {
+            let end = analysis.statement_at(decided.offset)?.0.end;
+            let position = analysis.places.lines(ROOT).position(end);
+            let explanation = Some(&decided.explanation).filter(|text| !text.is_empty());
+            (range.start..=range.end).contains(&position).then(|| lsp::InlayHint {
+                position,
+                label: lsp::Label::String(decided.label().to_owned()),
+                kind: None,
+                text_edits: None,
+                tooltip: explanation.cloned().map(lsp::Tooltip::String),
+                padding_left: Some(true),
+                padding_right: None,
+                data: None,
+            })
+        };
+        self.verdicts.iter().filter_map(hint).collect()
+    }
+}
+
+impl Decided {
+    pub fn label(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Holds => "✓ holds",
+            Verdict::Violated => "✗ violated",
+            Verdict::Unknown => "? unknown",
+        }
+    }
+}
