@@ -1,0 +1,2 @@
+" vint: -ProhibitAutocmdWithNoGroup
+autocmd BufRead,BufNewFile *.[iI][fF][pP] setfiletype ifp
