@@ -3,6 +3,7 @@
 //! Most checks are over after a few passes' worth of steps, so those go to a search and a game from
 //! either end, with next to no set-up. A check that outlasts them is reduced, and then raced.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::game::{Game, Playable};
@@ -10,7 +11,8 @@ use super::joint::SideBySide;
 use super::plain::{Backward, Forward, is_plain};
 use super::powerset::Powerset;
 use super::race::race;
-use super::search::{Order, Resumable, Search};
+use super::search::Search;
+use super::strategy::{Order, Resumable};
 use super::tournament::{Tournament, spare};
 use super::{Inclusion, reverse};
 use crate::automata::{Explore, Nfa};
@@ -30,8 +32,11 @@ const MAX_ODDS: u64 = 16;
 /// A game is favoured until it has taken this many passes. Most that are won take fewer.
 const GAME_PASSES: u64 = 6;
 
+/// The steps that may go into finding a shortest witness once some witness is known.
+const PATIENCE: u64 = 1 << 23;
+
 /// Decides inclusion. A witness does not depend on the timing of threads, and is a shortest one
-/// unless finding that out takes more than a fixed number of steps.
+/// unless finding that out takes more than 2^23 further steps.
 pub fn decide(smaller: &Nfa, bigger: &Nfa, budget: &Budget) -> Result<Inclusion, Exhausted> {
     let mut lanes = [false, true].map(|backward| Lane::new(smaller, bigger, backward));
     if let Some(Some(answer)) = spare(open(&mut lanes, budget))? {
@@ -106,6 +111,8 @@ impl<'a> Lane<'a> {
         let overhead =
             self.searched.saturating_sub(extent.moves) as f64 / extent.moves.max(1) as f64;
         let earned = (self.searched as f64 * overhead.powi(2).min(MAX_ODDS as f64)) as u64;
+        // A search that goes over the same states many times is worth rivalling too.
+        let earned = earned.max(self.searched.saturating_sub(2 * size));
         let due = earned.min(GAME_PASSES * size + self.searched / 4).saturating_sub(self.played);
         match game.as_mut().map(|game| Ok((game.advance(due, budget)?, game))).transpose()? {
             Some((Some(true), game)) => {
@@ -137,7 +144,9 @@ impl<'a> Players<'a> {
         let (sides, has_game) = ([smaller, bigger], smaller.rows().all().sets.is_empty());
         match (backward, is_plain(smaller) && is_plain(bigger)) {
             (false, true) => Self::on(sides.map(|nfa| Ok(Forward(nfa))), has_game, budget),
-            (true, true) => Self::on(sides.map(|nfa| Backward::new(nfa, budget)), has_game, budget),
+            (true, true) => {
+                Self::on(sides.map(|nfa| Backward::new(nfa, budget).map(Rc::new)), has_game, budget)
+            }
             (false, false) => Self::on(sides.map(Ok), has_game, budget),
             (true, false) => {
                 Self::on(sides.map(|nfa| reverse(nfa, budget).map(Arc::new)), has_game, budget)
@@ -175,7 +184,7 @@ pub(super) fn decide_hard(
         let backward = favourite != is_other;
         let joint = sides.merge(backward, budget)?;
         let (answer, method) =
-            Tournament::new(&joint, set_sizes[usize::from(backward)]).run(budget)?;
+            Tournament::new(&joint, set_sizes[usize::from(backward)]).run(PATIENCE, budget)?;
         let (direction, states) = (direction(backward), joint.nfa.state_count());
         let note = format!("decided {direction} on {states} states after bisimulation: {method}");
         Ok((answer.oriented(backward), note))

@@ -5,7 +5,10 @@
 //! own, and with the next if that one loses. Inclusions that hold for a plain reason, as between an
 //! automaton and a more liberal version of it, are mostly of this kind. A lost game proves nothing.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use super::store::Marks;
 use super::{NONE, slot};
@@ -53,7 +56,7 @@ impl<M: Explore> Defender<M> {
             pending.extend(row.epsilons.iter().filter(|&&to| marks.insert(to)));
             next = pending.pop();
         }
-        moves[start..].sort_unstable_by_key(|step| step.0);
+        moves[start..].sort_unstable_by_key(|step| u64::from(step.0.0) << 32 | u64::from(step.1.0));
         let known = abilities(&moves[start..], is_final);
         self.states[state.index()] = (known, start as u32, moves.len() as u32);
         Ok(known)
@@ -67,6 +70,9 @@ impl<M: Explore> Defender<M> {
         start + self.moves[start..end].partition_point(|step| step.0 < event)..end
     }
 }
+
+/// Stands for a position before the first, in which the moves are the initial states.
+const START: u32 = NONE;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -83,47 +89,50 @@ struct Position {
     weak: StateId,
     strong: StateId,
     status: Status,
-    /// The latest of the challenges that rely on it.
+    /// The latest of the positions that rely on it.
     reliant: u32,
 }
 
-/// A move of the weak state of `position`, by its place among the letters and then the empty moves.
-/// With no position, it is the choice of an initial state.
+/// What is known of a state of the smaller side.
 #[derive(Clone, Copy)]
-struct Challenge {
-    position: u32,
-    choice: u32,
+struct Challenger {
+    needs: Abilities,
+    /// The strong state and the number of the position that it was last in, which is likely to come
+    /// up again.
+    last: (u32, u32),
 }
 
-/// Set labels are not understood: the smaller side must have none, and the bigger's go unused.
+/// `M` must be cheap to clone. Set labels are not understood: the smaller side must have none, and the bigger's go unused.
 pub(super) struct Game<M> {
     smaller: M,
     bigger: Defender<M>,
+    /// The initial states of the smaller side that are still to be met, and those of the bigger.
     initial: [Vec<StateId>; 2],
     /// Whether both sides are parts of one automaton, so that a state may meet itself.
     is_joint: bool,
-    needs: Vec<Abilities>,
-    numbers: FxHashMap<u64, u32>,
+    challengers: Vec<Challenger>,
+    numbers: HashTable<u32>,
     positions: Vec<Position>,
-    /// Linked lists of the challenges that rely on a position.
-    reliance: Vec<(Challenge, u32)>,
-    /// Challenges whose responses have lost. They come first, to cut lost lines of play short.
-    unmet: Vec<Challenge>,
+    /// Linked lists of the positions that rely on a position. [`START`] is among them.
+    reliance: Vec<(u32, u32)>,
+    /// Positions whose responses to the moves into a state have lost. They come first, to cut lost
+    /// lines of play short.
+    unmet: Vec<(u32, StateId)>,
     unplayed: Vec<u32>,
-    /// How many initial states of the smaller side have been challenged.
-    started: usize,
     steps: usize,
 }
 
-impl<M: Explore> Game<M> {
+impl<M: Explore + Clone> Game<M> {
     pub fn new(
         mut smaller: M,
         mut bigger: M,
         is_joint: bool,
         budget: &Budget,
     ) -> Result<Self, Exhausted> {
+        let mut initial = [smaller.initial(budget)?, bigger.initial(budget)?];
+        initial[1].sort_unstable();
         Ok(Self {
-            initial: [smaller.initial(budget)?, bigger.initial(budget)?],
+            initial,
             smaller,
             bigger: Defender {
                 automaton: bigger,
@@ -133,13 +142,12 @@ impl<M: Explore> Game<M> {
                 pending: Vec::new(),
             },
             is_joint,
-            needs: Vec::new(),
-            numbers: FxHashMap::default(),
+            challengers: Vec::new(),
+            numbers: HashTable::new(),
             positions: Vec::new(),
             reliance: Vec::new(),
             unmet: Vec::new(),
             unplayed: Vec::new(),
-            started: 0,
             steps: 0,
         })
     }
@@ -148,7 +156,7 @@ impl<M: Explore> Game<M> {
     fn play(&mut self, number: u32, budget: &Budget) -> Result<(), Exhausted> {
         let mut at = self.positions[number as usize].reliant;
         while let Some(&(_, next)) =
-            self.reliance.get(at as usize).filter(|link| self.is_moot(link.0))
+            self.reliance.get(at as usize).filter(|link| self.is_lost(link.0))
         {
             at = next;
         }
@@ -158,116 +166,153 @@ impl<M: Explore> Game<M> {
             position.status = Status::Idle;
             return Ok(());
         }
-        let Position { weak, strong, .. } = *position;
-        for choice in 0..self.smaller.row(weak, budget)?.len() as u32 {
-            if !self.meet(Challenge { position: number, choice }, weak, strong, budget)? {
-                self.lose(number);
+        self.challenge(number, None, budget)
+    }
+
+    fn is_lost(&self, number: u32) -> bool {
+        self.positions.get(number as usize).is_some_and(|position| position.status == Status::Lost)
+    }
+
+    /// Finds a response to each move of a position, or to those `into` one state, or loses it.
+    #[inline(always)]
+    fn challenge(
+        &mut self,
+        number: u32,
+        into: Option<StateId>,
+        budget: &Budget,
+    ) -> Result<(), Exhausted> {
+        let Position { weak, strong, .. } = self.positions[number as usize];
+        let mut smaller = self.smaller.clone();
+        let (row, mut is_met) = (smaller.row(weak, budget)?, true);
+        self.steps += row.len() / 4;
+        let is_due = |target| into.is_none_or(|state| state == target);
+        for &(event, target) in row.letters {
+            if is_due(target) && !self.meet(number, (weak, strong), (event, target), budget)? {
+                is_met = false;
                 break;
+            }
+        }
+        for &target in row.epsilons.iter().filter(|&&target| is_due(target)) {
+            is_met = is_met
+                && (self.is_joint && target == strong
+                    || self.respond(number, target, strong, budget)?);
+        }
+        if !is_met {
+            self.positions[number as usize].status = Status::Lost;
+            let mut at = self.positions[number as usize].reliant;
+            while let Some(&(reliant, next)) = self.reliance.get(at as usize) {
+                self.unmet.push((reliant, weak));
+                at = next;
             }
         }
         Ok(())
     }
 
-    fn is_moot(&self, challenge: Challenge) -> bool {
-        self.positions
-            .get(challenge.position as usize)
-            .is_some_and(|position| position.status == Status::Lost)
-    }
-
-    fn lose(&mut self, number: u32) {
-        self.positions[number as usize].status = Status::Lost;
-        let mut at = self.positions[number as usize].reliant;
-        while let Some(&(challenge, next)) = self.reliance.get(at as usize) {
-            self.unmet.push(challenge);
-            at = next;
-        }
-    }
-
-    /// Meets a challenge in the position of `weak` and `strong`, if any response has not lost.
+    /// Meets a move of `weak` on `event` to `target`, if any response has not lost.
     #[inline(always)]
     fn meet(
         &mut self,
-        challenge: Challenge,
-        weak: StateId,
-        strong: StateId,
+        number: u32,
+        (weak, strong): (StateId, StateId),
+        (event, target): (Event, StateId),
         budget: &Budget,
     ) -> Result<bool, Exhausted> {
-        let (row, choice) = (self.smaller.row(weak, budget)?, challenge.choice as usize);
-        let Some(&(event, target)) = row.letters.get(choice) else {
-            let target = row.epsilons[choice - row.letters.len()];
-            return Ok(self.is_joint && target == strong
-                || self.respond(challenge, target, strong, budget)?);
-        };
         let moves = self.bigger.moves_on(strong, event);
-        if self.is_joint {
-            let mut responses =
-                self.bigger.moves[moves.clone()].iter().take_while(|step| step.0 == event);
-            if responses.any(|step| {
-                self.steps += 1;
-                step.1 == target
-            }) {
-                return Ok(true);
-            }
+        if (self.is_joint || weak == strong)
+            && self.bigger.moves[moves.clone()].binary_search(&(event, target)).is_ok()
+            && self.mirror(number, target, budget)?
+        {
+            return Ok(true);
         }
         for at in moves {
             let (on, response) = self.bigger.moves[at];
             if on != event {
                 break;
-            } else if self.respond(challenge, target, response, budget)? {
+            } else if self.respond(number, target, response, budget)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn meet_initial(&mut self, challenge: Challenge, budget: &Budget) -> Result<bool, Exhausted> {
-        let target = self.initial[0][challenge.choice as usize];
-        self.steps += self.initial[1].len() / 16;
-        let mut is_met = self.is_joint && self.initial[1].contains(&target);
-        for at in 0..self.initial[1].len() {
-            if is_met {
-                break;
-            }
-            is_met = self.respond(challenge, target, self.initial[1][at], budget)?;
+    fn meet_initial(&mut self, target: StateId, budget: &Budget) -> Result<bool, Exhausted> {
+        if self.initial[1].binary_search(&target).is_ok() && self.mirror(START, target, budget)? {
+            return Ok(true);
         }
-        Ok(is_met)
+        for at in 0..self.initial[1].len() {
+            if self.respond(START, target, self.initial[1][at], budget)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
-    /// Lets `challenge` rely on the position of `weak` and `strong`, unless that is lost.
+    /// Responds with the state of the same number. Two sides that were made from one automaton
+    /// often share their numbering, so this is tried first.
+    fn mirror(&mut self, reliant: u32, state: StateId, budget: &Budget) -> Result<bool, Exhausted> {
+        self.steps += 1;
+        Ok(self.is_joint || self.respond(reliant, state, state, budget)?)
+    }
+
+    /// Lets position `reliant` rely on that of `weak` and `strong`, unless that is lost.
     #[inline(always)]
     fn respond(
         &mut self,
-        challenge: Challenge,
+        reliant: u32,
         weak: StateId,
         strong: StateId,
         budget: &Budget,
     ) -> Result<bool, Exhausted> {
         self.steps += 1;
-        let needs = slot(&mut self.needs, weak.index(), 0);
-        if *needs == 0 {
-            let is_final = self.smaller.is_final(weak);
-            *needs = abilities(self.smaller.row(weak, budget)?.letters, is_final);
+        let challenger =
+            slot(&mut self.challengers, weak.index(), Challenger { needs: 0, last: (NONE, NONE) });
+        if challenger.last.0 != strong.0 {
+            if challenger.needs == 0 {
+                let is_final = self.smaller.is_final(weak);
+                challenger.needs = abilities(self.smaller.row(weak, budget)?.letters, is_final);
+            }
+            if challenger.needs & !self.bigger.abilities(strong, budget)? != 0 {
+                return Ok(false);
+            }
+            self.steps += 2;
+            challenger.last =
+                (strong.0, find(&mut self.numbers, &mut self.positions, weak, strong));
         }
-        if *needs & !self.bigger.abilities(strong, budget)? != 0 {
-            return Ok(false);
-        }
-        self.steps += 1;
-        let key = u64::from(weak.0) << 32 | u64::from(strong.0);
-        let number = *self.numbers.entry(key).or_insert_with(|| {
-            self.positions.push(Position { weak, strong, status: Status::Idle, reliant: NONE });
-            self.positions.len() as u32 - 1
-        });
-        let position = &mut self.positions[number as usize];
+        let position = &mut self.positions[challenger.last.1 as usize];
         match position.status {
             Status::Lost => return Ok(false),
-            Status::Idle => self.unplayed.push(number),
+            Status::Idle => self.unplayed.push(challenger.last.1),
             Status::Open => {}
         }
         position.status = Status::Open;
         let next = std::mem::replace(&mut position.reliant, self.reliance.len() as u32);
-        self.reliance.push((challenge, next));
+        self.reliance.push((reliant, next));
         Ok(true)
     }
+}
+
+/// The number of a position, which is added if it is new.
+#[inline(always)]
+fn find(
+    numbers: &mut HashTable<u32>,
+    positions: &mut Vec<Position>,
+    weak: StateId,
+    strong: StateId,
+) -> u32 {
+    let key = |weak: StateId, strong: StateId| u64::from(weak.0) << 32 | u64::from(strong.0);
+    let key_of =
+        |&number: &u32| key(positions[number as usize].weak, positions[number as usize].strong);
+    let hash = FxBuildHasher.hash_one(key(weak, strong));
+    let entry = numbers.entry(
+        hash,
+        |other| key_of(other) == key(weak, strong),
+        |other| FxBuildHasher.hash_one(key_of(other)),
+    );
+    let number = *entry.or_insert(positions.len() as u32).get();
+    if number as usize == positions.len() {
+        positions.push(Position { weak, strong, status: Status::Idle, reliant: NONE });
+    }
+    number
 }
 
 /// A game that can be paused. An error ends it.
@@ -279,25 +324,20 @@ pub(super) trait Playable {
     fn method(&self) -> String;
 }
 
-impl<M: Explore> Playable for Game<M> {
+impl<M: Explore + Clone> Playable for Game<M> {
     fn advance(&mut self, steps: u64, budget: &Budget) -> Result<Option<bool>, Exhausted> {
         let until = budget.spent().saturating_add(steps);
         while budget.spent() < until {
-            if let Some(challenge) = self.unmet.pop() {
-                match self.positions.get(challenge.position as usize).copied() {
-                    None if !self.meet_initial(challenge, budget)? => return Ok(Some(false)),
-                    Some(Position { weak, strong, status: Status::Open, .. })
-                        if !self.meet(challenge, weak, strong, budget)? =>
-                    {
-                        self.lose(challenge.position);
-                    }
-                    _ => {}
+            if let Some((number, target)) = self.unmet.pop() {
+                if number == START && !self.meet_initial(target, budget)? {
+                    return Ok(Some(false));
+                } else if number != START && !self.is_lost(number) {
+                    self.challenge(number, Some(target), budget)?;
                 }
             } else if let Some(number) = self.unplayed.pop() {
                 self.play(number, budget)?;
-            } else if self.started < self.initial[0].len() {
-                self.unmet.push(Challenge { position: NONE, choice: self.started as u32 });
-                self.started += 1;
+            } else if let Some(state) = self.initial[0].pop() {
+                self.unmet.push((START, state));
             } else {
                 return Ok(Some(true));
             }

@@ -81,6 +81,7 @@ pub(super) struct Joint {
 }
 
 /// One side of a [`Joint`].
+#[derive(Clone)]
 pub(super) struct Side<'a> {
     pub nfa: &'a Nfa,
     pub initial: &'a [StateId],

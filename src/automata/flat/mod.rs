@@ -19,6 +19,7 @@ mod reshape;
 mod search;
 mod simulation;
 mod store;
+mod strategy;
 mod subsets;
 #[cfg(test)]
 pub(crate) mod testing;

@@ -34,15 +34,14 @@ impl Explore for Forward<'_> {
 
     #[inline(always)]
     fn row(&mut self, state: StateId, _: &Budget) -> Result<Row<'_>, Exhausted> {
-        Ok(Row { epsilons: &[], letters: self.0.rows().row(state.index()).letters, sets: &[] })
+        Ok(Row { epsilons: &[], letters: self.0.rows().letters(state.index()), sets: &[] })
     }
 }
 
 /// The automaton that reads words from the end.
-#[derive(Clone)]
 pub(super) struct Backward<'a> {
     nfa: &'a Nfa,
-    entries: Rc<Groups<(Event, StateId)>>,
+    entries: Groups<(Event, StateId)>,
     finals: FixedBitSet,
 }
 
@@ -54,7 +53,7 @@ impl<'a> Backward<'a> {
         // That spares a loop for each row, whose length no branch predictor could guess.
         let (mut rises, mut start) = (vec![0_u32; all.len() + 1], 0);
         for state in 0..count {
-            start += nfa.rows().row(state).letters.len();
+            start += nfa.rows().letters(state).len();
             rises[start] += 1;
         }
         let mut from = 0;
@@ -69,11 +68,11 @@ impl<'a> Backward<'a> {
             }
         }
         let finals = bits(count, nfa.initial().iter().map(|state| state.index()));
-        Ok(Self { nfa, entries: Rc::new(entries), finals })
+        Ok(Self { nfa, entries, finals })
     }
 }
 
-impl Explore for Backward<'_> {
+impl Explore for Rc<Backward<'_>> {
     fn initial(&mut self, _: &Budget) -> Result<Vec<StateId>, Exhausted> {
         Ok(self.nfa.finals().ones().map(StateId::new).collect())
     }

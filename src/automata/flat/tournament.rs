@@ -9,18 +9,19 @@ use super::dense::{Dense, Table};
 use super::game::{Game, Playable};
 use super::joint::{Joint, Side};
 use super::powerset::Powerset;
-use super::search::{Known, Order, Resumable, Search};
+use super::search::Search;
 use super::simulation::Simulation;
+use super::strategy::{Known, Order, Resumable};
 use crate::budget::{Budget, Exhausted};
 
-/// The steps that may go into finding a shortest witness once some witness is known.
-const SHORTENING_STEPS: u64 = 1 << 23;
-
 /// Each order's share of a round, in eighths.
-const SHARES: [(Order, u64); 3] = [(Order::Breadth, 4), (Order::SmallestSet, 8), (Order::Depth, 1)];
+const SHARES: [(Order, u64); 3] = [(Order::Breadth, 2), (Order::SmallestSet, 8), (Order::Depth, 1)];
 
-/// The share of the game, and that of computing the greatest simulation.
-const PROOF_SHARE: u64 = 4;
+/// The game's share, which is large because most games are over soon.
+const GAME_SHARE: u64 = 4;
+
+/// The share that goes into computing the greatest simulation.
+const SIMULATION_SHARE: u64 = 2;
 
 /// What the searches work with, besides the automaton.
 #[derive(Default)]
@@ -83,8 +84,9 @@ impl<'a> Tournament<'a> {
         }
     }
 
-    /// The answer, and how it was found.
-    pub fn run(mut self, budget: &Budget) -> Result<(Inclusion, String), Exhausted> {
+    /// The answer, and how it was found. Once some witness is known, `patience` more steps may go
+    /// into finding a shortest one.
+    pub fn run(mut self, patience: u64, budget: &Budget) -> Result<(Inclusion, String), Exhausted> {
         let Joint { nfa, smaller, bigger, .. } = self.joint;
         if nfa.rows().all().sets.is_empty() {
             let side = |initial| Side { nfa, initial };
@@ -93,7 +95,7 @@ impl<'a> Tournament<'a> {
         let mut round = 1024 + 4 * self.joint.nfa.size() as u64;
         loop {
             if let Some(game) = &mut self.game {
-                match spare(game.advance(round * PROOF_SHARE / 8, budget))? {
+                match spare(game.advance(round * GAME_SHARE / 8, budget))? {
                     Some(None) => {}
                     Some(Some(true)) => {
                         return Ok((Inclusion::Holds, game.method()));
@@ -111,7 +113,7 @@ impl<'a> Tournament<'a> {
                     Some(None) => at += 1,
                     Some(Some(answer)) => {
                         let method = self.method(at);
-                        return Ok((self.shorten(answer, budget)?, method));
+                        return Ok((self.shorten(answer, patience, budget)?, method));
                     }
                     // The others may do with the memory that this one gives back.
                     None => drop(self.entrants.remove(at)),
@@ -134,7 +136,7 @@ impl<'a> Tournament<'a> {
         }
         let mut is_new = false;
         if let Progress::Running(simulation) = &mut self.simulation
-            && simulation.advance(round * PROOF_SHARE / 8, budget)?
+            && simulation.advance(round * SIMULATION_SHARE / 8, budget)?
             && let Progress::Running(done) = std::mem::replace(&mut self.simulation, Progress::Over)
         {
             self.tools = Tools { table: None, above: Some(Rc::new(done.into_relation())) };
@@ -161,10 +163,15 @@ impl<'a> Tournament<'a> {
     }
 
     /// Goes on breadth first for a while, if a witness may not be a shortest one.
-    fn shorten(mut self, answer: Inclusion, budget: &Budget) -> Result<Inclusion, Exhausted> {
+    fn shorten(
+        mut self,
+        answer: Inclusion,
+        patience: u64,
+        budget: &Budget,
+    ) -> Result<Inclusion, Exhausted> {
         let Inclusion::Fails { witness, shortest: false } = answer else { return Ok(answer) };
         self.entrants.retain(|entrant| entrant.order == Order::Breadth);
-        let (mut shortest, until) = (false, budget.spent() + SHORTENING_STEPS);
+        let (mut shortest, until) = (false, budget.spent().saturating_add(patience));
         while let Some(Entrant { search, .. }) = self.entrants.first_mut() {
             shortest = search.depth() >= witness.len();
             if shortest || budget.spent() >= until {

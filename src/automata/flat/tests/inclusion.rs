@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use fastrand::Rng;
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 
 use super::from_state;
 use crate::automata::flat::decide::{Players, decide_hard};
@@ -12,10 +12,10 @@ use crate::automata::flat::game::{Game, Playable};
 use crate::automata::flat::joint::{Joint, Side, SideBySide};
 use crate::automata::flat::powerset::Powerset;
 use crate::automata::flat::race::race;
-use crate::automata::flat::search::{Order, Resumable};
 use crate::automata::flat::simulation::Simulation;
+use crate::automata::flat::strategy::{Order, Resumable};
 use crate::automata::flat::testing::*;
-use crate::automata::flat::tournament::Tools;
+use crate::automata::flat::tournament::{Tools, Tournament};
 use crate::automata::flat::*;
 use crate::automata::{EventSet, Explore, Label, Nfa, NfaBuilder, Row, StateId};
 use crate::budget::{Budget, Exhausted};
@@ -199,6 +199,8 @@ fn window(depth: usize, lacking: Option<u32>) -> Nfa {
         if lacking != Some(chain as u32) {
             builder.set_final(link(depth - 1));
         }
+        // An exit of its own keeps each chain from being merged with the other.
+        builder.add(link(depth - 1), Label::Event(Event(2 + chain as u32)), StateId(0));
     }
     builder.build()
 }
@@ -207,7 +209,7 @@ fn window(depth: usize, lacking: Option<u32>) -> Nfa {
 fn antichains_that_outgrow_their_lists_are_right() {
     let every_word = Nfa::free(EventSet::range(0..2));
     for lacking in [None, Some(0), Some(1)] {
-        let bigger = window(10, lacking);
+        let bigger = window(9, lacking);
         assert_right(
             &search(&mut &every_word, &mut &bigger, &Budget::unlimited()).unwrap(),
             &every_word,
@@ -308,13 +310,70 @@ fn events_may_have_any_number() {
 }
 
 #[test]
-fn a_raced_witness_is_the_same_every_time() {
-    let (smaller, bigger) = (window(3, None), window(3, Some(0)));
-    let first = decide_hard(&smaller, &bigger, [1, 1], &Budget::unlimited());
-    assert!(matches!(first, Ok(Inclusion::Fails { shortest: true, .. })));
-    for _ in 0..20 {
-        assert_eq!(decide_hard(&smaller, &bigger, [1, 1], &Budget::unlimited()), first);
+fn a_long_witness_is_shortest_unless_patience_runs_out() {
+    // Any ten letters, and then an event that the bigger side lacks.
+    let mut builder = NfaBuilder::with_states(12);
+    for (from, event) in iproduct!(0..10, 0..2).chain([(10, 9)]) {
+        builder.add(StateId(from), Label::Event(Event(event)), StateId(from + 1));
     }
+    builder.set_initial(StateId(0));
+    builder.set_final(StateId(11));
+    let (smaller, bigger, budget) = (builder.build(), window(10, None), Budget::unlimited());
+    let sides = SideBySide::new(&smaller, &bigger, &budget).unwrap();
+    let joint = sides.merge(false, &budget).unwrap();
+    for (patience, is_known) in [(0, false), (u64::MAX, true)] {
+        let answer = sides.restore(Tournament::new(&joint, 1).run(patience, &budget).unwrap().0);
+        assert!(matches!(answer, Inclusion::Fails { shortest, .. } if shortest == is_known));
+        assert_right(&answer, &smaller, &bigger);
+    }
+    let raced = || decide_hard(&smaller, &bigger, [1, 1], &budget).unwrap();
+    assert!(std::iter::repeat_with(raced).take(10).all_equal());
+}
+
+#[test]
+fn the_strategies_agree_on_automata_too_large_for_the_naive_twin() {
+    for_seeds(40, |rng| {
+        let (smaller, bigger) = random_pair(rng, 40);
+        let expected = search(&mut &smaller, &mut &bigger, &Budget::unlimited()).unwrap();
+        for answer in every_strategy(&smaller, &bigger) {
+            match (&answer, &expected) {
+                (
+                    Inclusion::Fails { witness, shortest },
+                    Inclusion::Fails { witness: least, .. },
+                ) => {
+                    assert!(accepts(&smaller, witness) && !accepts(&bigger, witness));
+                    assert!(!shortest || witness.len() == least.len());
+                }
+                _ => assert_eq!(answer, expected),
+            }
+        }
+    });
+}
+
+#[test]
+fn set_labels_too_many_to_spell_out_stay_sets() {
+    // Each state loops on every event but one, which moves on, so no two events are alike.
+    let chain = |length: u32| {
+        let mut builder = NfaBuilder::with_states(length as usize + 1);
+        for (from, event) in (0..length).map(|at| (StateId(at), Event(at % 40))) {
+            let others = EventSet::range(0..400).difference(&EventSet::single(event));
+            builder.add(from, Label::Set(others), from);
+            builder.add(from, Label::Event(event), StateId(from.0 + 1));
+            builder.add(from, Label::Event(Event(40 + from.0)), StateId(length));
+            builder.set_final(from);
+        }
+        builder.set_initial(StateId(0));
+        builder.set_final(StateId(length));
+        builder.build()
+    };
+    let (smaller, bigger, budget) = (chain(201), chain(200), Budget::unlimited());
+    let sides = SideBySide::new(&smaller, &bigger, &budget).unwrap();
+    assert_eq!(sides.merge(false, &budget).unwrap().letters, None);
+    let Ok(Inclusion::Fails { witness, .. }) = decide_hard(&smaller, &bigger, [1, 1], &budget)
+    else {
+        panic!("the longer chain has more words");
+    };
+    assert!(accepts(&smaller, &witness) && !accepts(&bigger, &witness));
 }
 
 #[test]
