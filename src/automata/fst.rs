@@ -169,6 +169,14 @@ impl Fst {
         Self::from_transitions(&self.initial, &self.finals, self.state_count(), transitions)
     }
 
+    /// Reads and writes from the end.
+    pub fn reversed(&self) -> Self {
+        let initial: Vec<_> = self.finals.ones().map(StateId::new).collect();
+        let finals = self.initial.iter().map(|state| state.index()).collect();
+        let transitions = self.transitions().map(|(from, on, out, to)| (to, on, out.clone(), from));
+        Self::from_transitions(&initial, &finals, self.state_count(), transitions)
+    }
+
     /// This transducer, then `second`. Their empty moves interleave freely, which gives one pair
     /// of words several paths and changes no relation.
     pub fn compose(&self, second: &Fst, budget: &Budget) -> Result<Self, Exhausted> {

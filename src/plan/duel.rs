@@ -27,11 +27,13 @@ pub struct Duel {
     sides: Option<[Side; 2]>,
     /// False once writing the sides out has run out of memory.
     may_build: bool,
+    /// The two sides read backwards, once that has been tried.
+    backward: Option<[Machine; 2]>,
 }
 
 impl Duel {
     pub fn new(smaller: Rc<Term>, bigger: Rc<Term>) -> Self {
-        Self { terms: [smaller, bigger], sides: None, may_build: true }
+        Self { terms: [smaller, bigger], sides: None, may_build: true, backward: None }
     }
 
     /// Works for about `steps`. If no other strategy waits, it may go on to the end.
@@ -56,6 +58,13 @@ impl Duel {
                 budget.note(|| "decided by a lazy forward search".to_owned());
                 return Ok(Some(answer));
             }
+            if modest.is_none()
+                && let Some(answer) =
+                    budget.capped(steps, || self.search_backward(budget))?.flatten()
+            {
+                budget.note(|| "decided by a lazy backward search".to_owned());
+                return Ok(Some(answer));
+            }
             // A large bound is often reached, as by a counter that multiplies the whole system.
             let effort = modest.map_or(steps / if bulk.is_some() { 4 } else { 1 }, |_| u64::MAX);
             match self.may_build.then(|| budget.capped(effort, || build(&mut sides, budget))) {
@@ -75,6 +84,24 @@ impl Duel {
         }
         self.sides = Some(sides);
         Ok(answer)
+    }
+
+    /// An observer that lets later events decide about earlier ones has to guess when it reads
+    /// forwards. In a row of such observers the guesses multiply, and backwards there are none.
+    fn search_backward(&mut self, budget: &Budget) -> Result<Option<Inclusion>, Exhausted> {
+        if self.terms.iter().all(|term| term.stateful_images() < 2) {
+            return Ok(None);
+        }
+        let turn = |term: &Term| term.reversed(budget)?.machine(budget);
+        let [left, right] = match &mut self.backward {
+            Some(machines) => machines,
+            none => none.insert([turn(&self.terms[0])?, turn(&self.terms[1])?]),
+        };
+        let mut answer = flat::search(left, right, budget)?;
+        if let Inclusion::Fails { witness, .. } = &mut answer {
+            witness.reverse();
+        }
+        Ok(Some(answer))
     }
 }
 

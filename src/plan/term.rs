@@ -123,6 +123,33 @@ impl Term {
         }
     }
 
+    /// A term for the words read backwards, through which nothing can be lifted. Images and
+    /// products stay lazy, and whatever is below them is written out.
+    pub fn reversed(&self, budget: &Budget) -> Result<Rc<Term>, Exhausted> {
+        Ok(match self {
+            Term::Filter(inner) => inner.reversed(budget)?,
+            Term::Image(source, fst) => {
+                Rc::new(Term::Image(source.reversed(budget)?, Arc::new(fst.reversed())))
+            }
+            Term::Product(left, right, shared, _) => {
+                Term::product(left.reversed(budget)?, right.reversed(budget)?, shared.clone())
+            }
+            Term::Complement(inner) => Rc::new(Term::Complement(inner.reversed(budget)?)),
+            _ => Term::filter(flat::reverse(&*self.materialize(budget)?, budget)?),
+        })
+    }
+
+    /// How many images in a row have a transducer with several states.
+    pub fn stateful_images(&self) -> usize {
+        match self {
+            Term::Image(source, fst) => {
+                source.stateful_images() + usize::from(fst.state_count() > 1)
+            }
+            Term::Product(inner, ..) | Term::Filter(inner) => inner.stateful_images(),
+            _ => 0,
+        }
+    }
+
     /// The size of the explicit automata at the bottom, and how many times larger the whole can
     /// be; `None` for a composite or a complement, which have no useful bound.
     pub fn bulk(&self) -> Option<(usize, usize)> {

@@ -110,6 +110,8 @@ fn splitting_and_reducing_keep_the_language_however_early_they_stop() {
             let term = assemble(&branches, &Reducer::new(job, steps)).unwrap();
             let expected = naive::language(&random.ir, side).nfa();
             assert_same_language(&term.materialize(budget).unwrap(), &expected);
+            let backward = term.reversed(budget).unwrap().materialize(budget).unwrap();
+            assert_same_language(&flat::reverse(&backward, budget).unwrap(), &expected);
             if let Some(inside) = phases::distribute(job, &branches).unwrap() {
                 let term = assemble(&inside, &Reducer::new(job, steps)).unwrap();
                 assert_same_language(&term.materialize(budget).unwrap(), &expected);
