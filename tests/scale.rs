@@ -1,0 +1,67 @@
+//! Models whose explicit product could never be built, and models that must run out of budget.
+
+mod common;
+
+use common::{Folder, expectation, files_in, root, run_in, summary};
+
+#[test]
+fn compositions_of_many_parts_get_the_verdicts_of_small_ones() {
+    for path in files_in(&root().join("benches/models"), "ifp") {
+        let source = std::fs::read_to_string(&path).unwrap();
+        for size in ["N=3", "N=24"] {
+            let arguments = ["verify", path.to_str().unwrap(), "-D", size, "--format", "json"];
+            let verdicts = summary(&run_in(root(), &arguments));
+            assert_eq!(Some(&*verdicts), expectation(&source), "{} at {size}", path.display());
+        }
+    }
+}
+
+#[test]
+fn a_deep_leak_among_many_parts_is_told_in_their_own_events() {
+    let model = "benches/models/lockers.ifp";
+    let arguments = ["verify", model, "-DN=24", "-DD=9", "--only=peeks", "--format=json"];
+    let witness = &run_in(root(), &arguments).json()["results"][0]["witness"];
+    let observation = [vec!["turn[24]"; 9], vec!["open"]].concat();
+    assert_eq!(witness["observation"], serde_json::json!(observation));
+    assert_eq!(witness["trace"], serde_json::json!([vec!["peek[24]"], observation].concat()));
+}
+
+#[test]
+fn a_long_memory_costs_what_an_endless_one_does() {
+    // The walker's start shows only 400 steps later, so the bound decides the verdict.
+    let model = "import std.opacity
+        const K = 0
+        alphabet Seen { step, stay, shout }
+        automaton Walker {
+          initial at[0, 0..1]
+          for x in 0..399, lane in 0..1 { at[x, lane] -[step]-> at[x + 1, lane] -[stay]-> at[x + 1, lane] }
+          at[400, 1] -[shout]-> at[400, 1]
+        }
+        k_step_opaque[K](Walker, Walker.at[0, 1], Seen)";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    let verdict = |bound| summary(&folder.run(&["verify", "model.ifp", bound, "--format=json"]));
+    assert_eq!([verdict("-DK=400"), verdict("-DK=401")], ["holds", "violated"]);
+}
+
+#[test]
+fn a_huge_alphabet_is_one_label_in_each_state_of_an_observer() {
+    let model = "import std.observers
+        alphabet Seen { e[1..100000] }
+        alphabet Unseen { h }
+        opaque h any* in (h | e[1]) Seen* | Seen* under first[300](Seen)";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    let output = folder.run(&["verify", "model.ifp", "--memory-limit=64M", "--format=json"]);
+    assert_eq!(summary(&output), "holds");
+}
+
+#[test]
+fn a_property_that_explodes_takes_no_other_with_it() {
+    let model = "alphabet Events { a, b }
+        language Tail = (a | b)* a repeat[40, 40](a | b)
+        a <= a | b
+        minimize(Tail) || minimize(b*) <= a*
+        b <= a";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    let output = folder.run(&["verify", "model.ifp", "--memory-limit=8M", "--format=json"]);
+    assert_eq!(summary(&output), "holds unknown violated");
+}
