@@ -51,7 +51,7 @@ pub enum Inclusion {
 
 impl Inclusion {
     /// Turns the witness round if it was found `backward`.
-    fn oriented(mut self, backward: bool) -> Self {
+    pub fn oriented(mut self, backward: bool) -> Self {
         if backward && let Self::Fails { witness, .. } = &mut self {
             witness.reverse();
         }
