@@ -55,8 +55,7 @@ pub enum Role {
     Either,
 }
 
-/// Each format with its extension.
-pub(crate) const EXTENSIONS: [(&str, Format); 7] = [
+const EXTENSIONS: [(&str, Format); 7] = [
     ("fsm", Format::Fsm),
     ("gen", Format::Gen),
     ("xml", Format::Xml),
