@@ -102,7 +102,7 @@ fn a_large_automaton_gives_a_neighbourhood() {
 #[test]
 fn what_has_no_picture_is_refused() {
     let calls: [(&[&str], _, _); 5] = [
-        (&["1 + 1"], "out.svg", "has no picture"),
+        (&["Door <= Door"], "out.svg", "has no picture"),
         (&["Door"], "out.png", "must end in .svg or .dot"),
         (&["Door", "--secret", "Counter[1].0"], "out.svg", "--secret takes states"),
         (&["Door", "--observer", "Door"], "out.svg", "--observer takes"),
