@@ -1,4 +1,7 @@
 //! Checks whether someone who watches a system can learn its secret.
+//!
+//! Start at [`verify`], which loads a model and decides its properties. The answers are in
+//! [`outcome`], the limits on time and memory in [`budget`], and files enter through [`source`].
 
 mod index;
 mod printable;
@@ -8,6 +11,7 @@ pub mod diagnostic;
 pub mod memory;
 pub mod outcome;
 pub mod source;
+pub mod verify;
 
 #[doc(hidden)]
 pub mod automata;
@@ -39,7 +43,5 @@ pub mod program;
 pub mod report;
 #[doc(hidden)]
 pub mod syntax;
-#[doc(hidden)]
-pub mod verify;
 #[doc(hidden)]
 pub mod workflow;
