@@ -54,7 +54,7 @@ impl Interrupt {
 pub struct Limits {
     /// Wall time for each job.
     pub timeout: Option<Duration>,
-    /// Bytes of heap for the whole process.
+    /// Bytes of memory for the whole process.
     pub memory: Option<usize>,
     /// Ends all jobs.
     pub interrupt: Interrupt,
@@ -139,7 +139,7 @@ impl Budget {
 
     /// Fails if `bytes` more would pass the memory limit. Call it before one large allocation.
     pub fn reserve(&self, bytes: usize) -> Result<(), Exhausted> {
-        match self.limits.memory {
+        match self.heap_limit() {
             Some(limit) if memory::in_use().saturating_add(bytes) > limit => Err(Exhausted::Memory),
             _ => Ok(()),
         }
@@ -167,13 +167,19 @@ impl Budget {
         Ok(())
     }
 
+    /// A quarter of the memory is kept for what the heap's count does not show: stacks, freed
+    /// blocks that the allocator holds on to, and a table that doubles between two polls.
+    fn heap_limit(&self) -> Option<usize> {
+        self.limits.memory.map(|bytes| bytes - bytes / 4)
+    }
+
     /// Just past the limit only the jobs that have grown give up, so that one exploding property
     /// does not take the small ones beside it along.
     fn overdraws_memory(&self) -> bool {
         let balance = memory::thread_balance();
         let baseline = self.baseline.get().unwrap_or(balance);
         self.baseline.set(Some(baseline));
-        self.limits.memory.is_some_and(|limit| {
+        self.heap_limit().is_some_and(|limit| {
             let (used, grown) = (memory::in_use(), (balance - baseline).max(0) as usize);
             used > limit && (grown > limit / 64 || used - limit > limit / 8)
         })

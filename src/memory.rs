@@ -71,8 +71,7 @@ pub(crate) fn thread_balance() -> isize {
     REPORTED.get()
 }
 
-/// Half of the least of what the machine, the container and `ulimit` allow. The other half covers
-/// a table that doubles between two checks.
+/// Half of the least of what the machine, the container and `ulimit` allow.
 pub fn default_limit() -> usize {
     let ram = sysinfo::MemoryRefreshKind::nothing().with_ram();
     let wanted = sysinfo::RefreshKind::nothing().with_memory(ram);

@@ -97,11 +97,7 @@ impl Duel {
             Some(machines) => machines,
             none => none.insert([turn(&self.terms[0])?, turn(&self.terms[1])?]),
         };
-        let mut answer = flat::search(left, right, budget)?;
-        if let Inclusion::Fails { witness, .. } = &mut answer {
-            witness.reverse();
-        }
-        Ok(Some(answer))
+        Ok(Some(flat::search(left, right, budget)?.oriented(true)))
     }
 }
 
