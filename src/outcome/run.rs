@@ -15,6 +15,8 @@ pub struct Run {
     pub parts: Vec<Part>,
     /// Whether an observer stands between the events and what is seen.
     pub observed: bool,
+    /// Whether the steps are replaced or added to, as in a perturbation, and not merely watched.
+    pub perturbed: bool,
     /// The steps. The first is the start: it has no event, and no part moves.
     pub steps: Vec<Step>,
 }
@@ -144,7 +146,9 @@ impl Run {
         let in_columns = self.parts.len() <= MAX_PART_COLUMNS;
 
         let mut header = vec!["step".to_owned(), "event".to_owned()];
-        header.extend(self.observed.then(|| "seen".to_owned()));
+        header.extend(
+            self.observed.then(|| if self.perturbed { "becomes" } else { "seen" }.to_owned()),
+        );
         if in_columns {
             header.extend(self.parts.iter().map(|part| part.name.clone()));
         } else {

@@ -2,11 +2,14 @@
 
 use itertools::Itertools;
 
-use super::terminal::{DIM, safe};
+use super::terminal::{DIM, clipped, safe};
 use crate::outcome::Summary;
 
 /// The most events or states that are listed. JSON holds them all.
 const MAX_LISTED: usize = 100;
+
+/// The most characters of a trace.
+const MAX_TRACE: usize = 400;
 
 /// A few lines that say what the value is.
 pub fn text(summary: &Summary) -> String {
@@ -25,7 +28,7 @@ pub fn text(summary: &Summary) -> String {
         Summary::Language { traces, complete } => {
             let spell = |trace: &Vec<String>| match &trace[..] {
                 [] => "  ε\n".to_owned(),
-                events => format!("  {}\n", safe(&events.join(" "))),
+                events => format!("  {}\n", safe(&clipped(&events.join(" "), MAX_TRACE))),
             };
             let lines: String = traces.iter().map(spell).collect();
             match (traces.len(), complete) {

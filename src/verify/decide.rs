@@ -18,6 +18,9 @@ use crate::{program, workflow};
 /// decides `and` or `or` even when it stands behind one that would use up the budget.
 const FIRST_PASS_STEPS: u64 = 1 << 20;
 
+/// The steps that each leaf gets in a [`glance`](Decider::glance).
+const GLANCE_STEPS: u64 = 1 << 14;
+
 /// What a leaf came to.
 pub(super) enum Evidence {
     /// It holds, or is a condition that is false.
@@ -39,7 +42,9 @@ pub(super) struct Counterexample {
     pub leak: Leak,
     /// The language that has the word.
     pub smaller: LanguageId,
-    /// Whether that is the right side of an equality.
+    /// The language that lacks it.
+    pub bigger: LanguageId,
+    /// Whether the first is the right side of an equality.
     pub is_on_right: bool,
 }
 
@@ -80,6 +85,11 @@ impl<'a> Decider<'a> {
             }
         }
         self.pass(claim, None)
+    }
+
+    /// The verdict of a compound claim, as far as its very easy leaves give one.
+    pub fn glance(&mut self, claim: &Claim) -> Verdict {
+        if is_compound(claim) { self.pass(claim, Some(GLANCE_STEPS)) } else { Verdict::Unknown }
     }
 
     /// The verdict of a part of the claim, if it was looked at.
@@ -196,7 +206,9 @@ impl<'a> Decider<'a> {
         if leak.is_none() {
             self.proved.insert((smaller, bigger));
         }
-        Ok(leak.map(|leak| Evidence::Leak(Box::new(Counterexample { leak, smaller, is_on_right }))))
+        Ok(leak.map(|leak| {
+            Evidence::Leak(Box::new(Counterexample { leak, smaller, bigger, is_on_right }))
+        }))
     }
 
     /// A word in either direction refutes an equality, even if the other direction is undecided.

@@ -1,6 +1,7 @@
 //! From files to models: checks, lowers, selects, and meets the obligations.
 
 use std::path::Path;
+use std::time::Duration;
 
 use itertools::Itertools;
 
@@ -22,6 +23,9 @@ const CHECK_STEPS: u64 = 1 << 24;
 
 /// The steps that [`check`] spends on each question that comes up, such as a `requires` clause.
 const CHECK_QUESTION_STEPS: u64 = 1 << 16;
+
+/// The time that a model may take to be read, however short the timeout.
+const MIN_READING_TIME: Duration = Duration::from_secs(10);
 
 impl Model {
     /// Reads the model at `path` and all that it imports. `Err` holds the diagnostics.
@@ -113,9 +117,10 @@ fn sort(diagnostics: &mut [Diagnostic]) {
     diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
 }
 
-/// The timeout is for each property, so that reading has none.
+/// Reading serves all properties and waits for `requires` clauses, so it gets more than one timeout.
 fn reading_budget(options: &Options) -> Budget {
-    Budget::new(&Limits { timeout: None, ..options.limits.clone() })
+    let timeout = options.limits.timeout.map(|one| one.saturating_mul(2).max(MIN_READING_TIME));
+    Budget::new(&Limits { timeout, ..options.limits.clone() })
 }
 
 fn only(loaded: Result<Vec<Model>, Vec<Report>>) -> Result<Model, Report> {

@@ -18,6 +18,7 @@ mod diagram;
 mod explain;
 mod load;
 mod obligations;
+mod origin;
 mod parts;
 mod picture;
 mod run;
@@ -44,6 +45,9 @@ use crate::outcome::{Finding, Outcome, Report, Verdict, duration};
 use crate::plan::Planner;
 pub use crate::program::Method;
 use crate::source::Sources;
+
+/// How long a property whose time has run out may still look for an easy operand that decides it.
+const OVERTIME: Duration = Duration::from_secs(1);
 
 /// How a model is loaded and decided.
 #[derive(Clone, Debug, Default)]
@@ -188,8 +192,19 @@ impl Model {
         }
 
         let budget = Budget::new(&limits);
+        let overtime;
         let mut decider = Decider::new(self.context(), &budget);
-        let (verdict, deciding) = timed(|| decider.decide(&property.claim));
+        let (mut verdict, mut deciding) = timed(|| decider.decide(&property.claim));
+        // The time may have run out before an easy operand had its turn.
+        if verdict == Verdict::Unknown && decider.ran_out_of(Exhausted::Time) {
+            overtime = Budget::new(&Limits { timeout: Some(OVERTIME), ..limits.clone() });
+            let mut late = Decider::new(self.context(), &overtime);
+            let (glimpsed, time) = timed(|| late.glance(&property.claim));
+            deciding += time;
+            if glimpsed != Verdict::Unknown {
+                (verdict, decider) = (glimpsed, late);
+            }
+        }
         let steps = budget.spent();
         outcome.seconds += deciding.as_secs_f64();
         outcome.stats.extend(budget.take_notes());

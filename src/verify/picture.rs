@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::origin::Origin;
 use super::{Context, parts};
 use crate::automata::{EventSet, Label, Nfa, StateId};
 use crate::budget::Budget;
 use crate::claim::Events;
-use crate::ir::{Language, LanguageId, Regular};
+use crate::ir::LanguageId;
 use crate::outcome::{Arrow, Part, State};
 
 /// An automaton with at most this many states is kept whole. A larger one keeps the states on the
@@ -92,27 +93,9 @@ fn arrows(events: &Events, nfa: &Nfa, places: &IndexSet<StateId>, hidden: &Event
 
 /// The events for which the first observer in `language` never writes anything, as far as its
 /// transitions show that.
-pub(super) fn hidden_events(
-    context: Context,
-    mut language: LanguageId,
-    budget: &Budget,
-) -> EventSet {
-    let (ir, events, mut observer) = (&context.model.ir, &context.model.events, None);
-    loop {
-        language = match &ir[language] {
-            &Language::Image(inner, by) => {
-                observer = Some(by);
-                inner
-            }
-            Language::Intersection(all) | Language::Regular(Regular::Union(all))
-                if !all.is_empty() =>
-            {
-                all[0]
-            }
-            Language::Difference(inner, _) | Language::Prefixes(inner) => *inner,
-            _ => break,
-        }
-    }
+pub(super) fn hidden_events(context: Context, language: LanguageId, budget: &Budget) -> EventSet {
+    let (ir, events) = (&context.model.ir, &context.model.events);
+    let observer = Origin::of(ir, language).observers.pop();
     let graph = observer.filter(|_| context.options.pictures).and_then(|observer| {
         budget.capped(OBSERVER_STEPS, || context.planner.graph(ir, observer, budget)).ok()?
     });

@@ -4,15 +4,14 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::decide::Counterexample;
+use super::origin::Origin;
 use super::parts::Parts;
 use super::witness::Witness;
 use super::{Context, picture};
 use crate::automata::{Event, StateId};
 use crate::budget::Budget;
 use crate::claim::{Events, Leaf};
-use crate::ir::{
-    Ir, Language, LanguageId, Position, PredicateId, Runs, System, SystemId, TransducerId,
-};
+use crate::ir::{Ir, Position, PredicateId, Runs, System, SystemId, TransducerId};
 use crate::outcome::{Estimate, Move, Run, Step};
 use crate::plan::Leak;
 
@@ -23,7 +22,7 @@ pub(super) struct Style {
     pub keeps_markers: bool,
     /// Whether what is seen needs a column of its own.
     pub is_observed: bool,
-    /// Whether to mark, for want of a marker, the first step that is not seen as it is.
+    /// Whether to mark, for want of a marker, the step at which the observation departs from the trace.
     pub points_at_moment: bool,
 }
 
@@ -36,15 +35,23 @@ pub(super) fn build(
     style: Style,
 ) -> Run {
     let leak = &counter.leak;
-    let (steps, origins) = steps(&context.model.events, leak, style);
-    let mut run = Run { parts: Vec::new(), observed: style.is_observed, steps };
+    let (mut steps, origins) = steps(&context.model.events, leak, style);
+    if let Some(step) = witness.step.filter(|_| witness.is_marked || style.points_at_moment) {
+        // A marker that is a step of its own stands for what is inserted right after it.
+        let is_insertion = |next: &Step| next.event.is_none() && !next.seen.is_empty();
+        let is_ahead = witness.is_marked && steps.get(origins[step] + 1).is_some_and(is_insertion);
+        steps[origins[step] + usize::from(is_ahead)].marked = true;
+    }
+    let is_altered = |step: &Step| !step.seen.is_empty() && step.event.as_slice() != step.seen;
+    let perturbed = !matches!(leaf, Leaf::Opaque(_)) && steps.iter().any(is_altered);
+    let mut run = Run { parts: Vec::new(), observed: style.is_observed, perturbed, steps };
     let Some((system, start)) = &leak.start else { return run };
 
-    let budget = Budget::new(&context.options.limits);
+    let (ir, budget) = (&context.model.ir, Budget::new(&context.options.limits));
     let parts = Parts::of(context, *system, &budget);
     let mut places = add_moves(context, &parts, start, leak, &origins, &mut run);
     let watch =
-        Watch::of(&context.model.ir, leaf, counter.smaller).filter(|watch| watch.system == *system);
+        Watch::of(ir, leaf, counter).filter(|watch| ir.parts(watch.system) == ir.parts(*system));
     let secret = watch.and_then(|watch| watch.is_secret.then_some(watch.predicate));
 
     let hidden = picture::hidden_events(context, counter.smaller, &budget);
@@ -65,7 +72,7 @@ pub(super) fn build(
 fn steps(events: &Events, leak: &Leak, style: Style) -> (Vec<Step>, Vec<usize>) {
     let is_shown = |event: &Event| style.keeps_markers || !events.is_marker(*event);
     let name = |event: Event| events.name(event).into_owned();
-    let (mut steps, mut origins, mut moment) = (vec![Step::default()], Vec::new(), None);
+    let (mut steps, mut origins) = (vec![Step::default()], Vec::new());
     for step in &leak.steps {
         let event = step.event.filter(is_shown).map(name);
         let seen = step.seen.iter().copied().filter(is_shown).map(name).collect_vec();
@@ -73,13 +80,6 @@ fn steps(events: &Events, leak: &Leak, style: Style) -> (Vec<Step>, Vec<usize>) 
             steps.push(Step { event, seen, ..Step::default() });
         }
         origins.push(steps.len() - 1);
-        if !step.seen.iter().all(is_shown) {
-            moment.get_or_insert(steps.len() - 1);
-        }
-    }
-    let first_change = || steps.iter().position(|step| step.event.as_slice() != step.seen);
-    if let Some(moment) = moment.or_else(|| first_change().filter(|_| style.points_at_moment)) {
-        steps[moment].marked = true;
     }
     (steps, origins)
 }
@@ -130,27 +130,27 @@ struct Watch {
 }
 
 impl Watch {
-    /// The watch whose observations `smaller` holds, if it has that shape.
-    fn of(ir: &Ir, leaf: &Leaf, mut smaller: LanguageId) -> Option<Self> {
+    /// The watch whose observations the two sides of `counter` compare, if they have that shape.
+    fn of(ir: &Ir, leaf: &Leaf, counter: &Counterexample) -> Option<Self> {
         if let Leaf::Opaque(opaque) = leaf {
             let (system, predicate) = opaque.states?;
             return Some(Self { system, predicate, is_secret: true, observer: opaque.observer });
         }
-        while let Language::Intersection(operands) = &ir[smaller] {
-            smaller = operands[0];
-        }
-        let Language::Image(runs, observer) = ir[smaller] else { return None };
-        match ir[runs] {
-            Language::Runs(system, Runs::Moments(predicate, _)) => {
-                Some(Self { system, predicate, is_secret: true, observer })
-            }
-            // The observer does not know that the runs were picked by their start.
-            Language::Runs(system, _) if matches!(ir[system], System::Starting(..)) => None,
-            Language::Runs(system, Runs::Ending(predicate)) => {
-                Some(Self { system, predicate, is_secret: false, observer })
-            }
-            _ => None,
-        }
+        let [left, right] = [counter.smaller, counter.bigger].map(|side| Origin::of(ir, side));
+        let ([observer], Some((system, runs))) = (&left.observers[..], left.runs) else {
+            return None;
+        };
+        let (predicate, is_secret) = match (runs, right.runs) {
+            (Runs::Moments(secret, _), Some((_, Runs::Moments(..)))) => (secret, true),
+            (Runs::Moments(predicate, _) | Runs::Ending(predicate), _) => (predicate, false),
+            _ => return None,
+        };
+        // If the sides differ in where runs start, that is just what the observer does not know.
+        let system = match ir[system] {
+            System::Starting(whole, _) if right.runs.is_none_or(|other| other.0 != system) => whole,
+            _ => system,
+        };
+        Some(Self { system, predicate, is_secret, observer: *observer })
     }
 }
 

@@ -13,28 +13,39 @@ const MAX_SPELLED: usize = 24;
 /// A trace and its observation, with the moment at which they go wrong.
 ///
 /// That moment is where the observation has its first marker or, if it has none, where it first
-/// differs from the trace.
+/// differs from the word that the outermost transducer made it of.
 pub(super) struct Witness<'a> {
     events: &'a Events,
     pub trace: Vec<Event>,
     pub observation: Vec<Event>,
     /// How many events of the observation come before the moment.
     moment: usize,
-    /// The trace's event at the moment.
+    /// The event that happens at the moment.
     event: Option<Event>,
-    is_marked: bool,
+    /// The leak's step at the moment.
+    pub step: Option<usize>,
+    /// Whether a marker gave the moment.
+    pub is_marked: bool,
 }
 
 impl<'a> Witness<'a> {
     /// The words of `leak`. Its markers stay in them only if they are the user's own business.
     pub fn of_leak(events: &'a Events, leak: &Leak, keeps_markers: bool) -> Self {
         let is_shown = |event: &Event| keeps_markers || !events.is_marker(*event);
-        let trace = leak.steps.iter().filter_map(|step| step.event).filter(is_shown).collect();
-        let observation = leak.observation.iter().copied().filter(is_shown).collect();
-        let mut witness = Self::of_words(events, trace, observation);
-        if let Some(moment) = leak.observation.iter().position(|event| !is_shown(event)) {
-            let marked = leak.steps.iter().position(|step| !step.seen.iter().all(is_shown));
-            let until = &leak.steps[..marked.map_or(0, |step| step + 1)];
+        let shown = |word: &[Event]| word.iter().copied().filter(is_shown).collect_vec();
+        let mut witness = Self::of_words(events, shown(&leak.source), shown(&leak.observation));
+        witness.trace = leak.steps.iter().filter_map(|step| step.event).filter(is_shown).collect();
+
+        let marker = leak.observation.iter().position(|event| !is_shown(event));
+        let (moment, mut written) = (marker.unwrap_or(witness.moment), 0);
+        witness.step = leak.steps.iter().position(|step| {
+            written += step.seen.len();
+            let is_erased =
+                step.seen.is_empty() && step.event.is_some_and(|e| Some(e) == witness.event);
+            written > moment || marker.is_none() && written == moment && is_erased
+        });
+        if marker.is_some() {
+            let until = &leak.steps[..witness.step.map_or(0, |step| step + 1)];
             witness.event = until.iter().filter_map(|step| step.event).rfind(is_shown);
             (witness.moment, witness.is_marked) = (moment, true);
         }
@@ -49,7 +60,7 @@ impl<'a> Witness<'a> {
     fn of_words(events: &'a Events, trace: Vec<Event>, observation: Vec<Event>) -> Self {
         let moment = trace.iter().zip(&observation).take_while(|(a, b)| a == b).count();
         let event = trace.get(moment).copied();
-        Self { events, trace, observation, moment, event, is_marked: false }
+        Self { events, trace, observation, moment, event, step: None, is_marked: false }
     }
 
     pub fn trace_text(&self) -> String {

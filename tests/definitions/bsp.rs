@@ -153,6 +153,8 @@ fn the_assembled_properties_meet_their_definitions() {
     let (mut rng, mut exam) = (Rng::with_seed(2), Exam::default());
     for _ in 0..40 {
         let Setting { system: words, x: inputs, .. } = Setting::random(&mut rng);
+        // Insertion holds on a finite language only if there is no high input.
+        let inputs = only(&inputs, rng.choice(["vw", EVENTS, EVENTS]).unwrap());
         let (system, high) = (exam.language(&words), "cdnm");
         let all_of = |names: &[&str], confidential: &str, x: &str| {
             let setting = Setting {

@@ -1,0 +1,32 @@
+//! Where the traces of a language come from, as far as its first operands tell.
+
+use crate::ir::{Ir, Language, LanguageId, Regular, Runs, SystemId, TransducerId};
+
+/// What lies on the way from a language down its first operands.
+pub(super) struct Origin {
+    /// The transducers that are applied, from the outermost in.
+    pub observers: Vec<TransducerId>,
+    /// The runs at the end of the way, unless it ends in a plain language.
+    pub runs: Option<(SystemId, Runs)>,
+}
+
+impl Origin {
+    pub fn of(ir: &Ir, mut language: LanguageId) -> Self {
+        let mut observers = Vec::new();
+        loop {
+            language = match &ir[language] {
+                &Language::Image(inner, observer) => {
+                    observers.push(observer);
+                    inner
+                }
+                Language::Intersection(all) => all[0],
+                Language::Regular(Regular::Union(all)) if !all.is_empty() => all[0],
+                Language::Difference(inner, _) | Language::Prefixes(inner) => *inner,
+                &Language::Runs(system, runs) => {
+                    return Self { observers, runs: Some((system, runs)) };
+                }
+                _ => return Self { observers, runs: None },
+            }
+        }
+    }
+}

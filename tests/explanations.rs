@@ -1,0 +1,192 @@
+//! What `ifpc verify` says of a property: its sentences, its tables and its JSON.
+
+mod common;
+
+use common::{run, transcript, verdicts};
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+fn results(source: &str) -> Vec<Value> {
+    run("verify", source, &["--format", "json"]).json()["results"].as_array().unwrap().clone()
+}
+
+const LATE: &str = "import std.observers
+import std.opacity
+alphabet Seen { a, b, c }
+alphabet Unseen { h }
+automaton G {
+  initial 0, 5
+  0 -[h]-> 1 -[a]-> 2 -[a]-> 3 -[b]-> 4
+  5 -[a]-> 6 -[a]-> 7 -[c]-> 8
+}
+";
+
+#[test]
+fn each_notion_of_state_opacity_speaks_in_its_own_terms() {
+    let claims = "current_state_opaque(G, G.4, Seen)
+initial_state_opaque(G, G.0, Seen)
+initial_final_state_opaque(G, G.0, G.4, Seen)
+k_step_opaque[2](G, G.2, Seen)
+infinite_step_opaque_any(G, G.1, Seen)
+strongly_k_step_opaque[1](G, G.{2, 7}, Seen)
+secrecy(h a, h a | a | b, project(Seen))";
+    assert_snapshot!(transcript("verify", &format!("{LATE}{claims}"), &[]));
+}
+
+#[test]
+fn security_predicates_name_the_event_and_its_place() {
+    let source = "import std.bsp
+alphabet Events { v, c, n }
+R(prefixes(c v), v, c)
+D(prefixes(n v c n v | v), v, c)
+I(prefixes(c* n | n v), v, c)
+BSD(prefixes(v | n c v), v, c)
+SD(prefixes(v c n), v, c)
+SIA(prefixes(n (v | c n v)), v, c, any)
+FCD(prefixes(c v | n v), v, c, v, {}, c)
+FC(prefixes((v | c+ n)*), v, v | c)";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn no_marker_and_no_helper_of_the_library_reaches_the_user() {
+    let claims = "import std.bsp
+import std.anonymity
+import std.noninterference
+k_step_opaque_any[2](G, G.2, Seen)
+infinite_step_opaque(G, G.2, Seen)
+strongly_infinite_step_opaque_all(G, G.2, Seen)
+GNI(G, Seen, h)
+IBGNI(G, Seen, h)
+IA(G, Seen, h, {})
+weakly_anonymous(G, b | c | h)
+conditionally_weakly_anonymous(G, eps:{b, c})
+selective_noninterference(G, a | b, c:h)
+idempotent(delayed[1](a))";
+    let source = format!("{LATE}{claims}");
+    assert_eq!(verdicts(&source), ["violated"; 10].join(" "));
+    for format in ["text", "json", "sarif"] {
+        let text = run("verify", &source, &["--format", format]).stdout;
+        let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let leaked: Vec<_> =
+            words.filter(|word| *word == "mark" || word.starts_with('_')).collect();
+        assert!(leaked.is_empty() && !text.contains("std."), "{text}");
+    }
+}
+
+#[test]
+fn the_swapped_event_is_found_behind_an_image() {
+    let source = "import std.anonymity
+import std.observers
+alphabet Events { p, q, tau }
+strongly_anonymous(tau p under hide(tau), p | q)";
+    let explanation = "`tau p` can happen, but not with `q` in place of `p` at the start.";
+    assert_eq!(results(source)[0]["explanation"], explanation);
+}
+
+#[test]
+fn connectives_show_the_operands_that_decide_them() {
+    let source = "alphabet Events { a, b, e[1..5] }
+all(e[i] <= e[1..2] for i in 1..5)
+all(e[i] <= e[1] for i in 1..5) otherwise \"{observation} is one too many\"
+some(e[i] <= a for i in 1..5)
+a <= a* and a b <= a*
+not a <= a*
+not a <= b
+some(holds[false] for i in 1..0)
+a | b == a
+a == a | b
+empty(a b)
+functional(a:b | a:a)
+a:b == a:a
+a:b == a:b | b:b
+a under (a eps:mark) <= a";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn placeholders_speak_of_the_marked_moment() {
+    let source = "alphabet Events { a, b, h }
+a h b b under (a h:mark any*) <= {}
+  otherwise \"{trace}/{observation}/{moment}/{event}/{instead}/{rest}\"";
+    let result = &results(source)[0];
+    assert_eq!(result["explanation"], "a h b b/a b b/after `a`/h/b/b b");
+    assert_eq!(result["witness"]["moment"], 1);
+}
+
+#[test]
+fn many_parts_are_shown_by_their_moves() {
+    let source = "import std.observers
+alphabet Events { step[1..6], ring }
+automaton Walker[i] { initial home; home -[step[i]]-> away -[ring]-> home }
+automaton All = parallel(Walker[i] for i in 1..6)
+opaque containing(step[2]) in All under project(ring)";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn json_holds_the_run_with_its_lines_and_estimates() {
+    let witness =
+        &results(&format!("{LATE}opaque G.2 or G.6 in G under project(Seen)"))[0]["witness"];
+    assert_eq!(witness["observation"], json!(["a"]));
+    assert_eq!(witness["shortest"], true);
+    let last = witness["steps"].as_array().unwrap().last().unwrap();
+    assert_eq!(last["estimate"], json!({ "count": 2, "secret": 2, "states": ["2", "6"] }));
+    assert_eq!((&last["event"], &last["moves"][0]["part"]), (&json!("a"), &json!("G")));
+    assert!(last["moves"][0]["line"].as_u64().is_some_and(|line| line == 7 || line == 8));
+}
+
+#[test]
+fn a_long_witness_is_shortened_in_text_and_whole_in_json() {
+    let source = "alphabet Events { a }
+automaton Line { initial s[0]; final s[3000]; for i in 0..2999 { s[i] -[a]-> s[i + 1] } }
+empty(Line)";
+    let text = run("verify", source, &[]).stdout;
+    assert!(
+        text.lines().count() < 40 && text.contains("s[3000]") && text.contains("2975 more"),
+        "{text}"
+    );
+    assert_eq!(results(source)[0]["witness"]["trace"].as_array().unwrap().len(), 3000);
+}
+
+#[test]
+fn a_vacuous_property_holds_with_a_warning() {
+    let source = "import std.observers
+import std.opacity
+alphabet Events { l, h }
+automaton G { initial 0; 0 -[l]-> 0; 1 -[h]-> 0 }
+opaque containing(h) in G under project(l)
+infinite_step_opaque(G, G.1, l)
+all(l <= h for i in 1..0)
+empty(G & containing(h))";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn an_unmet_obligation_is_an_error_with_its_trace() {
+    let source = "alphabet Events { l, h, k }
+l <= l*
+opaque h any* in l | h l l under (l | k:eps)*
+(l:h | l:k) == l:h";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn a_repair_that_one_round_does_not_finish_is_refused() {
+    let source = "import std.opacity
+alphabet Events { a, b, c }
+transducer O = a* b? | (a:(a a))* b c:eps
+language Safe = largest_prefix_closed_opaque(a* b - a b, prefixes(a* b c), O)
+Safe <= any*";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn names_cannot_act_on_the_terminal() {
+    let source =
+        "alphabet Events { \"\u{1b}[2J\", \"\u{202e}b\" }\nany <= {}\nany - least(any) <= {}";
+    for format in ["text", "short"] {
+        let text = run("verify", source, &["--format", format]).text();
+        assert!(text.contains("\\u{1b}[2J") && !text.contains(['\u{1b}', '\u{202e}']), "{text}");
+    }
+}
