@@ -124,6 +124,13 @@ fn connectives_on_states_agree_with_those_on_languages() {
 }
 
 #[test]
+fn an_accent_is_one_name_however_it_is_typed() {
+    all_hold(
+        "alphabet E { café }\nautomaton G { initial été; \"e\u{301}te\u{301}\" -[cafe\u{301}]-> été }\nG == café*",
+    );
+}
+
+#[test]
 fn events_are_data() {
     all_hold(
         "alphabet E { a, b, seen[a], seen[b] }
@@ -325,7 +332,8 @@ fn each_name_leads_to_its_declaration() {
         /// Walks.
         automaton Walker[i] { initial home; label secret: away; home -[go[i]]-> away }
         automaton Both = parallel(Walker[i] for i in 1..2)
-        opaque Both.secret in Both under project(go[1])";
+        opaque Both.secret in Both under project(go[1])
+        property near[k] = holds[k < 2] otherwise \"\\\"{{k}}\\\" is {k}!\"";
     let world = Memory::with(&[("model.ifp", source)]);
     let checked = check(&world, Path::new("model.ifp"), None, &Budget::unlimited());
     let occurrences = checked.occurrences(ModuleId(0));
@@ -340,6 +348,7 @@ fn each_name_leads_to_its_declaration() {
     assert_eq!(at("away;"), ("state Walker.away".to_owned(), place("away }")));
     assert_eq!(at("go[i]"), ("event go[_]".to_owned(), place("go[1..2]")));
     assert_eq!(at("i]]").1, place("i] {"));
+    assert_eq!(at("k}!").1, place("k] ="));
     assert_eq!(at("i] for").1, place("i in"));
     assert_eq!(at("parallel"), ("automaton parallel(G, ...)".to_owned(), None));
     assert_eq!(at("project").0, "transducer project(V: alphabet)");

@@ -8,6 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::formats::{Contents, Role};
 use crate::source::Span;
 use crate::syntax::ast::*;
+use crate::syntax::{normal, reserved};
 
 /// The statement that is being declared.
 #[derive(Clone, Copy)]
@@ -146,7 +147,7 @@ impl Loader<'_> {
     fn file_events(&mut self, home: Home, id: DefinitionId, contents: Option<Arc<Contents>>) {
         self.checked.modules[home.module.index()].is_incomplete |= contents.is_none();
         for event in contents.iter().flat_map(|contents| &contents.events) {
-            self.event(home, id, &event.name, event.span, 0);
+            self.event(home, id, &normal(&event.name), event.span, 0);
         }
         self.checked.definitions[id.index()].what = contents.map_or(What::Broken, What::File);
     }
@@ -175,7 +176,7 @@ impl Loader<'_> {
                 Diagnostic::error("E0204", ast.span(factors[1]), "a comma is missing before this event")
                     .with_fix("separate events by commas", end, ",")
             }
-            Expr::Any | Expr::Eps | Expr::Mark(None) => crate::syntax::reserved(span, text),
+            Expr::Any | Expr::Eps | Expr::Mark(None) => reserved(span, text),
             Expr::Reference(reference) => {
                 self.event(home, declarer, &ast[reference.name], ast.name_span(item), 0);
                 error.with_help("an event takes its indices in square brackets, as `lock[1]`, or has quotes")

@@ -151,6 +151,6 @@ pub struct Variable {
 pub(crate) enum Fragment {
     /// What stays as it is until a witness is found.
     Piece(Piece),
-    /// A variable or a constant, with its name.
-    Value(Meaning, String),
+    /// A variable or a constant, with the place of its name.
+    Value(Meaning, Span),
 }

@@ -11,7 +11,9 @@ use crate::claim::Piece;
 use crate::diagnostic::nearest;
 use crate::source::Span;
 use crate::syntax::ast::*;
-use crate::syntax::{Body, MAX_NESTING, is_identifier, misspelt_keyword, too_deep};
+use crate::syntax::{
+    Body, MAX_NESTING, is_identifier, misspelt_keyword, no_keyword, normal, too_deep,
+};
 use crate::{program, workflow};
 
 #[derive(Default)]
@@ -244,7 +246,7 @@ impl Resolver<'_> {
             && let Some(keyword) = misspelt_keyword(&self.ast[name])
         {
             self.is_incomplete = true;
-            self.report(crate::syntax::no_keyword(self.ast.span(first), &self.ast[name], keyword));
+            self.report(no_keyword(self.ast.span(first), &self.ast[name], keyword));
             return;
         }
         let found = self.expr(claim);
@@ -293,16 +295,26 @@ impl Resolver<'_> {
         let word = self.ast.sentences[index as usize];
         let (mut rest, mut fragments) = (&self.ast[word.symbol], Vec::new());
         let text = |text: &str| Fragment::Piece(Piece::Text(text.to_owned()));
-        while let Some((before, after)) = rest.split_once('}') {
+        // Escapes hold no brace, so the sentence and its source have the same ones.
+        let mut closers = self.ast.text[word.span.range()]
+            .match_indices('}')
+            .map(|found| word.span.start as usize + found.0);
+        while let Some(((before, after), end)) = rest.split_once('}').zip(closers.next()) {
             let (plain, name) = before.rsplit_once('{').unwrap_or((before, ""));
             if plain.ends_with('{') && after.starts_with('}') {
                 fragments.push(text(&format!("{plain}{name}}}")));
                 rest = &after[1..];
+                closers.next();
                 continue;
             }
             if is_identifier(name) {
                 fragments.push(text(plain));
-                fragments.extend(self.placeholder(name, word.span));
+                fragments.extend(
+                    self.placeholder(
+                        &normal(name),
+                        Span::new(word.span.file, end - name.len()..end),
+                    ),
+                );
             } else {
                 fragments.push(text(&rest[..=before.len()]));
             }
@@ -312,10 +324,10 @@ impl Resolver<'_> {
         self.out.facts.sentences[index as usize] = fragments;
     }
 
-    fn placeholder(&mut self, name: &str, sentence: Span) -> Option<Fragment> {
+    fn placeholder(&mut self, name: &str, span: Span) -> Option<Fragment> {
         let variables = || self.scope.iter().map(|variable| &self.ast[variable.0]);
         if let Some(slot) = variables().rposition(|variable| variable == name) {
-            return Some(Fragment::Value(Meaning::Variable(slot as u32), name.to_owned()));
+            return Some(Fragment::Value(Meaning::Variable(slot as u32), span));
         }
         if let Some((_, piece)) = Piece::PLACEHOLDERS.into_iter().find(|known| known.0 == name) {
             return Some(Fragment::Piece(piece));
@@ -324,12 +336,9 @@ impl Resolver<'_> {
             self.checked.lookup(self.module, name)
             && self.checked.is_plain_constant(id)
         {
-            self.depend(Some(id), sentence);
-            return Some(Fragment::Value(meaning, name.to_owned()));
+            self.depend(Some(id), span);
+            return Some(Fragment::Value(meaning, span));
         }
-        let at = self.ast.text[sentence.range()].find(&format!("{{{name}}}")).unwrap_or(0);
-        let start = sentence.start as usize + at + 1;
-        let span = Span::new(sentence.file, start..start + name.len());
         let error = Diagnostic::error(
             "E0213",
             span,

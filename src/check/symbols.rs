@@ -256,30 +256,45 @@ impl Checked {
             own.imports.iter().map(|&(import, span)| (span, Target::Module(import))).collect();
         let mut binders: FxHashMap<_, Vec<usize>> = FxHashMap::default();
         for (index, variable) in facts.variables.iter().enumerate() {
-            binders.entry((variable.name.symbol, variable.slot)).or_default().push(index);
+            binders.entry(variable.slot).or_default().push(index);
             found.push((variable.name.span, Target::Variable(module, index)));
         }
+        for binders in binders.values_mut() {
+            binders.sort_by_key(|&at| facts.variables[at].scope.start);
+        }
+        let target = |meaning, span: Span| match meaning {
+            Meaning::Variable(slot) => {
+                // Of the scopes of one slot that hold a use, the one that starts last is its own.
+                let binders = binders.get(&slot)?;
+                let started =
+                    binders.partition_point(|&at| facts.variables[at].scope.start <= span.start);
+                let own = binders[..started]
+                    .iter()
+                    .rfind(|&&at| span.end <= facts.variables[at].scope.end);
+                Some(Target::Variable(module, *own?))
+            }
+            Meaning::Definition(id) => Some(Target::Definition(id)),
+            Meaning::Builtin(builtin) => Some(Target::Builtin(builtin)),
+            Meaning::Module(import) => Some(Target::Module(import)),
+            Meaning::None | Meaning::Part(_) => None,
+        };
         let mut members = FxHashMap::default();
         for expr in ast.exprs() {
-            let span = ast.span(expr);
-            let target = match (ast[expr], own.meaning(expr)) {
-                (Expr::Reference(Reference { name, .. }), Meaning::Variable(slot)) => {
-                    // The scopes of one slot do not overlap, and come in order.
-                    let binders = &binders[&(name, slot)];
-                    let next = binders
-                        .partition_point(|&at| facts.variables[at].scope.start <= span.start);
-                    Target::Variable(module, binders[next.saturating_sub(1)])
-                }
-                (_, Meaning::Definition(id)) => Target::Definition(id),
-                (_, Meaning::Builtin(builtin)) => Target::Builtin(builtin),
-                (_, Meaning::Module(import)) => Target::Module(import),
-                (Expr::Dot(left, member), _) if own.type_of(expr) == Type::States => {
+            match ast[expr] {
+                Expr::Dot(left, member) if own.type_of(expr) == Type::States => {
                     self.after_dot(module, (left, member), &mut members, &mut found);
-                    continue;
                 }
-                _ => continue,
-            };
-            found.push((ast.name_span(expr), target));
+                Expr::Reference(_) => {
+                    let span = ast.name_span(expr);
+                    found.extend(target(own.meaning(expr), span).map(|target| (span, target)));
+                }
+                _ => {}
+            }
+        }
+        for fragment in facts.sentences.iter().flatten() {
+            if let Fragment::Value(meaning, span) = *fragment {
+                found.extend(target(meaning, span).map(|target| (span, target)));
+            }
         }
         for (index, definition) in self.definitions.iter().enumerate() {
             if definition.module == module && !matches!(definition.what, What::Event(_)) {

@@ -127,13 +127,16 @@ impl Lowering<'_> {
         for fragment in &self.module.facts.sentences[sentence as usize] {
             let piece = match fragment {
                 Fragment::Piece(piece) => piece.clone(),
-                Fragment::Value(meaning, name) => {
+                Fragment::Value(meaning, span) => {
                     let value = match *meaning {
                         Meaning::Definition(constant) => self.closed(constant)?,
                         Meaning::Variable(slot) => self.stack[self.base + slot as usize].1.clone(),
                         _ => return Err(Stop::Failed),
                     };
-                    Piece::Text(self.spell_value(&value).unwrap_or_else(|| name.clone()))
+                    Piece::Text(
+                        self.spell_value(&value)
+                            .unwrap_or_else(|| self.ast.text[span.range()].to_owned()),
+                    )
                 }
             };
             match (pieces.last_mut(), piece) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::context::{Eval, Lowering};
 use super::events::Gathered;
@@ -15,6 +16,7 @@ use crate::formats::{self, Contents, FileEvent};
 use crate::ir::*;
 use crate::source::Span;
 use crate::syntax::ast::{ExprId, Junction};
+use crate::syntax::normal;
 
 impl Lowering<'_> {
     /// The value of the definition `id`, which reads a file, and declares that file's events.
@@ -25,8 +27,11 @@ impl Lowering<'_> {
         over: Option<ExprId>,
     ) -> Eval<Value> {
         let definition = &self.checked[id];
-        let events: Arc<[Event]> =
-            contents.events.iter().map(|event| self.model.events.declare(&event.name)).collect();
+        let events: Arc<[Event]> = contents
+            .events
+            .iter()
+            .map(|event| self.model.events.declare(&normal(&event.name)))
+            .collect();
         let mut parts = Vec::new();
         for (index, automaton) in contents.automata.iter().enumerate() {
             self.spend(automaton.transitions.len())?;
@@ -110,17 +115,30 @@ impl Lowering<'_> {
         let system = self.model.ir.system(System::Parallel(members.clone()));
         if !self.skipped.is_empty() {
             self.spend(parts)?;
-            members.into_iter().for_each(|member| self.warn_of_unblocked(member, system, span));
+            self.warn_of_unblocked(&members, system, span);
         }
         Ok(system)
     }
 
-    /// Warns of an event that `member` would block in `system`, had a condition not removed it.
-    fn warn_of_unblocked(&mut self, member: SystemId, system: SystemId, span: Span) {
+    /// Warns of an event that one of `members` would block in `system`, had a condition not removed
+    /// it. That only some instances of a declaration have an event is usual.
+    fn warn_of_unblocked(&mut self, members: &[SystemId], system: SystemId, span: Span) {
         let ir = &self.model.ir;
-        let unblocked = ir.parts(member).into_iter().find_map(|part| {
+        let declaration =
+            |part| if let System::Part(machine) = ir[part] { ir[machine].span } else { None };
+        let instances =
+            ir.parts(system).into_iter().map(|part| (declaration(part), ir.alphabet(part)));
+        let usual: FxHashMap<_, _> = (instances.into_group_map().into_iter())
+            .map(|(declaration, alphabets)| (declaration, EventSet::union_of(alphabets)))
+            .collect();
+        let mut parts = members
+            .iter()
+            .flat_map(|&member| ir.parts(member).into_iter().map(move |part| (member, part)));
+        let unblocked = parts.find_map(|(member, part)| {
             self.skipped.get(&part)?.iter().find_map(|(events, label)| {
-                let free = events.intersection(ir.alphabet(system)).difference(ir.alphabet(member));
+                let taken = events.intersection(ir.alphabet(system));
+                let free =
+                    taken.difference(ir.alphabet(member)).difference(&usual[&declaration(part)]);
                 (!free.is_empty()).then_some((part, free, *label))
             })
         });
@@ -161,7 +179,7 @@ impl Lowering<'_> {
         let has = |event: &FileEvent| {
             if builtin == Builtin::Observable { event.observable } else { event.controllable }
         };
-        let (mut having, mut first) = (Gathered::default(), rustc_hash::FxHashMap::default());
+        let (mut having, mut first) = (Gathered::default(), FxHashMap::default());
         for part in ir.parts(system).into_iter().unique() {
             let machine =
                 if let System::Part(machine) = ir[part] { Some(&ir[machine]) } else { None };

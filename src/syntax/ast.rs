@@ -303,6 +303,10 @@ impl Ast {
         (0..self.exprs.len()).map(ExprId::new)
     }
 
+    pub(super) fn intern(&mut self, name: &str) -> Symbol {
+        self.symbol(name).unwrap_or_else(|| Symbol::new(self.names.insert_full(name.into()).0))
+    }
+
     /// The number of distinct names.
     pub fn symbol_count(&self) -> usize {
         self.names.len()

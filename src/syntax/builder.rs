@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::ast::*;
-use super::{MAX_NESTING, Token, integer, too_deep, unquote};
+use super::{MAX_NESTING, Token, integer, normal, too_deep, unquote};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
@@ -31,15 +31,21 @@ impl Builder<'_> {
         Span::new(self.ast.file, start..end)
     }
 
+    /// A path or a sentence, exactly as it is written.
+    pub fn string(&mut self, start: usize, end: usize) -> Word {
+        Word {
+            symbol: self.ast.intern(&unquote(&self.text[start..end])),
+            span: self.span(start, end),
+        }
+    }
+
+    /// A name, with or without quotes.
     #[inline]
     pub fn word(&mut self, start: usize, end: usize) -> Word {
         let text = &self.text[start..end];
         let mut intern = || {
             let name = if text.starts_with('"') { unquote(text) } else { text.into() };
-            let names = &mut self.ast.names;
-            Symbol::new(
-                names.get_index_of(&*name).unwrap_or_else(|| names.insert_full(name.into()).0),
-            )
+            self.ast.intern(&normal(&name))
         };
         let symbol = if text.len() <= 8 {
             let packed = text.bytes().fold(0, |packed, byte| packed << 8 | u64::from(byte));
