@@ -18,9 +18,11 @@ type Word = Vec<Bit>;
 #[derive(Default)]
 pub(super) struct Blaster {
     pub circuit: Circuit,
-    /// Facts that follow from the gates but that a solver would not find: two multipliers or
-    /// dividers with equal operands have equal results.
-    pub lemmas: Vec<Bit>,
+    /// For a product or quotient, facts that follow from the gates but that a solver would not
+    /// find: it equals each of these earlier terms if their operands are equal.
+    pub lemmas: FxHashMap<Term, Vec<(Term, Bit)>>,
+    /// About how many gates each term has of its own.
+    pub weights: FxHashMap<Term, usize>,
     words: FxHashMap<Term, Word>,
     nonlinear: Vec<Term>,
 }
@@ -51,6 +53,7 @@ impl Blaster {
                 let word = self.build(terms, node);
                 let width = word.len();
                 self.words.insert(term, word);
+                self.weights.insert(term, 1 + self.circuit.size() - before);
                 if let Kind::Product | Kind::Binary(Operator::Divide | Operator::Remainder) =
                     node.kind
                 {
@@ -109,7 +112,10 @@ impl Blaster {
                     premise = self.circuit.and(premise, equal);
                 }
                 let equal = self.circuit.equal(&self.words[&term], &self.words[&earlier]);
-                self.lemmas.push(self.circuit.implies(premise, equal));
+                self.lemmas
+                    .entry(term)
+                    .or_default()
+                    .push((earlier, self.circuit.implies(premise, equal)));
             }
         }
         self.nonlinear.push(term);
@@ -241,7 +247,13 @@ impl Circuit {
                 })
             }
             Operator::Equal => vec![self.equal(a, b)],
-            Operator::Less => vec![self.less(signed, a, b)],
+            Operator::Less => {
+                // `a < b`, `a == b` and `b < a` share their gates, so that the solver sees at once
+                // that exactly one of them holds.
+                let differ = !self.equal(a, b);
+                let less = if a < b { self.less(signed, a, b) } else { !self.less(signed, b, a) };
+                vec![self.and(differ, less)]
+            }
             _ => unreachable!("terms are built with no other operator"),
         }
     }

@@ -185,9 +185,16 @@ impl Terms {
             return self.not(differ);
         }
         let (left, right) = (self.linear(a), self.linear(b));
-        let difference = left.add_scaled(u64::MAX, &right, sort);
+        let mut difference = left.add_scaled(u64::MAX, &right, sort);
         let (x, y) = (self.xor_parts(a).1, self.xor_parts(b).1);
-        if difference.parts.len() < (left.parts.len() + right.parts.len()).max(2) {
+        let is_plain = |side: &Linear| {
+            side.constant == 0 && matches!(side.parts[..], [(_, 1)]) || side.parts.is_empty()
+        };
+        if a == b || !(is_plain(&left) && is_plain(&right)) {
+            // One form for all the ways to write an equation, whose first coefficient is positive.
+            if difference.parts.first().is_some_and(|&(_, by)| sort.sign_extend(by) < 0) {
+                difference = right.add_scaled(u64::MAX, &left, sort);
+            }
             let (plus, minus): (SmallVec<_>, SmallVec<_>) =
                 difference.parts.iter().copied().partition(|&(_, by)| sort.sign_extend(by) > 0);
             let zero = Linear { constant: 0, parts: SmallVec::new() };
@@ -206,6 +213,26 @@ impl Terms {
                 let kind = Kind::Binary(Operator::Equal);
                 self.intern(Node::new(kind, Sort::BOOL, 0, &[a.min(b), a.max(b)]))
             }
+        }
+    }
+
+    /// The operands of `term` if it is a sum or an exclusive or.
+    pub fn summands(&self, term: Term) -> &[Term] {
+        let node = self.node(term);
+        if matches!(node.kind, Kind::Sum | Kind::Xor) { &node.operands } else { &[] }
+    }
+
+    /// A term without the summand `part` that equals `part` wherever `a` equals `b`.
+    pub fn eliminate(&mut self, part: Term, a: Term, b: Term) -> Option<Term> {
+        if a == b || self.sort(a).width == 1 {
+            return None;
+        }
+        let (difference, flipped) = (self.add_scaled(a, u64::MAX, b), self.xor(a, b));
+        let by =
+            self.linear(difference).parts.iter().find(|found| found.0 == part).map(|found| found.1);
+        match by.filter(|by| by % 2 == 1) {
+            Some(by) => Some(self.add_scaled(part, inverse(by).wrapping_neg(), difference)),
+            None => self.xor_parts(flipped).1.contains(&part).then(|| self.xor(part, flipped)),
         }
     }
 
@@ -228,6 +255,14 @@ impl Terms {
         shared.constant = if then.constant == otherwise.constant { then.constant } else { 0 };
         for side in [&mut then, &mut otherwise] {
             *side = side.add_scaled(u64::MAX, &shared, sort);
+        }
+        if then.parts.len() + otherwise.parts.len() == 1 {
+            // Adding an amount in one branch and subtracting it in another then cancel.
+            let (zero, taken) = (self.constant(sort, 0), self.cast(condition, sort));
+            let Linear { constant, parts } = then.add_scaled(u64::MAX, &otherwise, sort);
+            let amount = self.intern(Node::new(Kind::Ite, sort, 0, &[condition, parts[0].0, zero]));
+            let moved = self.add_scaled(b, constant, taken);
+            return Some(self.add_scaled(moved, parts[0].1, amount));
         }
         let [shared, then, otherwise] = [shared, then, otherwise].map(|side| self.sum(sort, side));
         let choice = self.intern(Node::new(Kind::Ite, sort, 0, &[condition, then, otherwise]));

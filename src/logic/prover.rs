@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use indexmap::IndexMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::blast::Blaster;
 use super::term::Kind;
@@ -15,6 +15,11 @@ const SAMPLES: usize = 6;
 
 /// The most cases into which [`Prover::by_cases`] splits a term.
 const MAX_CASES: usize = 300;
+
+/// The most terms that are evaluated in the search for a model near the kept ones.
+const NEARBY_STEPS: usize = 12_000;
+
+type Cone = IndexSet<Term, FxBuildHasher>;
 
 /// An assignment to the inputs, as the value of each term so far.
 struct Sample {
@@ -49,6 +54,8 @@ pub struct Prover {
     pub terms: Terms,
     blaster: Blaster,
     solver: Solver,
+    /// The terms that the solver has been given, and their gates in all.
+    loaded: (FxHashSet<Term>, usize),
     /// The model of the last satisfiable query comes first.
     samples: VecDeque<Sample>,
 }
@@ -59,6 +66,7 @@ impl Default for Prover {
             terms: Terms::default(),
             blaster: Blaster::default(),
             solver: Solver::default(),
+            loaded: Default::default(),
             samples: (0..2).map(Sample::new).collect(),
         }
     }
@@ -84,6 +92,11 @@ impl Prover {
                 return Ok(true);
             }
         }
+        let cone = self.cone(conjuncts, budget)?;
+        if let Some(inputs) = self.search_nearby(&cone, conjuncts, budget)? {
+            self.remember(|_, input| inputs.get(&input).copied(), budget)?;
+            return Ok(true);
+        }
         let mut assumptions = Vec::with_capacity(conjuncts.len());
         for &term in conjuncts {
             assumptions.push(self.blaster.blast(&self.terms, term, budget)?[0]);
@@ -91,23 +104,108 @@ impl Prover {
         if assumptions.iter().any(|bit| bit.constant() == Some(false)) {
             return Ok(false);
         }
-        self.blaster.lemmas.drain(..).for_each(|lemma| self.solver.assert(lemma));
+        self.prepare_solver(&cone);
         if !self.solver.solve(&self.blaster.circuit, &assumptions, budget)? {
             return Ok(false);
         }
+        self.remember(Self::solved_input, budget)?;
+        Ok(true)
+    }
+
+    fn solved_input(&self, input: Term) -> Option<u64> {
+        let bits = self.blaster.wires(input).filter(|_| self.loaded.0.contains(&input))?;
+        let is_set = |&bit| u64::from(self.solver.value(bit) == Some(true));
+        Some(bits.iter().rev().fold(0, |word, bit| word << 1 | is_set(bit)))
+    }
+
+    fn remember(
+        &mut self,
+        given: impl Fn(&Self, Term) -> Option<u64>,
+        budget: &Budget,
+    ) -> Result<(), Exhausted> {
         budget.spend(self.terms.frontier().index())?;
         let mut model = Sample::new(budget.spent());
-        model.extend(&self.terms, |input| {
-            let bits = self.blaster.wires(input)?.iter().rev();
-            Some(
-                bits.fold(0, |word, &bit| {
-                    word << 1 | u64::from(self.solver.value(bit) == Some(true))
-                }),
-            )
-        });
+        model.extend(&self.terms, |input| given(self, input));
         self.samples.push_front(model);
         self.samples.truncate(SAMPLES);
-        Ok(true)
+        Ok(())
+    }
+
+    /// The terms that `conjuncts` depend on, in order.
+    fn cone(&self, conjuncts: &[Term], budget: &Budget) -> Result<Cone, Exhausted> {
+        let (mut cone, mut pending) = (Cone::default(), conjuncts.to_vec());
+        while let Some(term) = pending.pop() {
+            if cone.insert(term) {
+                pending.extend(&self.terms.node(term).operands);
+            }
+        }
+        cone.sort_unstable();
+        budget.spend(3 * cone.len()).map(|()| cone)
+    }
+
+    /// Tries the kept models with a few inputs changed to small values or to each other's. Most
+    /// satisfiable queries have such a model, and it costs less than their gates would.
+    fn search_nearby(
+        &self,
+        cone: &Cone,
+        conjuncts: &[Term],
+        budget: &Budget,
+    ) -> Result<Option<FxHashMap<Term, u64>>, Exhausted> {
+        let (terms, mut random) = (&self.terms, fastrand::Rng::with_seed(budget.spent()));
+        let inputs: Vec<Term> =
+            cone.iter().copied().filter(|&term| terms.node(term).kind == Kind::Input).collect();
+        let mut values =
+            self.samples[0].values[..cone.last().map_or(0, |last| last.index() + 1)].to_vec();
+        let tries = (NEARBY_STEPS / cone.len().max(1)).min(12 * inputs.len());
+        budget.spend(values.len() / 16)?;
+        for _ in 0..tries {
+            budget.spend(cone.len() / 2)?;
+            let (start, odds) =
+                (&self.samples[random.usize(..self.samples.len())].values, random.u8(1..5));
+            for &input in &inputs {
+                let other = values[inputs[random.usize(..inputs.len())].index()];
+                let word = match (random.u8(..odds), random.u8(..8)) {
+                    (1.., _) => start[input.index()],
+                    (_, 0..5) => random.u64(..4),
+                    (_, 5) => other,
+                    (_, 6) => other.wrapping_add(1),
+                    _ => random.u64(..) >> random.u8(..64),
+                };
+                values[input.index()] = word & terms.sort(input).mask();
+            }
+            for &term in cone.iter().filter(|&&term| terms.node(term).kind != Kind::Input) {
+                values[term.index()] =
+                    terms.apply(term, |index| values[terms.node(term).operands[index].index()]);
+            }
+            if conjuncts.iter().all(|term| values[term.index()] == 1) {
+                return Ok(Some(
+                    inputs.iter().map(|&input| (input, values[input.index()])).collect(),
+                ));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gives the solver the lemmas that bear on `cone`. The gates of other queries would be
+    /// assigned on every decision, so where they are many a new solver takes over.
+    fn prepare_solver(&mut self, cone: &Cone) {
+        let (loaded, total) = &mut self.loaded;
+        let reused: usize = cone
+            .iter()
+            .filter(|term| loaded.contains(term))
+            .map(|term| self.blaster.weights[term])
+            .sum();
+        if *total > reused + reused / 2 {
+            (self.solver, *total) = Default::default();
+            loaded.clear();
+        }
+        for &term in cone {
+            *total += if loaded.insert(term) { self.blaster.weights[&term] } else { 0 };
+            let lemmas = self.blaster.lemmas.get(&term).into_iter().flatten();
+            lemmas
+                .filter(|lemma| cone.contains(&lemma.0))
+                .for_each(|lemma| self.solver.assert(lemma.1));
+        }
     }
 
     /// Like [`is_satisfiable`](Self::is_satisfiable), but `None` if `steps` are too few.
@@ -117,12 +215,7 @@ impl Prover {
         steps: u64,
         budget: &Budget,
     ) -> Result<Option<bool>, Exhausted> {
-        let answer = budget.capped(steps, || self.is_satisfiable(conjuncts, budget))?;
-        if answer.is_none() {
-            // The gates of a hard query would slow down every later one.
-            (self.blaster, self.solver) = Default::default();
-        }
-        Ok(answer)
+        budget.capped(steps, || self.is_satisfiable(conjuncts, budget))
     }
 
     /// The value of `term` in the model of the last satisfiable query.
@@ -155,7 +248,8 @@ impl Prover {
                 decided.insert(condition);
                 Some(values[condition.index()] == 1)
             };
-            let result = self.terms.rewrite(term, &mut FxHashMap::default(), decide, budget)?;
+            let result =
+                self.terms.rewrite(term, Term::FALSE, &mut FxHashMap::default(), decide, budget)?;
             let mut case = Term::TRUE;
             for condition in decided {
                 let holds = values[condition.index()] == 1;

@@ -327,14 +327,16 @@ impl Terms {
         replaced: &mut FxHashMap<Term, Term>,
         budget: &Budget,
     ) -> Result<Term, Exhausted> {
-        self.rewrite(root, replaced, |_| None, budget)
+        let oldest = replaced.keys().copied().min().unwrap_or(self.frontier());
+        self.rewrite(root, oldest, replaced, |_| None, budget)
     }
 
     /// Like [`substitute`](Self::substitute), and `decide` may fix the truth of each condition
-    /// that chooses between words.
+    /// that chooses between words. Terms before `oldest` stay as they are.
     pub(super) fn rewrite(
         &mut self,
         root: Term,
+        oldest: Term,
         done: &mut FxHashMap<Term, Term>,
         mut decide: impl FnMut(Term) -> Option<bool>,
         budget: &Budget,
@@ -342,7 +344,7 @@ impl Terms {
         let mut stack = vec![root];
         while let Some(&term) = stack.last() {
             self.pay(budget)?;
-            if done.contains_key(&term) {
+            if term < oldest || done.contains_key(&term) {
                 stack.pop();
                 continue;
             }
@@ -356,9 +358,12 @@ impl Terms {
                 (_, Some(_)) => SmallVec::new(),
             };
             let waiting = stack.len();
-            stack.extend(needed.iter().filter(|operand| !done.contains_key(operand)));
+            stack.extend(
+                needed.iter().filter(|&&operand| operand >= oldest && !done.contains_key(&operand)),
+            );
             if stack.len() == waiting {
-                let operands: SmallVec<[Term; 4]> = needed.iter().map(|term| done[term]).collect();
+                let operands: SmallVec<[Term; 4]> =
+                    needed.iter().map(|term| *done.get(term).unwrap_or(term)).collect();
                 let result = match (node.kind, decided) {
                     (_, None) => self.rebuild(term, &operands),
                     (Kind::Ite, Some(_)) => operands[0],
@@ -367,6 +372,6 @@ impl Terms {
                 done.insert(term, result);
             }
         }
-        Ok(done[&root])
+        Ok(*done.get(&root).unwrap_or(&root))
     }
 }

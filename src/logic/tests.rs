@@ -69,7 +69,7 @@ fn gate_value(terms: &Terms, term: Term, inputs: &[(Term, u64)]) -> u64 {
     }
     let wires = blaster.blast(terms, term, &budget).unwrap().to_vec();
     let values = blaster.circuit.evaluate(|input| given[&input]);
-    assert!(blaster.lemmas.iter().all(|&lemma| values.get(lemma)));
+    assert!(blaster.lemmas.values().flatten().all(|lemma| values.get(lemma.1)));
     wires.iter().rev().fold(0, |word, &bit| word << 1 | u64::from(values.get(bit)))
 }
 

@@ -1,16 +1,14 @@
 //! The body of a program as it was written. Its parts lie in flat tables, each after those that it
 //! holds, so nothing recurses on a long expression.
 
-use std::ops::Range;
-
 use lalrpop_util::{ErrorRecovery, lalrpop_mod};
 
 use super::model::Role;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, nearest};
 use crate::index::typed_index;
 use crate::logic::Operator;
 use crate::source::{FileId, Span};
-use crate::syntax::{self, Body, BodyToken, parse_error};
+use crate::syntax::{self, Body, BodyToken, Token, parse_error};
 
 lalrpop_mod!(
     #[allow(clippy::all, unused_imports, missing_docs)]
@@ -116,11 +114,28 @@ pub fn parse(body: &Body, text: &str) -> (Ast, Vec<Diagnostic>) {
         text,
         read: body.span.start as usize,
     };
-    match grammar::BlockParser::new().parse(&mut builder, body.tokens(text, KEYWORDS)) {
+    let tokens = body.tokens(text, KEYWORDS).map(|(start, token, end)| (start, listed(token), end));
+    match grammar::BlockParser::new().parse(&mut builder, tokens) {
         Ok(block) => builder.ast.body = block,
         Err(error) => builder.errors.push(parse_error(file, text, error)),
     }
     (builder.ast, builder.errors)
+}
+
+/// The parser recovers only from tokens that its grammar lists, so all others become one.
+fn listed(token: BodyToken) -> BodyToken {
+    use Token::*;
+    match token {
+        BodyToken::Own(_)
+        | BodyToken::Shared(
+            Name | Integer | End | If | Then | Else | And | Or | Not | True | False | LeftParen
+            | RightParen | LeftBracket | RightBracket | LeftBrace | RightBrace | Comma | Colon
+            | Assign | Question | Implies | EqualsEquals | NotEquals | Less | LessEquals | Greater
+            | GreaterEquals | Bar | Caret | Ampersand | LessLess | GreaterGreater | Plus | Minus
+            | Star | Slash | Percent,
+        ) => token,
+        BodyToken::Shared(_) => BodyToken::Shared(Unknown),
+    }
 }
 
 /// The errors in the syntax of `body`. `text` is that of the whole file.
@@ -175,24 +190,6 @@ impl Builder<'_> {
         }))
     }
 
-    /// Refuses `x += e`, which is a habit from other languages.
-    pub fn update(&mut self, target: Range<usize>, sign: &str, value: ExpressionId) -> Form {
-        let value = &self.ast.expressions[value.index()];
-        let (name, mut amount) =
-            (&self.text[target.clone()], self.text[value.span.range()].to_owned());
-        if matches!(value.shape, Shape::Binary(..) | Shape::Choose(..)) {
-            amount = format!("({amount})");
-        }
-        let span = self.span(target.start, value.span.end as usize);
-        let error = Diagnostic::error("E0501", span, format!("a program has no `{sign}=`"));
-        self.errors.push(error.with_fix(
-            "write it out with `:=`",
-            span,
-            format!("{name} := {name} {sign} {amount}"),
-        ));
-        Form::Skip
-    }
-
     pub fn recover(&mut self, recovery: ErrorRecovery<usize, BodyToken, Diagnostic>) {
         let error = parse_error(self.file, self.text, recovery.error);
         let at = error.span.start as usize;
@@ -201,6 +198,43 @@ impl Builder<'_> {
         let end = recovery.dropped_tokens.last().map_or(at, |token| token.2.max(at));
         self.read = end;
         self.ast.unread.push(self.span(start, end));
-        self.errors.push(error);
+        self.errors.push(self.explained(error, start));
+    }
+
+    /// `error`, or a better one if it comes from a misspelt or a reserved word. Its statement
+    /// begins at `start`, or one character later.
+    fn explained(&self, error: Diagnostic, start: usize) -> Diagnostic {
+        let (found, before) =
+            (&self.text[error.span.range()], &self.text[start..error.span.start as usize]);
+        let word =
+            before.trim_matches(|character: char| character.is_whitespace() || character == ';');
+        if let ("+=" | "-=", Some(sign)) = (found, found.chars().next()) {
+            let error =
+                Diagnostic::error("E0501", error.span, format!("a program has no `{found}`"));
+            return error.with_help(format!("write it out, as in `x := x {sign} 1`"));
+        }
+        let meant = match word {
+            _ if KEYWORDS.contains(&word)
+                || !syntax::is_identifier(word)
+                || !found.starts_with(char::is_alphabetic) =>
+            {
+                None
+            }
+            "let" | "local" | "int" => Some("var"),
+            "high" | "private" => Some("secret"),
+            "low" => Some("public"),
+            _ => nearest(word, KEYWORDS.iter().copied()),
+        };
+        if let (Some(meant), Some(at)) = (meant, before.find(word)) {
+            return syntax::no_keyword(self.span(start + at, start + at + word.len()), word, meant);
+        }
+        let misused = if found == ":=" { word } else { found };
+        match misused {
+            word if KEYWORDS.contains(&word) && error.message.contains("a name") => error
+                .with_help(format!(
+                    "`{word}` is reserved inside a program, so it cannot name a variable"
+                )),
+            _ => error,
+        }
     }
 }

@@ -403,11 +403,13 @@ impl Program {
         self.statements.iter().any(|statement| matches!(statement.action, Action::While { .. }))
     }
 
-    /// Whether it has an `assume` or an `assert` of its own.
+    /// Whether it asks more of two runs than that their public results agree.
     pub(super) fn is_annotated(&self) -> bool {
         let annotates =
             |id: StatementId| matches!(self[id].action, Action::Assume(_) | Action::Assert(_));
-        self.body().all().any(|id| annotates(id) && self.output(id).is_none())
+        self.body()
+            .all()
+            .any(|id| self[id].is_aligned || annotates(id) && self.output(id).is_none())
     }
 
     /// A measure of the work of one pass over it.

@@ -122,7 +122,11 @@ impl Replay {
     /// A path through statements at which the runs differed, or failing that any path.
     pub fn path(&self, program: &Program, graph: &Graph, leak: &Leak) -> Option<Path> {
         let differs = |node| match node {
-            Node::Statement(id) => self.differences.contains_key(&id),
+            // A write to one element passes the others on.
+            Node::Statement(id) => {
+                self.differences.contains_key(&id)
+                    || matches!(program[id].action, Action::Assign { index: Some(_), .. })
+            }
             Node::Initial(variable) => program[variable]
                 .cells
                 .clone()
@@ -136,7 +140,7 @@ impl Replay {
                 .into_iter()
                 .find_map(|sink| graph.path(program, sink?, |_| true))
         };
-        graph.path(program, sink, differs).or_else(|| program.choice().and_then(|_| any()))
+        graph.path(program, sink, differs).or_else(any)
     }
 }
 

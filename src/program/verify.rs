@@ -125,15 +125,17 @@ pub(super) fn decide(
 }
 
 fn simplified(
-    mut leak: Leak,
+    leak: Leak,
     program: &Program,
     graph: &Graph,
     budget: &Budget,
 ) -> Result<Decision, Exhausted> {
-    if program.choice().is_none() {
-        compose::simplify(&mut leak, program, graph, budget)?;
-    }
-    Ok(Decision::Leaks(leak))
+    let is_plain = program.choice().is_none();
+    Ok(Decision::Leaks(if is_plain {
+        compose::simplify(leak, program, graph, budget)?
+    } else {
+        leak
+    }))
 }
 
 /// Refuses a program unless two runs are proved to take alike each guard around an annotation.

@@ -1,6 +1,5 @@
 //! Variables: their declarations, and what a name refers to.
 
-use super::expressions::I64;
 use super::{Checker, Constant, Outer, Symbol};
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, nearest};
@@ -45,7 +44,10 @@ impl Checker<'_> {
             let text = self.text.get(span);
             let names = Lexer::new(text).filter(|lexeme| lexeme.token == Token::Name);
             let words = names.map(|name| &text[name.range()]);
-            for name in words.skip_while(|word| !["secret", "public", "var"].contains(word)) {
+            let declares = text.split(":=").next().is_some_and(|head| head.contains(':'));
+            for name in
+                words.skip_while(|word| !declares && !["secret", "public", "var"].contains(word))
+            {
                 self.scope.entry(name).or_insert(None);
             }
         }
@@ -139,16 +141,15 @@ impl Checker<'_> {
     /// The length of an array, if it is known and allowed.
     fn length(&mut self, written: ExpressionId) -> Option<usize> {
         let span = self.ast.expressions[written.index()].span;
-        let (root, is_exact) = self.typed_expression(written, Some(I64));
+        let (root, is_exact) = self.typed_expression(written, None);
         let is_variable = |part: ExprId| self.program[part].operation.variable().is_some();
         if self.program.parts(root).any(is_variable) {
             let message = "the length of an array cannot depend on a variable".to_owned();
             self.error("E0505", span, message, "use a number or a `const`");
             return None;
         }
-        let length = is_exact.then(|| {
-            Interpreter::new(&self.program, &Budget::unlimited()).evaluate(root, &[]) as i64
-        });
+        let evaluate = || Interpreter::new(&self.program, &Budget::unlimited()).evaluate(root, &[]);
+        let length = is_exact.then(|| self.program[root].sort.integer(evaluate()));
         self.program.expressions.clear();
         let allowed =
             usize::try_from(length?).ok().filter(|length| (1..=MAX_ARRAY_LENGTH).contains(length));

@@ -10,7 +10,7 @@ use crate::program::model::{Expr, ExprId, Operation, Type, VariableId};
 use crate::source::Span;
 
 /// The type of literals of which nothing is expected.
-pub(super) const I64: Type = Type::Integer(Sort { width: 64, signed: true });
+const I64: Type = Type::Integer(Sort { width: 64, signed: true });
 
 const U64: Type = Type::Integer(Sort::unsigned(64));
 

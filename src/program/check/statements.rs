@@ -192,17 +192,16 @@ impl Checker<'_> {
 
     fn refuse_annotations_with_choice(&mut self) {
         let Some(choice) = self.program.choice() else { return };
-        for item in &self.ast.items {
-            if let Form::Assume(_) | Form::Assert(_) = item.form {
-                let error = Diagnostic::error(
-                    "E0511",
-                    item.span,
-                    "a program with `?` cannot have `assume` or `assert`",
-                );
-                let help =
-                    "such a program is judged by its sets of public results, not by pairs of runs";
-                self.report(error.with_related(choice, "it chooses here").with_help(help));
-            }
+        let annotates = |item: &&Item| matches!(item.form, Form::Assume(_) | Form::Assert(_));
+        if let Some(item) = self.ast.items.iter().find(annotates) {
+            let error = Diagnostic::error(
+                "E0511",
+                item.span,
+                "a program with `?` cannot have `assume` or `assert`",
+            );
+            let help =
+                "such a program is judged by its sets of public results, not by pairs of runs";
+            self.report(error.with_related(choice, "it chooses here").with_help(help));
         }
     }
 }

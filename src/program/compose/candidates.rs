@@ -2,6 +2,7 @@
 
 use itertools::{Itertools, iproduct};
 
+use super::product::Effort;
 use crate::logic::{Operator, Sort};
 use crate::program::model::{Action, ExprId, Operation, Program, Relation, StatementId, Subject};
 
@@ -9,14 +10,14 @@ use crate::program::model::{Action, ExprId, Operation, Program, Relation, Statem
 const MAX_INGREDIENTS: usize = 8;
 
 /// A quantity of one run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quantity {
     Atom(Atom),
     Combined(Operator, Atom, Atom),
     Expression(ExprId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atom {
     Cell(usize),
     /// A cell as it was before the loop.
@@ -24,7 +25,7 @@ pub enum Atom {
     Constant(Sort, u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Candidate {
     /// The runs agree on the guard, and so leave the loop together. Without this, only what holds
     /// of each run alone is kept, and the runs may be in different rounds.
@@ -42,6 +43,11 @@ pub enum Candidate {
 }
 
 impl Candidate {
+    /// Whether it is one of the few on which most proofs rest, and so worth a long query.
+    pub fn is_central(self) -> bool {
+        matches!(self, Self::Lockstep | Self::NoLap | Self::Agree(Quantity::Atom(_)))
+    }
+
     pub fn is_relational(self) -> bool {
         matches!(self, Self::Lockstep | Self::Agree(_) | Self::AgreeWhen(..))
     }
@@ -52,15 +58,17 @@ pub fn guess(
     program: &Program,
     id: StatementId,
     cells: &[usize],
-    is_light: bool,
+    effort: Effort,
 ) -> Vec<Candidate> {
     let mut guesses = vec![Candidate::Lockstep, Candidate::NoLap];
     let plain = cells.iter().map(|&cell| Quantity::Atom(Atom::Cell(cell)));
     guesses.extend(plain.flat_map(|cell| [Candidate::Agree(cell), Candidate::Keep(cell)]));
-    if !is_light {
-        let is_short = |&cell: &usize| program.owner(cell).cells.len() <= MAX_INGREDIENTS / 2;
-        let short = cells.iter().copied().filter(is_short).take(MAX_INGREDIENTS).collect_vec();
+    let is_short = |&cell: &usize| program.owner(cell).cells.len() <= MAX_INGREDIENTS / 2;
+    let short = cells.iter().copied().filter(is_short).take(MAX_INGREDIENTS).collect_vec();
+    if effort >= Effort::Medium {
         guess_equations(program, &short, &mut guesses);
+    }
+    if effort == Effort::Full {
         guess_bounds(program, id, &short, &mut guesses);
         guess_from_tests(program, id, &short, &mut guesses);
     }

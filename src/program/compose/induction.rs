@@ -4,30 +4,36 @@
 //! Houdini: whatever fails is dropped, and the proof starts again. A guess that is dropped stays
 //! dropped, so nested loops cost no more than the number of guesses times their depth.
 //!
-//! Three things make the summary exact more often than its invariant alone would. A variable that
-//! moves by the same amount in each round is written in terms of the number of rounds. Variables
-//! that agree get one term. And a run is known to have left the loop from a round that it entered.
+//! Wherever it can, an invariant is built into the terms instead of being left to the solver. A
+//! variable that moves by the same amount in each round is written in terms of the number of
+//! rounds, variables that agree get one term, and equations are solved for a variable.
 
 use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
 
 use super::candidates::{self, Atom, Candidate, Quantity};
 use super::product::{Pair, Product};
 use crate::budget::Exhausted;
 use crate::logic::{Operator, Sort, Term};
-use crate::program::model::{ExprId, StatementId};
+use crate::program::model::{Block, ExprId, Program, StatementId};
 
 /// Rounds are counted modulo 2^64, which is all that any variable can tell.
 const ROUNDS: Sort = Sort::unsigned(64);
 
-struct Loop {
-    id: StatementId,
-    guard: ExprId,
+pub struct Loop {
+    pub id: StatementId,
+    pub guard: ExprId,
     /// The cells that it writes, each as it was before.
-    entry: BTreeMap<usize, Pair>,
+    pub entry: BTreeMap<usize, Pair>,
     /// The amount by which a cell moves in every round, where there is one.
-    strides: BTreeMap<usize, Pair>,
-    /// The widest cell whose stride is 1 or -1, from which the rounds can be read.
-    counter: Option<usize>,
+    pub strides: BTreeMap<usize, Pair>,
+    /// A cell whose stride is 1 or -1, from which the rounds can be read.
+    pub counter: Option<usize>,
+    /// The values towards which the counter moves and at which the guard stops it.
+    pub limits: Vec<Pair>,
+    /// Whether the guard says nothing else.
+    pub is_counted: bool,
     /// Each guess, with the value before the loop of the quantity that it says is kept.
     candidates: Vec<(Candidate, Pair)>,
 }
@@ -36,10 +42,15 @@ impl Loop {
     fn claims(&self, candidate: Candidate) -> bool {
         self.candidates.iter().any(|known| known.0 == candidate)
     }
+
+    /// Whether its guard may read `cell`.
+    pub fn tests(&self, program: &Program, cell: usize) -> bool {
+        program.reads(self.guard).any(|read| program[read].cells.contains(&cell))
+    }
 }
 
 /// When each run gets to a visit of the loop's head, and what the loop's cells hold there.
-type Visit = (Pair, Vec<Pair>);
+pub type Visit = (Pair, Vec<Pair>);
 
 impl Product<'_> {
     /// Gives unknown values to the cells that `id` writes, and returns the old ones.
@@ -58,7 +69,6 @@ impl Product<'_> {
     }
 
     pub fn summarise(&mut self, id: StatementId, guard: ExprId) -> Result<(), Exhausted> {
-        self.has_summary = true;
         let mut shape = self.study(id, guard)?;
         let (ledger, outer) = (self.ledger, self.path);
         let visits = loop {
@@ -75,34 +85,38 @@ impl Product<'_> {
         if self.is_aligned(id) && !shape.claims(Candidate::Lockstep) {
             self.ledger.misaligned = Term::TRUE;
         }
-        if self.strategy.is_light {
-            (self.ledger.ends, self.ledger.assumed) = (ledger.ends, ledger.assumed);
-        }
         let alike = self.reads_alike(&shape);
-        let rounds = self.enter_any_round(&shape);
+        let rounds = self.enter_any_round(&shape)?;
         self.suppose(&shape, rounds)?;
         let value = self.evaluate(guard)?;
         let leaves = self.not(value);
         self.require(leaves);
-        if !self.strategy.is_light {
-            self.tie_to_history(&shape, &visits, alike);
-        }
+        self.tie_to_history(&shape, &visits, alike);
+        self.solve_counter(&shape)?;
+        self.relate_orbits(&shape)?;
+        self.rounds.extend(rounds);
         for &cell in shape.entry.keys() {
-            let value = self.merge(self.memory[cell], false)?;
+            let value = self.merge(self.memory[cell])?;
             self.memory.set(cell, value);
         }
         Ok(())
     }
 
+    /// Runs `body` only to see what it does to the memory.
+    pub fn probe(&mut self, body: Block) -> Result<(), Exhausted> {
+        let ledger = self.ledger;
+        self.is_probing = true;
+        self.block(body)?;
+        (self.is_probing, self.ledger) = (false, ledger);
+        Ok(())
+    }
+
     /// Finds the strides, by one round from unknown values, and gathers the guesses.
     fn study(&mut self, id: StatementId, guard: ExprId) -> Result<Loop, Exhausted> {
-        let (ledger, mark, frontier) =
-            (self.ledger, self.memory.mark(), self.prover.terms.frontier());
+        let (mark, frontier) = (self.memory.mark(), self.prover.terms.frontier());
         let entry = self.forget_writes(id)?;
         let before = self.snapshot(&entry);
-        self.is_probing = true;
-        self.block(self.program.branch(id, true))?;
-        (self.is_probing, self.ledger) = (false, ledger);
+        self.probe(self.program.branch(id, true))?;
         let (terms, mut strides) = (&mut self.prover.terms, BTreeMap::new());
         for (&cell, before) in entry.keys().zip(before) {
             let stride = [0, 1]
@@ -116,22 +130,25 @@ impl Product<'_> {
             let is_unit = |word| word == 1 || word == terms.sort(stride[0]).mask();
             stride[0] == stride[1] && terms.value(stride[0]).is_some_and(is_unit)
         };
-        let counters = strides.iter().filter(|(_, stride)| counts(stride));
-        let is_tested =
-            |cell| self.program.reads(guard).any(|read| self.program[read].cells.contains(&cell));
-        let counter =
-            counters.max_by_key(|&(&cell, stride)| (is_tested(cell), terms.sort(stride[0]).width));
         let mut shape = Loop {
             id,
             guard,
-            counter: counter.map(|found| *found.0),
+            counter: None,
+            limits: Vec::new(),
+            is_counted: false,
             entry,
             strides,
             candidates: Vec::new(),
         };
+        let counters = shape.strides.iter().filter(|(_, stride)| counts(stride));
+        let merit = |&(&cell, stride): &(&usize, &Pair)| {
+            (shape.tests(self.program, cell), terms.sort(stride[0]).width)
+        };
+        shape.counter = counters.max_by_key(merit).map(|found| *found.0);
+        self.find_limits(&mut shape)?;
         let guesses = self.candidates.remove(&id).unwrap_or_else(|| {
             let cells: Vec<usize> = shape.entry.keys().copied().collect();
-            candidates::guess(self.program, id, &cells, self.strategy.is_light)
+            candidates::guess(self.program, id, &cells, self.strategy.effort)
         });
         for candidate in guesses {
             let kept = match candidate {
@@ -143,7 +160,7 @@ impl Product<'_> {
         Ok(shape)
     }
 
-    fn snapshot(&self, cells: &BTreeMap<usize, Pair>) -> Vec<Pair> {
+    pub fn snapshot(&self, cells: &BTreeMap<usize, Pair>) -> Vec<Pair> {
         cells.keys().map(|&cell| self.memory[cell]).collect()
     }
 
@@ -165,22 +182,26 @@ impl Product<'_> {
         let known = self.known();
         (self.ledger.failed, self.ledger.misaligned) = (Term::FALSE, Term::FALSE);
         let (mut rounds, one) =
-            (self.enter_any_round(shape), self.prover.terms.constant(ROUNDS, 1));
+            (self.enter_any_round(shape)?, self.prover.terms.constant(ROUNDS, 1));
         for _ in 0..depth {
             self.suppose(shape, rounds)?;
             self.enter_body(shape)?;
             self.block(body)?;
             rounds = rounds.map(|rounds| self.prover.terms.binary(Operator::Add, rounds, one));
         }
-        self.refute(shape, rounds)?;
+        let parting = self.refute(shape, rounds)?;
         if shape.candidates.len() < guesses {
+            self.note_hint(shape, parting, rounds)?;
             return Ok(None);
         }
         visits.push((self.path, self.snapshot(&shape.entry)));
         // These rounds will stand for the last ones, but an obligation may fail in any.
         let may_fail = if self.excludes(self.ledger.failed)? { Term::FALSE } else { long[0] };
-        let parts =
-            self.prover.decide(&[self.ledger.misaligned], self.strategy.steps / 8, self.budget)?;
+        let parts = self.prover.decide(
+            &[self.ledger.misaligned],
+            self.strategy.query_steps(),
+            self.budget,
+        )?;
         let terms = &mut self.prover.terms;
         let may_part = if parts == Some(false) { Term::FALSE } else { terms.and(known, long[0]) };
         self.ledger.failed = terms.or(before.failed, may_fail);
@@ -197,25 +218,46 @@ impl Product<'_> {
         Ok(())
     }
 
-    /// Drops each guess that is not shown to hold now.
-    fn refute(&mut self, shape: &mut Loop, rounds: Pair) -> Result<(), Exhausted> {
+    /// Drops each guess that is not shown to hold now. Returns the condition on which the runs
+    /// differ in a cell on which they were thought to agree.
+    fn refute(&mut self, shape: &mut Loop, rounds: Pair) -> Result<Term, Exhausted> {
         let (mut kept, mut is_in_step) = (Vec::new(), shape.claims(Candidate::Lockstep));
+        let mut parting = Term::FALSE;
         for &(candidate, before) in &shape.candidates {
             if is_in_step || !candidate.is_relational() {
                 let holds = self.claim(shape, candidate, before, rounds)?;
                 let fails = self.prover.terms.not(holds);
-                if self.excludes(fails)? {
-                    kept.push((candidate, before));
-                } else if candidate == Candidate::Lockstep {
-                    is_in_step = false;
+                let steps =
+                    self.strategy.query_steps() / if candidate.is_central() { 1 } else { 4 };
+                match candidate {
+                    _ if self.excludes_within(fails, steps)? => kept.push((candidate, before)),
+                    Candidate::Lockstep => is_in_step = false,
+                    Candidate::Agree(Quantity::Atom(_)) => {
+                        parting = self.prover.terms.or(parting, fails)
+                    }
+                    _ => {}
                 }
             }
         }
         shape.candidates = kept;
+        Ok(parting)
+    }
+
+    /// Where an agreement breaks in a late round, the model knows which round and which inputs.
+    /// Asked to end the loop there, it is often a leak that unrolling would never reach.
+    fn note_hint(&mut self, shape: &Loop, parting: Term, rounds: Pair) -> Result<(), Exhausted> {
+        if parting != Term::FALSE && !self.strategy.is_light() {
+            let value = self.evaluate(shape.guard)?;
+            let (leaves, known) = (self.prover.terms.not(value[0]), self.known());
+            if !self.find_hint(&[known, parting, leaves], &rounds)? {
+                self.find_hint(&[known, parting], &rounds)?;
+            }
+        }
         Ok(())
     }
 
     fn suppose(&mut self, shape: &Loop, rounds: Pair) -> Result<(), Exhausted> {
+        self.bound_counter(shape);
         for &(candidate, before) in &shape.candidates {
             let holds = self.claim(shape, candidate, before, rounds)?;
             self.ledger.assumed = self.prover.terms.and(self.ledger.assumed, holds);
@@ -238,7 +280,7 @@ impl Product<'_> {
             Quantity::Atom(atom) => Ok(value(atom)),
             Quantity::Combined(operator, a, b) => {
                 let (a, b) = (value(a), value(b));
-                Ok([0, 1].map(|run| self.prover.terms.binary(operator, a[run], b[run])))
+                Ok(self.binary(operator, a, b))
             }
             Quantity::Expression(root) => self.evaluate(root),
         }
@@ -284,7 +326,7 @@ impl Product<'_> {
                 let terms = &mut self.prover.terms;
                 let widths = shape.strides.values().map(|stride| terms.sort(stride[0]).width);
                 let width = shape.counter.map(|cell| terms.sort(shape.entry[&cell][0]).width);
-                match width.filter(|&width| widths.max() > Some(width)) {
+                match width.filter(|&width| shape.limits.is_empty() && widths.max() > Some(width)) {
                     Some(width) => {
                         let most = terms.constant(ROUNDS, Sort::unsigned(width).mask());
                         rounds.map(|rounds| terms.binary(Operator::AtMost, rounds, most))
@@ -308,7 +350,10 @@ impl Product<'_> {
         let low = terms.cast(low, Sort::unsigned(sort.width));
         let (low, laps) = (terms.cast(low, ROUNDS), terms.input(ROUNDS));
         let is_wider = |stride: &Pair| terms.sort(stride[0]).width > sort.width;
-        if shape.claims(Candidate::NoLap) || !shape.strides.values().any(is_wider) {
+        if shape.claims(Candidate::NoLap)
+            || !shape.limits.is_empty()
+            || !shape.strides.values().any(is_wider)
+        {
             return low;
         }
         let width = terms.constant(ROUNDS, sort.width.into());
@@ -317,82 +362,62 @@ impl Product<'_> {
     }
 
     /// Puts the runs at the head of the loop after any number of rounds, which it returns.
-    fn enter_any_round(&mut self, shape: &Loop) -> Pair {
-        let first = self.any_rounds(shape, 0);
-        let rounds = [
-            first,
-            if shape.claims(Candidate::Lockstep) { first } else { self.any_rounds(shape, 1) },
-        ];
-        let plain = |wanted: fn(Quantity) -> Candidate| -> rustc_hash::FxHashSet<usize> {
-            let cell = |known: &(Candidate, Pair)| match known.0 {
-                Candidate::Agree(Quantity::Atom(Atom::Cell(cell)))
-                | Candidate::Keep(Quantity::Atom(Atom::Cell(cell))) => {
-                    (known.0 == wanted(Quantity::Atom(Atom::Cell(cell)))).then_some(cell)
-                }
-                _ => None,
-            };
-            shape.candidates.iter().filter_map(cell).collect()
-        };
-        let (agreed, kept, terms) =
-            (plain(Candidate::Agree), plain(Candidate::Keep), &mut self.prover.terms);
+    fn enter_any_round(&mut self, shape: &Loop) -> Result<Pair, Exhausted> {
+        let (first, is_in_step) = (self.any_rounds(shape, 0), shape.claims(Candidate::Lockstep));
+        let rounds = [first, if is_in_step { first } else { self.any_rounds(shape, 1) }];
+        let claimed: FxHashSet<Candidate> = shape.candidates.iter().map(|known| known.0).collect();
+        let (terms, mut free) = (&mut self.prover.terms, FxHashSet::default());
         for (&cell, &start) in &shape.entry {
-            let sort = terms.sort(start[0]);
+            let (sort, plain) = (terms.sort(start[0]), Quantity::Atom(Atom::Cell(cell)));
             let value = match shape.strides.get(&cell) {
-                _ if kept.contains(&cell) => start,
+                _ if claimed.contains(&Candidate::Keep(plain)) => start,
                 Some(stride) => [0, 1].map(|run| {
                     let rounds = terms.cast(rounds[run], sort);
                     let moved = terms.binary(Operator::Multiply, stride[run], rounds);
                     terms.binary(Operator::Add, start[run], moved)
                 }),
-                None if agreed.contains(&cell) => [terms.input(sort); 2],
-                None => [terms.input(sort), terms.input(sort)],
+                None if claimed.contains(&Candidate::Agree(plain)) => [terms.input(sort); 2],
+                None => {
+                    free.insert(cell);
+                    [terms.input(sort), terms.input(sort)]
+                }
             };
             self.memory.set(cell, value);
         }
-        rounds
+        self.eliminate(shape, free)?;
+        Ok(rounds)
     }
 
-    /// That both runs come to the loop, and agree on all that it mentions. They then leave it alike.
-    fn reads_alike(&mut self, shape: &Loop) -> Term {
-        if self.has_choice || self.strategy.is_light {
-            return Term::FALSE;
-        }
-        let (program, mut alike) = (self.program, self.both(self.path));
-        for cell in program
-            .mentions(program.extent(shape.id))
-            .into_iter()
-            .flat_map(|id| program[id].cells.clone())
-        {
-            let equal = self.prover.terms.equal(self.memory[cell][0], self.memory[cell][1]);
-            alike = self.prover.terms.and(alike, equal);
-        }
-        alike
-    }
-
-    /// Records that the present values are those of one of `visits`, and agree if `alike` holds.
-    fn tie_to_history(&mut self, shape: &Loop, visits: &[Visit], alike: Term) {
-        let (now, terms) = (self.snapshot(&shape.entry), &mut self.prover.terms);
-        let mut all_equal = |pairs: &mut dyn Iterator<Item = Pair>, start: Term| {
-            pairs.fold(start, |all, [a, b]| {
-                let equal = terms.equal(a, b);
-                terms.and(all, equal)
-            })
-        };
-        let agree = all_equal(&mut now.iter().copied(), Term::TRUE);
-        let origins = [0, 1].map(|run| -> Vec<Term> {
-            let is_origin = |(path, then): &Visit| {
-                all_equal(
-                    &mut now.iter().zip(then).map(|(now, then)| [now[run], then[run]]),
-                    path[run],
-                )
+    /// Solves the equations among the guesses for the `free` cells, one cell for each, so that they
+    /// hold by the form of the terms.
+    fn eliminate(&mut self, shape: &Loop, mut free: FxHashSet<usize>) -> Result<(), Exhausted> {
+        for &(candidate, before) in &shape.candidates {
+            let (Candidate::Agree(quantity) | Candidate::Keep(quantity)) = candidate else {
+                continue;
             };
-            visits.iter().map(is_origin).collect()
-        });
-        let some = origins.map(|origins| {
-            origins.into_iter().fold(Term::FALSE, |any, origin| terms.or(any, origin))
-        });
-        let deterministic = terms.implies(alike, agree);
-        self.ledger.assumed = terms.and(self.ledger.assumed, deterministic);
-        self.require(some);
+            let Quantity::Combined(_, a, b) = quantity else { continue };
+            let is_free = |atom| {
+                if let Atom::Cell(cell) = atom {
+                    free.contains(&cell).then_some(cell)
+                } else {
+                    None
+                }
+            };
+            let Some(cell) = is_free(a).or(is_free(b)) else { continue };
+            let (now, old) = (self.quantity(shape, quantity)?, self.memory[cell]);
+            let wanted = match candidate {
+                Candidate::Keep(_) => before,
+                _ if self.path[0] == self.path[1] => [now[0]; 2],
+                _ => continue,
+            };
+            let new = [0, 1].map(|run| {
+                self.prover.terms.eliminate(old[run], now[run], wanted[run]).unwrap_or(old[run])
+            });
+            if new != old {
+                free.remove(&cell);
+                self.memory.set(cell, new);
+            }
+        }
+        Ok(())
     }
 }

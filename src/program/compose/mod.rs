@@ -6,6 +6,7 @@
 
 mod candidates;
 mod exhaustive;
+mod exit;
 mod induction;
 mod possibilistic;
 mod product;
@@ -13,6 +14,7 @@ mod testing;
 mod unroll;
 
 pub use self::exhaustive::Inputs;
+pub use self::product::Effort;
 use self::product::{Product, Strategy};
 pub use self::testing::simplify;
 use super::dependence::Graph;
@@ -52,19 +54,20 @@ pub enum Attempt {
     Induct(usize, usize),
 }
 
-/// The steps of each attempt in a round, and the attempts. The first round is the light one.
-const SCHEDULE: [(u64, &[Attempt]); 4] = {
-    use Attempt::*;
+/// For each round, the steps and the effort of an attempt, and the attempts.
+const SCHEDULE: [(u64, Effort, &[Attempt]); 5] = {
+    use {Attempt::*, Effort::*};
     [
-        (150_000, &[Unroll(3), Induct(0, 1), Enumerate]),
-        (1_200_000, &[Test, Induct(0, 1), Unroll(40), Induct(16, 2), Enumerate]),
-        (8_000_000, &[Test, Unroll(300), Induct(70, 1), Induct(0, 3), Enumerate]),
-        (40_000_000, &[Test, Enumerate, Unroll(2500), Induct(0, 1), Unroll(8)]),
+        (400_000, Light, &[Unroll(3), Induct(0, 1), Enumerate]),
+        (1_500_000, Medium, &[Induct(0, 1), Unroll(40), Test]),
+        (3_000_000, Full, &[Induct(0, 1), Enumerate, Unroll(300), Test, Induct(16, 2)]),
+        (10_000_000, Full, &[Induct(0, 1), Enumerate, Unroll(70), Induct(70, 3)]),
+        (25_000_000, Medium, &[Enumerate, Test, Unroll(2500), Induct(0, 1)]),
     ]
 };
 
-/// A program of this size gets twice the steps of a tiny one in the first round, and so on.
-const SIZE_UNIT: u64 = 1000;
+/// An attempt gets this many more steps for each unit of the program's size.
+const STEPS_BY_SIZE: u64 = 250;
 
 /// A leak that a few quick runs show.
 pub fn test_briefly(
@@ -81,11 +84,11 @@ pub fn decide(
     graph: &Graph,
     budget: &Budget,
 ) -> Result<Option<Answer>, Exhausted> {
-    for (round, (base, attempts)) in SCHEDULE.into_iter().enumerate() {
-        let steps = base + (round as u64 + 1) * SCHEDULE[0].0 * program.size() / SIZE_UNIT;
+    for (base, effort, attempts) in SCHEDULE {
+        let steps = base + STEPS_BY_SIZE * program.size();
         for &attempt in attempts {
             let start = budget.spent();
-            let answer = make(attempt, round == 0, steps, program, graph, budget)?;
+            let answer = make(attempt, effort, steps, program, graph, budget)?;
             budget.note(|| {
                 format!("self-composition: {attempt:?} took {} steps", budget.spent() - start)
             });
@@ -100,7 +103,7 @@ pub fn decide(
 /// Makes one attempt within `steps`.
 pub fn make(
     attempt: Attempt,
-    is_light: bool,
+    effort: Effort,
     steps: u64,
     program: &Program,
     graph: &Graph,
@@ -118,34 +121,43 @@ pub fn make(
         }
         Attempt::Induct(rounds, depth) => (rounds, depth),
     };
-    let strategy = Strategy { rounds, depth, is_light, steps };
+    let strategy = Strategy { rounds, depth, effort, steps };
+    let mut product = Product::new(program, graph, strategy, budget)?;
     let answer = budget.capped(steps, || {
-        let product = Product::run(program, graph, strategy, budget)?;
-        if product.chooses_freely() { possibilistic::decide(product) } else { conclude(product) }
+        product.block(program.body())?;
+        if product.chooses_freely() {
+            possibilistic::decide(&mut product)
+        } else {
+            conclude(&mut product)
+        }
     })?;
-    Ok(answer.flatten())
+    if let Some(Some(answer)) = answer {
+        return Ok(Some(answer));
+    }
+    for hint in product.hints {
+        if replays(&hint, program, 2 * steps, budget)? {
+            return Ok(Some(Answer::Leaks(hint)));
+        }
+    }
+    Ok(None)
 }
 
-fn conclude(mut product: Product) -> Result<Option<Answer>, Exhausted> {
-    let (program, budget, failure) = (product.program, product.budget, product.failure());
-    if product.prover.is_satisfiable(&[failure], budget)? {
-        // Past an invariant the model need not be a pair of runs, but its inputs may still leak.
-        let leak = product.inputs();
-        let fails =
-            program.choice().is_none() && replays(&leak, program, budget.remaining() / 2, budget)?;
-        return Ok(fails.then_some(Answer::Leaks(leak)));
+/// A proof, or else a hint. Past an invariant a model need not be a pair of runs.
+fn conclude(product: &mut Product) -> Result<Option<Answer>, Exhausted> {
+    let failure = product.failure();
+    if !product.prover.is_satisfiable(&[failure], product.budget)? {
+        let proof = if product.rounds.is_empty() { Proof::Unrolling } else { Proof::Induction };
+        return Ok(product.is_complete()?.then_some(Answer::Secure(proof)));
     }
-    let proof = if product.has_summary { Proof::Induction } else { Proof::Unrolling };
-    Ok(product.is_complete()?.then_some(Answer::Secure(proof)))
+    let (any, rounds) = (product.inputs(), std::mem::take(&mut product.rounds));
+    if !product.has_choice && (rounds.is_empty() || !product.find_hint(&[failure], &rounds)?) {
+        product.hints.push(any);
+    }
+    Ok(None)
 }
 
 /// Whether the interpreter confirms within `steps` that the two runs fail an assertion.
-pub fn replays(
-    leak: &Leak,
-    program: &Program,
-    steps: u64,
-    budget: &Budget,
-) -> Result<bool, Exhausted> {
+fn replays(leak: &Leak, program: &Program, steps: u64, budget: &Budget) -> Result<bool, Exhausted> {
     let compare = || Interpreter::new(program, budget).compare(&mut leak.clone(), |_, _| {});
     Ok(matches!(budget.capped(steps, compare)?, Some(Comparison::Fails(_))))
 }
@@ -157,9 +169,10 @@ pub fn is_vacuous(program: &Program, graph: &Graph, budget: &Budget) -> Result<b
     {
         return Ok(false);
     }
-    let strategy = Strategy { rounds: 0, depth: 1, is_light: false, steps: 2 * SCHEDULE[0].0 };
+    let strategy = Strategy { rounds: 0, depth: 1, effort: Effort::Light, steps: SCHEDULE[0].0 };
     let is_possible = budget.capped(strategy.steps, || {
-        let mut product = Product::run(program, graph, strategy, budget)?;
+        let mut product = Product::new(program, graph, strategy, budget)?;
+        product.block(program.body())?;
         let known = product.known();
         let possible = product.prover.terms.or(known, product.ledger.misaligned);
         product.prover.is_satisfiable(&[possible], budget)

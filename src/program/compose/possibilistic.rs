@@ -17,7 +17,7 @@ use crate::program::model::Role;
 /// A term for each choice of the second run.
 type Strategy = FxHashMap<Term, Term>;
 
-pub fn decide(mut product: Product) -> Result<Option<Answer>, Exhausted> {
+pub fn decide(product: &mut Product) -> Result<Option<Answer>, Exhausted> {
     let (budget, ledger) = (product.budget, product.ledger);
     let terms = &mut product.prover.terms;
     let agrees = terms.not(ledger.failed);
@@ -39,7 +39,7 @@ pub fn decide(mut product: Product) -> Result<Option<Answer>, Exhausted> {
         }
         let (leak, mut reply) = (product.inputs(), vec![matches]);
         for &input in &given {
-            let value = constant(&mut product, input);
+            let value = constant(product, input);
             reply.push(product.prover.terms.equal(input, value));
         }
         if !product.prover.is_satisfiable(&reply, budget)? {
@@ -47,8 +47,8 @@ pub fn decide(mut product: Product) -> Result<Option<Answer>, Exhausted> {
         }
         let open: Vec<Term> = product.choices.iter().map(|choice| choice.value[1]).collect();
         let plain: Strategy =
-            open.into_iter().map(|choice| (choice, constant(&mut product, choice))).collect();
-        strategies = vec![generalise(&mut product, &plain)?, plain];
+            open.into_iter().map(|choice| (choice, constant(product, choice))).collect();
+        strategies = vec![generalise(product, &plain)?, plain];
     }
 }
 

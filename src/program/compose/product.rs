@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Leak;
 use super::candidates::Candidate;
+use super::exit::{Body, Orbit};
 use crate::budget::{Budget, Exhausted};
 use crate::logic::{Operator, Prover, Term};
 use crate::program::dependence::Graph;
@@ -18,6 +19,9 @@ use crate::program::model::{
 };
 use crate::program::symbolic::{self, Memory, Store};
 
+/// The most inputs that one attempt proposes for the interpreter.
+const MAX_HINTS: usize = 6;
+
 /// A term for each run.
 pub type Pair = [Term; 2];
 
@@ -26,16 +30,36 @@ type Aliases = IndexMap<Term, Term, FxBuildHasher>;
 /// Two values that are to be equal, and the cell that holds them, if one does.
 type Equation = (Option<usize>, Pair);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effort {
+    /// Guess only that variables agree or stay, and ask the solver as little as possible.
+    Light,
+    /// Also guess equations, and look for terms to merge on the way.
+    Medium,
+    /// Also guess bounds, and what the loop's tests suggest.
+    Full,
+}
+
 #[derive(Clone, Copy)]
 pub struct Strategy {
     /// How many rounds with an uncertain guard a loop is unrolled.
     pub rounds: usize,
     /// The depth of the induction on a loop that goes on after that; 0 to cut it off instead.
     pub depth: usize,
-    /// Whether to try only the simplest invariants, and to ask the solver as little as possible.
-    pub is_light: bool,
+    pub effort: Effort,
     /// The cap on the whole attempt.
     pub steps: u64,
+}
+
+impl Strategy {
+    pub fn is_light(self) -> bool {
+        self.effort == Effort::Light
+    }
+
+    /// The cap on one of the many queries on the way.
+    pub fn query_steps(self) -> u64 {
+        self.steps / 6
+    }
 }
 
 /// What is known of the two runs so far.
@@ -51,6 +75,8 @@ pub struct Ledger {
     pub misaligned: Term,
     /// The run was cut off in a loop.
     pub cut: Pair,
+    /// How many of [`Product::orbits`] are of these runs, and not of a pass that was given up.
+    pub orbits: usize,
 }
 
 /// One execution of `x := ?`.
@@ -75,12 +101,19 @@ pub struct Product<'a> {
     pub candidates: FxHashMap<StatementId, Vec<Candidate>>,
     /// The loops that unrolling did not finish.
     pub long_loops: FxHashSet<StatementId>,
-    pub has_summary: bool,
+    pub bodies: FxHashMap<StatementId, Body>,
+    /// For each cell, the input in terms of which bodies are written.
+    pub placeholders: FxHashMap<usize, Term>,
+    pub orbits: Vec<Orbit>,
+    /// The numbers of rounds of the summarised loops.
+    pub rounds: Vec<Term>,
+    /// Inputs that may leak, to be tried in the interpreter.
+    pub hints: Vec<Leak>,
     /// Whether this pass only looks at how a loop's body moves its variables.
     pub is_probing: bool,
     pub has_choice: bool,
     /// Terms of the second run that are assumed to equal terms of the first, in this block.
-    aliases: Aliases,
+    pub aliases: Aliases,
     /// The steps that are left for proving the runs' terms equal on the way.
     merging_steps: u64,
 }
@@ -102,8 +135,8 @@ impl Memory for View<'_> {
 }
 
 impl<'a> Product<'a> {
-    /// Both runs, executed to the end.
-    pub fn run(
+    /// Both runs at their start.
+    pub fn new(
         program: &'a Program,
         graph: &'a Graph,
         strategy: Strategy,
@@ -121,7 +154,7 @@ impl<'a> Product<'a> {
             terms.pay(budget)?;
         }
         let (always, never) = (Term::TRUE, Term::FALSE);
-        let mut product = Self {
+        Ok(Self {
             memory: Store::new(initial.clone()),
             path: [always; 2],
             ledger: Ledger {
@@ -130,24 +163,27 @@ impl<'a> Product<'a> {
                 failed: never,
                 misaligned: never,
                 cut: [never; 2],
+                orbits: 0,
             },
             choices: Vec::new(),
             candidates: FxHashMap::default(),
             long_loops: FxHashSet::default(),
-            has_summary: false,
+            bodies: FxHashMap::default(),
+            placeholders: FxHashMap::default(),
+            orbits: Vec::new(),
+            rounds: Vec::new(),
+            hints: Vec::new(),
             is_probing: false,
             has_choice: program.choice().is_some(),
             aliases: Default::default(),
-            merging_steps: if strategy.is_light { 0 } else { strategy.steps / 2 },
+            merging_steps: strategy.steps / 3,
             program,
             graph,
             budget,
             strategy,
             prover,
             initial,
-        };
-        product.block(program.body())?;
-        Ok(product)
+        })
     }
 
     /// Whether each run has its own choices and its own terms. Otherwise the second repeats the
@@ -193,10 +229,34 @@ impl<'a> Product<'a> {
         })
     }
 
+    /// Adds a model of `query` to the hints, with `rounds` few enough to run, if there is one.
+    pub fn find_hint(&mut self, query: &[Term], rounds: &[Term]) -> Result<bool, Exhausted> {
+        for most in [1 << 10, 1 << 16, 1 << 22] {
+            if self.hints.len() == MAX_HINTS || self.has_choice {
+                break;
+            }
+            let (mut query, terms) = (query.to_vec(), &mut self.prover.terms);
+            for &count in rounds {
+                let most = terms.constant(terms.sort(count), most);
+                query.push(terms.binary(Operator::Less, count, most));
+            }
+            if self.prover.decide(&query, self.strategy.query_steps(), self.budget)? == Some(true) {
+                let hint = self.inputs();
+                self.hints.push(hint);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Whether `condition` is shown, at a fair price, to be impossible in runs that get here.
     pub fn excludes(&mut self, condition: Term) -> Result<bool, Exhausted> {
+        self.excludes_within(condition, self.strategy.query_steps())
+    }
+
+    pub fn excludes_within(&mut self, condition: Term, steps: u64) -> Result<bool, Exhausted> {
         let query = [self.known(), condition];
-        Ok(self.prover.decide(&query, self.strategy.steps / 8, self.budget)? == Some(false))
+        Ok(self.prover.decide(&query, steps, self.budget)? == Some(false))
     }
 
     pub fn both(&mut self, pair: Pair) -> Term {
@@ -204,7 +264,11 @@ impl<'a> Product<'a> {
     }
 
     pub fn and(&mut self, a: Pair, b: Pair) -> Pair {
-        [0, 1].map(|run| self.prover.terms.and(a[run], b[run]))
+        self.binary(Operator::And, a, b)
+    }
+
+    pub fn binary(&mut self, operator: Operator, a: Pair, b: Pair) -> Pair {
+        [0, 1].map(|run| self.prover.terms.binary(operator, a[run], b[run]))
     }
 
     pub fn not(&mut self, pair: Pair) -> Pair {
@@ -231,32 +295,41 @@ impl<'a> Product<'a> {
 
     /// Gives both runs the first one's term if the two are equal. Left to the end, the solver
     /// would have to prove equal all that is computed from them, which it often cannot.
-    pub fn merge(&mut self, mut pair: Pair, is_final: bool) -> Result<Pair, Exhausted> {
-        if pair[0] == pair[1] || self.merging_steps == 0 || self.is_probing || self.chooses_freely()
-        {
+    pub fn merge(&mut self, pair: Pair) -> Result<Pair, Exhausted> {
+        if !self.is_worth_merging(pair) || self.merging_steps == 0 || self.path[0] != self.path[1] {
             return Ok(pair);
         }
-        let (start, known, budget) = (self.budget.spent(), self.known(), self.budget);
+        let (start, known) = (self.budget.spent(), self.known());
         let differ = self.prover.terms.binary(Operator::Unequal, pair[0], pair[1]);
-        let steps = self.merging_steps.min(self.strategy.steps / 12);
-        match self.prover.decide(&[known, self.path[1], differ], steps, budget)? {
-            Some(false) => pair[1] = pair[0],
-            None if is_final => {
-                let mut split = |term| self.prover.by_cases(term, &[known], budget);
-                pair = budget
-                    .capped(self.merging_steps, || Ok([split(pair[0])?, split(pair[1])?]))?
-                    .unwrap_or(pair);
-            }
-            _ => {}
+        let steps = self.merging_steps.min(self.strategy.steps / 10);
+        let may_differ = self.prover.decide(&[known, self.path[1], differ], steps, self.budget)?;
+        self.merging_steps = self.merging_steps.saturating_sub(self.budget.spent() - start);
+        Ok(if may_differ == Some(false) { [pair[0]; 2] } else { pair })
+    }
+
+    fn is_worth_merging(&self, pair: Pair) -> bool {
+        pair[0] != pair[1]
+            && !self.strategy.is_light()
+            && !self.is_probing
+            && !self.chooses_freely()
+    }
+
+    /// Like [`merge`](Self::merge), but by splitting each run's term into cases.
+    fn merge_by_cases(&mut self, pair: Pair) -> Result<Pair, Exhausted> {
+        if !self.is_worth_merging(pair) {
+            return Ok(pair);
         }
-        self.merging_steps = self.merging_steps.saturating_sub(budget.spent() - start);
-        Ok(pair)
+        let (known, budget) = (self.known(), self.budget);
+        let mut split = |term| self.prover.by_cases(term, &[known], budget);
+        let both =
+            budget.capped(budget.remaining() / 3, || Ok([split(pair[0])?, split(pair[1])?]))?;
+        Ok(both.filter(|both| both[0] == both[1]).unwrap_or(pair))
     }
 
     /// The value of the guard of `id`.
     pub fn guard(&mut self, id: StatementId, guard: ExprId) -> Result<Pair, Exhausted> {
         let value = self.evaluate(guard)?;
-        let value = self.merge(value, false)?;
+        let value = self.merge(value)?;
         if !self.is_aligned(id) {
             return Ok(value);
         }
@@ -294,7 +367,7 @@ impl<'a> Product<'a> {
         let variable = &self.program[target];
         let index = index.map(|index| self.evaluate(index)).transpose()?;
         let value = match value {
-            Some(value) => self.evaluate(value).and_then(|value| self.merge(value, false))?,
+            Some(value) => self.evaluate(value).and_then(|value| self.merge(value))?,
             None => {
                 let mut value = [(); 2].map(|()| self.prover.terms.input(variable.element.sort()));
                 if !self.chooses_freely() && self.path[0] == self.path[1] {
@@ -331,7 +404,7 @@ impl<'a> Product<'a> {
         self.path = outer;
         for (cell, then, otherwise) in self.memory.after_either(then, otherwise) {
             let value = self.ite(guard, then, otherwise);
-            let value = self.merge(value, false)?;
+            let value = self.merge(value)?;
             self.memory.set(cell, value);
         }
         Ok(())
@@ -369,6 +442,16 @@ impl<'a> Product<'a> {
             cell.inspect(|&cell| self.memory.set(cell, [first, terms.ite(applies, first, second)]));
             if applies == Term::TRUE && terms.value(second).is_none() {
                 self.aliases.entry(second).or_insert(first);
+                // With `a + b` released, the second run's `b` is the first's `a + b` less its own `a`.
+                let own = terms
+                    .summands(second)
+                    .iter()
+                    .filter(|part| !terms.summands(first).contains(part));
+                if let Some(&part) = own.max()
+                    && let Some(value) = terms.eliminate(part, second, first)
+                {
+                    self.aliases.entry(part).or_insert(value);
+                }
             }
         }
         Ok(())
@@ -377,7 +460,7 @@ impl<'a> Product<'a> {
     fn assert(&mut self, relation: Relation) -> Result<(), Exhausted> {
         let (applies, pairs) = self.equations(relation)?;
         for (_, pair) in pairs {
-            let [first, second] = self.merge(pair, true)?;
+            let [first, second] = self.merge_by_cases(pair)?;
             let terms = &mut self.prover.terms;
             let differ = terms.binary(Operator::Unequal, first, second);
             let fails = terms.all([self.path[0], applies, differ]);

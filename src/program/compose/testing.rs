@@ -144,69 +144,89 @@ pub fn finds_a_run(program: &Program, graph: &Graph, budget: &Budget) -> Result<
 
 /// Moves the inputs of `leak` towards zero and towards each other, as far as a little work allows.
 pub fn simplify(
-    leak: &mut Leak,
+    leak: Leak,
     program: &Program,
     graph: &Graph,
     budget: &Budget,
-) -> Result<(), Exhausted> {
-    let mut tester = Tester::new(program, graph, 0, budget);
-    let start = budget.spent();
-    tester.compare(leak, u64::MAX)?;
-    let one_replay = budget.spent() - start;
-    let deadline = start + 400_000 + 40 * program.size();
-    let mut adopts =
-        |leak: &mut Leak, cells: &[(usize, Sort)], value: &dyn Fn([u64; 2]) -> [u64; 2]| {
-            if budget.spent() + one_replay > deadline {
-                return Ok(false);
-            }
-            let mut simpler = leak.clone();
-            for &(cell, _) in cells {
-                [simpler[0].memory[cell], simpler[1].memory[cell]] =
-                    value([leak[0].memory[cell], leak[1].memory[cell]]);
-            }
-            budget.spend(program.cells / 4)?;
-            let is_simpler = simpler != *leak
-                && matches!(
-                    tester.compare(&simpler, 2 * one_replay + 100)?,
-                    Some(Comparison::Fails(_))
-                );
-            if is_simpler {
-                *leak = simpler;
-            }
-            Ok(is_simpler)
-        };
-    let inputs = [Role::Public, Role::Secret].map(|role| graph.inputs(program, role)).concat();
-    let mut groups = vec![&inputs[..]];
-    while let Some(group) = groups.pop() {
-        let is_zero = |leak: &Leak| {
-            group.iter().all(|&(cell, _)| leak.iter().all(|run| run.memory[cell] == 0))
-        };
-        if !is_zero(leak) && !adopts(leak, group, &|_| [0, 0])? && group.len() > 1 {
-            let (front, back) = group.split_at(group.len() / 2);
-            groups.extend([back, front]);
-        }
+) -> Result<Leak, Exhausted> {
+    let (mut tester, start) = (Tester::new(program, graph, 0, budget), budget.spent());
+    tester.compare(&leak, u64::MAX)?;
+    let inputs = [&tester.publics[..], &tester.secrets].concat();
+    let (replay_steps, deadline) = (budget.spent() - start, start + 400_000 + 40 * program.size());
+    let mut simplifier = Simplifier { tester, leak, replay_steps, deadline };
+    simplifier.clear(&inputs)?;
+    for input in inputs {
+        simplifier.shrink(input)?;
     }
-    for input in inputs.chunks(1) {
-        let ((cell, sort), is_secret) = (input[0], program.owner(input[0].0).role == Role::Secret);
-        let size = |word| sort.integer(word).unsigned_abs();
-        let is_public_or_equal = !is_secret
-            || adopts(leak, input, &|[a, b]| [std::cmp::min_by_key(a, b, |&word| size(word)); 2])?;
-        let moved: &[[bool; 2]] =
-            if is_public_or_equal { &[[true, true]] } else { &[[true, false], [false, true]] };
-        for moves in moved {
-            let run = usize::from(!moves[0]);
-            let towards = |target: u64| {
-                move |old: [u64; 2]| [0, 1].map(|run| if moves[run] { target } else { old[run] })
-            };
-            for small in [0, 1, 2].map(|small| sort.wrap(small)) {
-                if size(small) < size(leak[run].memory[cell]) {
-                    adopts(leak, input, &towards(small))?;
+    Ok(simplifier.leak)
+}
+
+struct Simplifier<'a> {
+    tester: Tester<'a>,
+    leak: Leak,
+    replay_steps: u64,
+    deadline: u64,
+}
+
+impl Simplifier<'_> {
+    fn values(&self, cell: usize) -> [u64; 2] {
+        self.leak.each_ref().map(|run| run.memory[cell])
+    }
+
+    /// Gives each of `inputs` these `values`, if that is a change and the runs still leak.
+    fn adopts(&mut self, inputs: &[(usize, Sort)], values: [u64; 2]) -> Result<bool, Exhausted> {
+        let is_late = self.tester.interpreter.budget.spent() + self.replay_steps > self.deadline;
+        if is_late || inputs.iter().all(|input| self.values(input.0) == values) {
+            return Ok(false);
+        }
+        let mut simpler = self.leak.clone();
+        for &(cell, _) in inputs {
+            [simpler[0].memory[cell], simpler[1].memory[cell]] = values;
+        }
+        let comparison = self.tester.compare(&simpler, 2 * self.replay_steps + 100)?;
+        let leaks = matches!(comparison, Some(Comparison::Fails(_)));
+        if leaks {
+            self.leak = simpler;
+        }
+        Ok(leaks)
+    }
+
+    /// Sets to zero as many of `inputs` as it can, half of them at a time.
+    fn clear(&mut self, inputs: &[(usize, Sort)]) -> Result<(), Exhausted> {
+        if !self.adopts(inputs, [0, 0])? && inputs.len() > 1 {
+            let (front, back) = inputs.split_at(inputs.len() / 2);
+            self.clear(front)?;
+            self.clear(back)?;
+        }
+        Ok(())
+    }
+
+    fn shrink(&mut self, input @ (cell, sort): (usize, Sort)) -> Result<(), Exhausted> {
+        let size = |word: u64| sort.integer(word).unsigned_abs();
+        for word in self.values(cell).into_iter().sorted_by_key(|&word| size(word)) {
+            if self.adopts(&[input], [word; 2])? {
+                break;
+            }
+        }
+        let is_shared = self.values(cell).iter().all_equal();
+        for run in 0..2 - usize::from(is_shared) {
+            'smaller: loop {
+                let old = self.values(cell);
+                let now = sort.integer(old[run]);
+                let tries = [0, 1, -1, now / 16, now / 2, now - now / 8, now - now.signum()];
+                for word in
+                    tries.into_iter().filter(|&value| sort.holds(value) && value.abs() < now.abs())
+                {
+                    let new = [0, 1].map(|other| {
+                        if is_shared || other == run { sort.wrap(word) } else { old[other] }
+                    });
+                    if self.adopts(&[input], new)? {
+                        continue 'smaller;
+                    }
                 }
+                break;
             }
-            while let half = sort.wrap(sort.integer(leak[run].memory[cell]) / 2)
-                && adopts(leak, input, &towards(half))?
-            {}
         }
+        Ok(())
     }
-    Ok(())
 }

@@ -78,7 +78,7 @@ impl Product<'_> {
         self.path = outer;
         self.memory.undo(whole);
         for (cell, value) in results {
-            let value = self.merge(value, false)?;
+            let value = self.merge(value)?;
             self.memory.set(cell, value);
         }
         Ok(is_finished)

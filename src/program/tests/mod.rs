@@ -38,6 +38,7 @@ fn samples(flavour: Flavour, count: u64) -> impl Iterator<Item = (Sample, Progra
 
 fn compare_methods(flavour: Flavour, count: u64) {
     use Attempt::{Enumerate, Induct, Unroll};
+    use compose::Effort::{Full, Light, Medium};
     let (budget, mut proofs, mut leaky) = (Budget::unlimited(), [0; 4], 0);
     for (sample, program, leaks) in samples(flavour, count) {
         let finding = verify(&program, None, &budget);
@@ -69,24 +70,25 @@ fn compare_methods(flavour: Flavour, count: u64) {
         // By default the first attempt that answers hides the others.
         let graph = Graph::new(&program, &budget).unwrap();
         let attempts = [
-            (Unroll(2), true),
-            (Unroll(5), false),
-            (Induct(0, 1), true),
-            (Induct(0, 1), false),
-            (Induct(2, 2), false),
-            (Enumerate, false),
+            (Unroll(2), Light),
+            (Unroll(5), Medium),
+            (Induct(0, 1), Light),
+            (Induct(0, 1), Medium),
+            (Induct(0, 1), Full),
+            (Induct(2, 2), Full),
+            (Enumerate, Light),
         ];
-        for (attempt, is_light) in attempts {
+        for (attempt, effort) in attempts {
             let answer =
-                compose::make(attempt, is_light, 400_000, &program, &graph, &budget).unwrap();
+                compose::make(attempt, effort, 400_000, &program, &graph, &budget).unwrap();
             let says_leaks = answer.map(|answer| matches!(answer, Answer::Leaks(_)));
             assert!(
                 says_leaks.is_none_or(|says| says == leaks),
-                "{attempt:?} {is_light}\n{sample}"
+                "{attempt:?} {effort:?}\n{sample}"
             );
             proofs[3] += usize::from(matches!(
-                (attempt, is_light, says_leaks),
-                (Induct(0, 1), false, Some(false))
+                (attempt, effort, says_leaks),
+                (Induct(0, 1), Full, Some(false))
             ));
         }
     }

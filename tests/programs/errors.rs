@@ -1,0 +1,133 @@
+//! What users read when a program is wrong.
+
+use insta::assert_snapshot;
+
+use crate::common::{transcript, verdicts};
+
+fn errors(body: &str) -> String {
+    let lines: String = body.trim().lines().map(|line| format!("  {}\n", line.trim())).collect();
+    let source = format!(
+        "const N = 300\nalphabet Low {{ go }}\nprogram P {{\n{lines}}}\nnoninterferent(P)\n"
+    );
+    transcript("verify", &source, &[])
+}
+
+#[test]
+fn syntax_errors_do_not_hide_later_ones() {
+    assert_snapshot!(errors(
+        "secret h u8
+        public l: u8
+        l = h
+        l += 1
+        if l > 0 && l < 9 { l := h }
+        l := (1 + )
+        private k: u8
+        var both: bool
+        l := k + missing"
+    ));
+}
+
+#[test]
+fn names_and_declarations() {
+    assert_snapshot!(errors(
+        "secret pin: int, other: u65, plain
+        public count: u8, count: u8, table: u8[4]
+        var row: u8[count]
+        count := cuont + Low + pin
+        N := 1
+        count := table + count[0] + table[4] + abs(count)
+        if true { var inner: u8 }"
+    ));
+}
+
+#[test]
+fn types() {
+    assert_snapshot!(errors(
+        "secret h: u32
+        public l: u8, ok: bool
+        l := h + 1
+        ok := l < h
+        if l & 1 { ok := 1 }
+        l := ok + 256
+        l := 256
+        ok := l as bool"
+    ));
+}
+
+#[test]
+fn constants_must_fit() {
+    assert_snapshot!(errors("secret h: u8[N - 300]\npublic l: u8\nl := l + N"));
+}
+
+#[test]
+fn formulas() {
+    assert_snapshot!(errors(
+        "secret h: u8
+        public l: u8, ok: bool
+        assume h > 0
+        assume agree(l) and both(ok) => agree(h)
+        assert agree(l) or agree(h)
+        ok := agree(h)
+        l := ?"
+    ));
+}
+
+#[test]
+fn an_annotation_under_a_secret_guard() {
+    assert_snapshot!(errors("secret h: u8\npublic l: u8\nif h > 3 {\nassume agree(h)\nl := h\n}"));
+}
+
+#[test]
+fn programs_that_hold_for_want_of_something() {
+    let source = "program NoSecret { public l: u8; l := 1 }\n\
+        program Endless { secret h: u8; public l: u8; while h < 9 or h > 3 { l := h } }\n\
+        noninterferent(NoSecret) and noninterferent(Endless)\n";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn limits_are_errors_at_their_place() {
+    let program = |body: &str| {
+        verdicts(&format!(
+            "program P {{\nsecret h: u8; public l: u8\n{body}\n}}\nnoninterferent(P)"
+        ))
+    };
+    assert_eq!(program("var a: u8[65_536]"), "holds");
+    assert_eq!(program("var a: u8[65_537]"), "error 3");
+    assert_eq!(
+        program("var a, b, c, d, e, f, g, i, j, k, m, n, o, p, q, r: u8[65_536]"),
+        "error 3"
+    );
+    assert_eq!(
+        program(&format!("{}{{ skip }}", "if l == 1 { skip } else ".repeat(4001))),
+        "error 3"
+    );
+}
+
+#[test]
+fn literals_take_the_type_of_their_place() {
+    let holds = |test: &str| {
+        let source = format!(
+            "const N = 200\nprogram P {{ var u: u8, s: i8, w: u64; assert both({test}) }}\nnoninterferent(P)"
+        );
+        assert_eq!(verdicts(&source), "holds", "{test}");
+    };
+    holds("u + (N + 100) == 44 and N + 100 == 300");
+    holds("s + -128 == -127 - 1 and u + -1 == 255 and 300 as u8 == 44");
+    holds("w - 1 == 0xffff_ffff_ffff_ffff and (s - 1) as u64 == w - 1");
+    holds("1 + 2 * 3 << 1 & 6 ^ 1 | 8 == 15 and not 1 > 2");
+    holds("-7 / 2 == -3 and (if u == 0 then 1 else 2) + u == 1 and abs[s - 3] == max[s, 3]");
+}
+
+#[test]
+fn guards_around_assertions_are_checked_on_every_input() {
+    let source = "program P {
+      secret h: u2; public l, m: u2; var x: u2
+      while l > (h == 0) as u2 {
+        while x < h { x := x - l }
+        if m != l ^ h { assert agree(m); h := h + 1 } else { l := 1 }
+      }
+    }
+    noninterferent(P)";
+    assert_eq!(verdicts(source), "error 5");
+}

@@ -1,0 +1,128 @@
+//! `ifpc monitor`.
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use crate::common::{Output, root, run, run_in, transcript};
+
+const LOGIN: &str = "program Login {
+  secret pin: u8[2]
+  public guess: u8[2], admin: bool, ok: bool, hint: i8
+  var i: u8
+  assume agree(guess[0] == pin[0] and guess[1] == pin[1]) and (both(admin) => agree(pin))
+  ok := guess[0] == pin[0] and guess[1] == pin[1]
+  if hint < 0 { hint := pin[0] as i8 }
+}
+";
+
+fn monitor(source: &str, call: &str) -> Output {
+    run("monitor", source, &call.split(' ').collect::<Vec<_>>())
+}
+
+#[test]
+fn the_table_of_the_talk() {
+    let table = [
+        ("key=100", "shown=1", ["", "", "shown y", "shown y"]),
+        ("key=100", "shown=0", ["", "", "y", "y"]),
+        ("key=0", "shown=1", ["", "shown", "shown y", "shown y"]),
+        ("key=0", "shown=0", ["", "", "y", "y"]),
+    ];
+    for (key, shown, expected) in table {
+        for (untaken, expected) in
+            ["top", "modified", "intervals", "ideal"].into_iter().zip(expected)
+        {
+            let file = "examples/programs/monitor.ifp";
+            let call = [
+                "monitor",
+                file,
+                "Example",
+                key,
+                shown,
+                "y=5",
+                "--untaken",
+                untaken,
+                "--trace",
+                "--format",
+                "json",
+            ];
+            let output = run_in(root(), &call);
+            let (json, is_end) =
+                (output.json(), |step: &&Value| step["statement"] == "end of if key > 0");
+            let end = json["trace"].as_array().unwrap().iter().find(is_end).unwrap();
+            let agreed: Vec<String> =
+                expected.split_whitespace().map(|name| format!("agree({name})")).collect();
+            assert_eq!(end["formulas"], json!(agreed), "{key} {shown} {untaken}");
+            assert_eq!(
+                (output.status == 0, &json["released"]),
+                (agreed.len() == 2, &json!(agreed.len() == 2))
+            );
+        }
+    }
+}
+
+#[test]
+fn declassified_results_are_released() {
+    for untaken in ["top", "modified", "intervals", "ideal"] {
+        let outcome = |inputs: &str| {
+            monitor(
+                LOGIN,
+                &format!("Login pin=7,1 guess=[7,0x2] {inputs} --untaken {untaken} --format json"),
+            )
+        };
+        let outputs = |admin: bool, hint: i8| json!({"guess": [7, 2], "admin": admin, "ok": false, "hint": hint});
+        assert_eq!(
+            outcome("admin=false hint=3").json(),
+            json!({"released": true, "outputs": outputs(false, 3)})
+        );
+        assert_eq!(outcome("admin=true hint=-1").json()["outputs"], outputs(true, 7));
+        let withheld = outcome("admin=false hint=-1");
+        assert_eq!((withheld.status, withheld.json().get("outputs")), (1, None));
+    }
+}
+
+#[test]
+fn a_trace_up_to_a_failed_assertion() {
+    let call = ["Login", "pin=7,1", "guess=7,2", "admin=false", "hint=-1", "--trace"];
+    assert_snapshot!(transcript("monitor", LOGIN, &call));
+}
+
+#[test]
+fn a_run_outside_the_assumptions_is_withheld() {
+    let source = "program P { secret h: u8; public l: u8; assume both(h == 3); l := h }";
+    assert_eq!(monitor(source, "P h=3").stdout, "l = 3\n");
+    assert_eq!(monitor(source, "P h=4").status, 1);
+    assert_eq!(monitor(source, "P h=4 --unmonitored").stdout, "l = 4\n");
+}
+
+#[test]
+fn a_run_that_does_not_end() {
+    let source = "program P { secret h: u8; public l: u8; while true { l := l + 1 } }";
+    let output = monitor(source, "P l=0 --timeout 0.05 --format json");
+    assert_eq!((output.status, &output.json()["released"]), (3, &json!(false)));
+}
+
+#[test]
+fn wrong_calls() {
+    let source = format!(
+        "{LOGIN}const N = 1\nprogram Coin {{ secret h: u32; public l: u32; l := ? }}\nprogram Wide {{ secret h: u32; public l: u32; l := h }}\n"
+    );
+    let calls = [
+        "N",
+        "Login",
+        "Login pim=1",
+        "Login i=1",
+        "Login hint=1 hint=2",
+        "Login hint=128",
+        "Login hint=1e2",
+        "Login pin=1",
+        "Login admin=yes",
+        "Coin",
+        "Wide h=1 --untaken ideal",
+    ];
+    let answer = |call: &str| {
+        let output = monitor(&source, call);
+        assert_eq!(output.status, 2, "{call}");
+        format!("$ {call}\n{}", output.text())
+    };
+    assert_snapshot!(calls.map(answer).concat());
+}

@@ -1,0 +1,67 @@
+//! What users read of a leak, an alarm and a proof.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::common::{Folder, root, run, transcript};
+
+fn example(name: &str) -> String {
+    let text = std::fs::read_to_string(root().join("examples/programs").join(name)).unwrap();
+    text.lines().skip_while(|line| line.starts_with("//")).map(|line| format!("{line}\n")).collect()
+}
+
+#[test]
+fn a_leak_through_a_skipped_write() {
+    assert_snapshot!(transcript("verify", &example("show-stopper.ifp"), &[]));
+}
+
+#[test]
+fn a_leak_with_arrays_beside_a_proof() {
+    assert_snapshot!(transcript("verify", &example("password.ifp"), &[]));
+}
+
+#[test]
+fn a_leak_under_choice() {
+    let source = "program Avoids {\n  secret h: u2\n  public l: u2\n  l := ?\n  while l == h { skip }\n}\nnoninterferent(Avoids)\n";
+    assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn an_alarm_shows_its_path() {
+    assert_snapshot!(transcript("verify", &example("flag.ifp"), &["--method", "pdg"]));
+}
+
+#[test]
+fn the_witness_in_json() {
+    let source = "program P { secret h: i8; public a: bool[2]; var x: i8; a[1] := h < 0 }\nnoninterferent(P)";
+    let result = &run("verify", source, &["--format", "json"]).json()["results"][0];
+    let runs = |field: &str| {
+        let mut runs = result["witness"][field].as_array().unwrap().clone();
+        runs.sort_by_key(ToString::to_string);
+        runs
+    };
+    assert_eq!(
+        runs("inputs"),
+        [json!({"h": -1, "a": [false, false]}), json!({"h": 0, "a": [false, false]})]
+    );
+    assert_eq!(runs("outputs"), [json!({"a": [false, false]}), json!({"a": [false, true]})]);
+}
+
+#[test]
+fn pictures() {
+    let folder = Folder::with(&[("model.ifp", &example("show-stopper.ifp"))]);
+    let drawn = ["dependences", "critical-executions"].map(|picture| {
+        let output = folder.run(&[
+            "draw",
+            "model.ifp",
+            "ShowStopper",
+            "--picture",
+            picture,
+            "-o",
+            "out.dot",
+        ]);
+        assert_eq!(output.status, 0, "{output:?}");
+        folder.read("out.dot")
+    });
+    assert_snapshot!(drawn.join("\n"));
+}
