@@ -1,6 +1,7 @@
 """Large programs under `pdg` and `slicing`, and the monitors against a plain run."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,7 @@ Shape = Callable[[int], tuple[list[str], list[str]]]
 def chain(size: int) -> tuple[list[str], list[str]]:
     """The secret runs through as many variables as there are statements."""
     names = [f"x{i}" for i in range(size - 2)]
-    lines = [f"{name} := {before} * 3 + l" for before, name in zip(["h", *names], names)]
+    lines = [f"{name} := {before} * 3 + l" for before, name in pairwise(["h", *names])]
     return names, [*lines, f"if flag > 0 {{ if flag < 0 {{ l := {names[-1]} }} }}"]
 
 

@@ -16,9 +16,11 @@ use super::{Method, Outer, check, verify};
 use crate::budget::Budget;
 use crate::outcome::Verdict;
 use crate::source::FileId;
+use crate::syntax::{self, ast::Statement};
 
 fn lower(text: &str) -> Result<Program, &'static str> {
-    let body = &crate::syntax::bodies(FileId(0), text)[0];
+    let (ast, _) = syntax::parse(FileId(0), &text.into(), &Budget::unlimited());
+    let (Statement::Program(body), _) = &ast.statements[0] else { panic!("no program in {text}") };
     let checked = check(body, text, &mut |_, _| Outer::Missing { nearest: None });
     checked.lower(&[], &Budget::unlimited()).map_err(|errors| errors[0].code)
 }
