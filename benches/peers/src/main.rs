@@ -18,11 +18,11 @@ type Lts = LabelledTransitionSystem<String>;
 type Move<'a> = (usize, &'a str, usize);
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// merc's silent label.
-const TAU: &str = "i";
+/// The label that merc is told to hide.
+const TAU: &str = "<silent>";
 
 fn lts<'a>(initial: usize, moves: impl Iterator<Item = Move<'a>>) -> Result<Lts> {
-    let mut builder = LtsBuilderFast::new(Vec::new(), Vec::new());
+    let mut builder = LtsBuilderFast::new(Vec::new(), vec![TAU.to_owned()]);
     builder.require_num_of_states(initial + 1);
     for (from, label, to) in moves {
         let (from, to) = (StateIndex::new(from), StateIndex::new(to));
