@@ -109,9 +109,10 @@ impl Slab {
 /// Lists the nodes of `slab` whose sets are within `set`, and returns the steps taken.
 #[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
 fn subsets_in(slab: &Slab, set: &[u64], found: &mut Vec<u32>) -> usize {
-    let unused =
-        |word: usize| u64::MAX.unbounded_shl(slab.nodes.len().saturating_sub(64 * word) as u32);
-    let mut out: Column = std::array::from_fn(unused);
+    let mut out: Column = [0; 4];
+    for (at, unused) in out.iter_mut().enumerate() {
+        *unused = u64::MAX.unbounded_shl(slab.nodes.len().saturating_sub(64 * at) as u32);
+    }
     let mut columns = 0;
     for (at, (union, word)) in slab.union.iter().zip(set).enumerate() {
         columns += (union & !word).count_ones() as usize;
@@ -122,7 +123,11 @@ fn subsets_in(slab: &Slab, set: &[u64], found: &mut Vec<u32>) -> usize {
             return 1 + columns / 8;
         }
     }
-    found.extend(bits::ones(&out.map(|word| !word)).map(|at| slab.nodes[at]));
+    for (at, word) in out.into_iter().enumerate() {
+        for bit in ones_of(!word) {
+            found.push(slab.nodes[64 * at + bit]);
+        }
+    }
     1 + columns / 8
 }
 
@@ -244,8 +249,10 @@ impl Antichain {
             slabs.push(Slab { nodes: Vec::new(), columns, union });
         }
         if let Some(slab) = slabs.last_mut() {
-            bits::ones(words)
-                .for_each(|state| bits::insert(&mut slab.columns[state], slab.nodes.len()));
+            let (word, bit) = (slab.nodes.len() / 64 % 4, 1 << (slab.nodes.len() % 64));
+            for state in bits::ones(words) {
+                slab.columns[state][word] |= bit;
+            }
             bits::union_with(&mut slab.union, words);
             slab.nodes.push(node);
             self.steps += 4 * words.len();

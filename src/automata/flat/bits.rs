@@ -29,17 +29,35 @@ pub(super) fn intersects(words: &[u64], other: &[u64]) -> bool {
 
 /// The bits of one word, from the lowest.
 #[inline(always)]
-pub(super) fn ones_of(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros() as usize);
-        word &= word.wrapping_sub(1);
-        bit
-    })
+pub(super) fn ones_of(word: u64) -> Ones<'static> {
+    Ones { word, offset: 0, rest: &[] }
 }
 
 #[inline(always)]
-pub(super) fn ones(words: &[u64]) -> impl Iterator<Item = usize> {
-    words.iter().enumerate().flat_map(|(at, &word)| ones_of(word).map(move |bit| 64 * at + bit))
+pub(super) fn ones(words: &[u64]) -> Ones<'_> {
+    words.split_first().map_or(ones_of(0), |(&word, rest)| Ones { word, offset: 0, rest })
+}
+
+/// Not made of adapters, which are left out of line in code that is compiled for one processor.
+pub(super) struct Ones<'a> {
+    word: u64,
+    offset: usize,
+    rest: &'a [u64],
+}
+
+impl Iterator for Ones<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.word == 0 {
+            self.word = *self.rest.split_off_first()?;
+            self.offset += 64;
+        }
+        let bit = self.word.trailing_zeros() as usize;
+        self.word &= self.word - 1;
+        Some(self.offset + bit)
+    }
 }
 
 /// A relation between states: one set for each row.

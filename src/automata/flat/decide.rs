@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::game::{Game, Playable};
-use super::joint::SideBySide;
+use super::joint::{Side, SideBySide};
 use super::plain::{Backward, Forward, is_plain};
 use super::powerset::Powerset;
 use super::race::race;
@@ -147,7 +147,11 @@ impl<'a> Players<'a> {
             (true, true) => {
                 Self::on(sides.map(|nfa| Backward::new(nfa, budget).map(Rc::new)), has_game, budget)
             }
-            (false, false) => Self::on(sides.map(Ok), has_game, budget),
+            (false, false) => Self::on(
+                sides.map(|nfa| Ok(Side { nfa, initial: nfa.initial() })),
+                has_game,
+                budget,
+            ),
             (true, false) => {
                 Self::on(sides.map(|nfa| reverse(nfa, budget).map(Arc::new)), has_game, budget)
             }

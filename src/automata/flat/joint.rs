@@ -80,7 +80,7 @@ pub(super) struct Joint {
     pub letters: Option<usize>,
 }
 
-/// One side of a [`Joint`].
+/// An automaton with initial states of its own, as for one side of a [`Joint`].
 #[derive(Clone)]
 pub(super) struct Side<'a> {
     pub nfa: &'a Nfa,
@@ -92,12 +92,12 @@ impl Explore for Side<'_> {
         Ok(self.initial.to_vec())
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_final(&self, state: StateId) -> bool {
         self.nfa.is_final(state)
     }
 
-    #[inline]
+    #[inline(always)]
     fn row(&mut self, state: StateId, _: &Budget) -> Result<Row<'_>, Exhausted> {
         Ok(self.nfa.row(state))
     }

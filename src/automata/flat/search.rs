@@ -255,6 +255,7 @@ impl<S: Explore, P: Subsets> Search<S, P> {
     fn offer_epsilons(&mut self, parent: usize, budget: &Budget) -> Result<usize, Exhausted> {
         let (Node { state, set, .. }, parent) = (self.nodes[parent], parent as u32);
         let epsilons = self.smaller.row(state, budget)?.epsilons;
+        self.extent.moves += 2 * epsilons.len() as u64;
         slot(&mut self.offers, epsilons.len(), Node::default());
         for (offer, &state) in self.offers.iter_mut().zip(epsilons) {
             *offer = Node { state, set, parent, event: NONE };
