@@ -15,3 +15,14 @@ pub use hints::{misspelt_keyword, no_keyword, reserved};
 pub use layout::{Layout, MAX_NESTING, too_deep};
 pub use parser::{MAX_ERRORS, parse};
 pub use token::{KEYWORDS, Lexeme, Lexer, Token, integer, is_identifier, normal, quote, unquote};
+
+/// The programs and workflows of `text`, in order.
+#[cfg(test)]
+pub(crate) fn bodies(file: crate::source::FileId, text: &str) -> Vec<Body> {
+    let (ast, _) = parse(file, &text.into(), &crate::budget::Budget::unlimited());
+    let body = |(statement, _)| match statement {
+        ast::Statement::Program(body) | ast::Statement::Workflow(body) => Some(*body),
+        _ => None,
+    };
+    ast.statements.into_iter().filter_map(body).collect()
+}
