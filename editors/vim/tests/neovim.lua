@@ -66,7 +66,12 @@ end)
 assert(vim.bo.readonly or vim.uv.getuid() == 0)
 
 -- Lets the server remove its copies of the library.
-vim.lsp.enable("ifpc", false)
+eventually("server for the copy", function()
+  return #vim.lsp.get_clients({ bufnr = 0 }) > 0
+end)
+for _, client in ipairs(vim.lsp.get_clients()) do
+  client:stop()
+end
 eventually("exit", function()
   return #vim.lsp.get_clients() == 0
 end)
