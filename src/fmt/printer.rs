@@ -46,6 +46,12 @@ fn cut(
     bounds.tuple_windows().map(|(start, end)| start..end).filter(|part| !part.is_empty())
 }
 
+/// The places where `range` may break that are inside none of its brackets and quantifiers.
+fn breaks(pieces: &Pieces, range: Range<usize>) -> impl Iterator<Item = (usize, Break)> + Clone {
+    let ranked = pieces.outermost(range).skip(1).filter_map(|at| Some((at, pieces[at].rank?)));
+    ranked.take_while_inclusive(|&(_, rank)| rank != Break::Quantifier)
+}
+
 impl Printer<'_> {
     /// Whether `range`, and `tail` more columns, can go on the current line.
     fn fits(&self, range: Range<usize>, tail: usize) -> bool {
@@ -89,9 +95,9 @@ impl Printer<'_> {
         }
     }
 
-    /// The most welcome break between the outermost pieces of `range`.
+    /// The most welcome break of `range`.
     fn loosest(&self, range: Range<usize>) -> Option<Break> {
-        self.pieces.outermost(range).skip(1).filter_map(|at| self.pieces[at].rank).min()
+        breaks(self.pieces, range).map(|(_, rank)| rank).min()
     }
 
     fn expression(&mut self, range: Range<usize>, tail: usize, continuation: Continuation) {
@@ -100,7 +106,8 @@ impl Printer<'_> {
         }
         let Some(rank) = self.loosest(range.clone()) else { return self.operand(range, tail) };
         let pieces = self.pieces;
-        let cuts = pieces.outermost(range.clone()).filter(|&at| pieces[at].rank == Some(rank));
+        let cuts =
+            breaks(pieces, range.clone()).filter(|found| found.1 == rank).map(|found| found.0);
         let parts = cut(range.clone(), cuts);
         let is_clause = matches!(rank, Break::Sentence | Break::Definition | Break::Quantifier);
         let hangs = is_clause || continuation == Continuation::Hanging;

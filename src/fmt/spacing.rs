@@ -18,8 +18,6 @@ pub(super) enum Break {
     Definition,
     /// Before `over`, `from` and `declassified`.
     Clause,
-    /// After the variables of `forall` or `exists`.
-    Quantifier,
     Branch,
     Equivalence,
     Implication,
@@ -36,6 +34,8 @@ pub(super) enum Break {
     Arrow,
     /// Between two operands, inside brackets.
     Concatenation,
+    /// After the variables of `forall` or `exists`, which reach past all later operators.
+    Quantifier,
 }
 
 pub(super) fn opens(token: Token) -> bool {

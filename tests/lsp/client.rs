@@ -1,8 +1,9 @@
-//! An editor that talks to the real binary over its standard input and output.
+//! An editor that talks to the real binary, or to the one that `IFPC` names, over its standard
+//! input and output.
 
 use std::collections::HashMap;
 use std::io::{BufReader, Read};
-use std::process::{Child, ChildStdin, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 use std::time::Duration;
 
 use crossbeam_channel::Receiver;
@@ -10,7 +11,7 @@ use lsp_server::{Message, Notification, Request, Response};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::common::{self, Folder};
+use crate::common::Folder;
 
 /// Only a hang takes this long.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -61,7 +62,8 @@ impl Editor {
     /// An editor in a folder with these files, of which none is open.
     pub fn start(files: &[(&str, &str)], options: Value) -> Self {
         let folder = Folder::with(files);
-        let mut command = common::command(folder.path());
+        let binary = std::env::var_os("IFPC").unwrap_or(env!("CARGO_BIN_EXE_ifpc").into());
+        let mut command = Command::new(binary);
         command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut server = command.spawn().unwrap();
         let (input, mut stdout) =

@@ -9,6 +9,7 @@ mod navigation;
 mod verdicts;
 
 use client::{Editor, MODEL, position};
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -87,10 +88,20 @@ fn formatting_leaves_a_broken_file_alone() {
     assert_eq!(editor.about(MODEL, "formatting", options), Ok(Value::Null));
 }
 
-/// Types each example character by character. Every prefix is checked and gets one kind of
-/// request, in turn.
 #[test]
+fn prefixes_of_every_example_are_survived() {
+    type_in_the_examples(97);
+}
+
+#[test]
+#[ignore = "wants an optimised server: IFPC=target/release/ifpc cargo test --test lsp -- --ignored"]
 fn every_prefix_of_every_example_is_survived() {
+    type_in_the_examples(1);
+}
+
+/// Types each example, `stride` characters at a time. Each prefix is checked, and gets one kind of
+/// request in turn.
+fn type_in_the_examples(stride: usize) {
     let requests = [
         "signatureHelp",
         "definition",
@@ -104,10 +115,10 @@ fn every_prefix_of_every_example_is_survived() {
         "prepareRename",
         "references",
     ];
-    let type_in = |text: &str| {
+    let type_in = |text: &str, stride: usize| {
         let mut editor = Editor::on("");
-        for ((at, character), method) in text.char_indices().zip(requests.iter().cycle()) {
-            let end = at + character.len_utf8();
+        let ends = text.char_indices().map(|(at, _)| at).step_by(stride).chain([text.len()]);
+        for ((at, end), method) in ends.tuple_windows().zip(requests.iter().cycle()) {
             editor.splice(MODEL, at..at, &text[at..end]);
             let context = json!({ "triggerKind": 1, "isRetrigger": false, "diagnostics": [], "includeDeclaration": true });
             let parameters = json!({
@@ -123,7 +134,6 @@ fn every_prefix_of_every_example_is_survived() {
     };
     let examples = common::files_in(&common::root().join("examples"), "ifp");
     assert!(examples.len() > 10);
-    let texts = examples.iter().map(|path| std::fs::read_to_string(path).unwrap());
-    let texts: Vec<_> = texts.chain([TOUR.to_owned()]).collect();
-    texts.par_iter().for_each(|text| type_in(text));
+    examples.par_iter().for_each(|path| type_in(&std::fs::read_to_string(path).unwrap(), stride));
+    type_in(TOUR, stride.min(5));
 }
