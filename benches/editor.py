@@ -88,8 +88,14 @@ class Editor:
 
     def edit(self, line: int, removed: int, typed: str) -> tuple[float, Json]:
         """Replaces the start of a line, and waits for the diagnostics."""
-        span = {"start": {"line": line, "character": 0}, "end": {"line": line, "character": removed}}
-        changed = {"textDocument": self.document, "contentChanges": [{"range": span, "text": typed}]}
+        span = {
+            "start": {"line": line, "character": 0},
+            "end": {"line": line, "character": removed},
+        }
+        changed = {
+            "textDocument": self.document,
+            "contentChanges": [{"range": span, "text": typed}],
+        }
         return self.exchange({"method": "textDocument/didChange", "params": changed})
 
     def diagnostics(self, line: int) -> float:

@@ -1,6 +1,8 @@
 //! `ifpc lsp`.
 
-use super::{Failure, Status};
+use std::io::IsTerminal;
+
+use super::{Failure, Status, output};
 
 /// Serve an editor over standard input and output
 ///
@@ -14,6 +16,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(_arguments: Arguments) -> Result<Status, Failure> {
+    if std::io::stdin().is_terminal() {
+        output::eprint("This command waits for an editor's messages. Press Ctrl-C to end it.\n");
+    }
     let (connection, threads) = lsp_server::Connection::stdio();
     let broken = |error: &dyn std::fmt::Display| {
         Failure::Message(format!("the connection to the editor broke: {error}"))

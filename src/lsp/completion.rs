@@ -130,6 +130,8 @@ fn offers<'a>(view: View<'a>, analysis: &Analysis, offset: u32) -> Vec<Offer<'a>
             && context.before(index, 1) == Some(Token::Dot)
     });
 
+    let callee = context.open.last().and_then(|open| context.subject(open.index));
+
     match (context.first(), context.before(count, 1), context.own_words()) {
         (Some(Token::Import), last, _) => {
             let prefix = if last == Some(Token::Dot) { "" } else { "std." };
@@ -138,11 +140,12 @@ fn offers<'a>(view: View<'a>, analysis: &Analysis, offset: u32) -> Vec<Offer<'a>
         }
         (_, _, Some(own_words)) => in_body(analysis, &context, owner, own_words),
         (_, Some(Token::Dot), _) => after_dot(analysis, &context, count - 1, offset),
-        _ if selection.is_some() => {
-            after_dot(analysis, &context, selection.unwrap_or(1) - 1, offset)
-        }
+        _ if let Some(brace) = selection => after_dot(analysis, &context, brace - 1, offset),
         (_, Some(Token::Colon), _) if in_header => words(&KINDS).collect(),
         (_, Some(Token::Label), _) => Vec::new(),
+        (_, Some(Token::Comma), _) if callee.is_some_and(|(_, name)| name == "noninterferent") => {
+            words(&["stubborn", "causal"]).collect()
+        }
         _ if in_header && (count == 1 || !context.open.is_empty()) => Vec::new(),
         _ if context.innermost() == Some(Token::Block)
             && !matches!(starts, Some(Token::For | Token::If | Token::Else)) =>

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::syntax::{Layout, Lexeme, Lexer, Token, unquote};
+use crate::syntax::{Layout, Lexeme, Lexer, Token, normal, unquote};
 use crate::{program, workflow};
 
 use super::places::ROOT;
@@ -85,8 +85,8 @@ impl<'a> Context<'a> {
     fn name(&self, index: usize) -> Option<Cow<'a, str>> {
         let written = &self.text[self.tokens[index].range()];
         match self.tokens[index].token {
-            Token::Name => Some(written.into()),
-            Token::String => Some(unquote(written)),
+            Token::Name => Some(normal(written)),
+            Token::String => Some(normal(&unquote(written)).into_owned().into()),
             _ => None,
         }
     }

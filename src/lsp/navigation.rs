@@ -1,7 +1,7 @@
 //! Definitions and references.
 
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gen_lsp_types as lsp;
 use itertools::Itertools;
@@ -15,6 +15,7 @@ use crate::check::{ModuleId, Target};
 use crate::fmt;
 use crate::source::{Span, World};
 use crate::syntax::ast::{Content, Statement};
+use crate::syntax::normal;
 
 pub(super) fn definition(
     View { workspace, analysis, .. }: View,
@@ -134,7 +135,8 @@ pub(super) fn users<'a>(view: View<'a>, (span, target): &Occurrence) -> Vec<User
 
     let others = workspace.documents.values().filter(|other| other.path != document.path);
     let open = others.filter_map(|other| other.analysis.as_ref()).map(Held::Open);
-    let (world, name) = (workspace.snapshot(), analysis.text()[span.range()].trim_matches('"'));
+    let (world, name) =
+        (workspace.snapshot(), normal(analysis.text()[span.range()].trim_matches('"')));
     let beside = document.path.parent().filter(|_| document.path.is_absolute());
     let is_outside = |_: &_| !workspace.folders.iter().any(|one| document.path.starts_with(one));
     let folders = workspace.folders.iter().map(PathBuf::as_path);
@@ -142,7 +144,9 @@ pub(super) fn users<'a>(view: View<'a>, (span, target): &Occurrence) -> Vec<User
     let closed = (in_folders.chain(beside.filter(is_outside).into_iter().flat_map(siblings)))
         .filter(|path| !world.buffers.contains_key(&canonical(path)))
         .filter(|path| {
-            world.read(path).is_ok_and(|text| text.contains(name) && text.contains("import"))
+            world
+                .read(path)
+                .is_ok_and(|text| text.contains("import") && normal(&text).contains(&*name))
         })
         .map(|path| Held::Closed(Box::new(Analysis::new(&world, &path))));
     let others = open.chain(closed);
@@ -151,7 +155,7 @@ pub(super) fn users<'a>(view: View<'a>, (span, target): &Occurrence) -> Vec<User
 }
 
 /// The models in `folder` itself. It may be a home folder, so nothing below it is searched.
-fn siblings(folder: &std::path::Path) -> impl Iterator<Item = PathBuf> + use<> {
+fn siblings(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|path| fmt::is_model(path))
 }

@@ -20,12 +20,12 @@ use crate::diagnostic::Diagnostic;
 use crate::fmt;
 use crate::source::{FileId, Span};
 use crate::syntax::ast::Expr;
-use crate::syntax::{self, is_identifier, quote, unquote};
+use crate::syntax::{self, is_identifier, normal, quote, unquote};
 
 /// The name that `written` spells.
 fn plain(written: &str) -> String {
     let is_quoted = written.len() > 1 && written.starts_with('"') && written.ends_with('"');
-    if is_quoted { unquote(written).into() } else { written.to_owned() }
+    normal(&if is_quoted { unquote(written) } else { written.into() }).into()
 }
 
 /// Why `target` cannot have another name, whichever that is.
@@ -157,7 +157,9 @@ fn hidden_use(user: &User, id: ModuleId, names: [&str; 2]) -> Option<String> {
         let name = checked.sources[ast.file].path.file_name().unwrap_or_default();
         format!("{}:{}", name.to_string_lossy(), checked.sources.line(span))
     };
-    if !checked.diagnostics.is_empty() && ast.text.contains(names[0]) {
+    if !checked.diagnostics.is_empty()
+        && normal(&ast.text).contains(quote(names[0]).trim_matches('"'))
+    {
         let mut errors = syntax::parse(ast.file, &ast.text, &reading_budget()).1;
         errors.extend(fmt::errors_in_bodies(ast));
         if let Some(error) = errors.iter().find(|error| error.is_error()) {

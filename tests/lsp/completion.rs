@@ -25,6 +25,7 @@ fn what_is_offered_depends_on_the_place() {
         ("hidden(Low)", "states S = Door.{open, sh$}", "shut", "Door"),
         ("hidden(Low)", "language L = observers.proj$", "project", "prefixes"),
         ("hidden(Low)", "language f(X: a$", "alphabet automaton", "any"),
+        ("hidden(Low)", "noninterferent(Board, $", "stubborn causal", "Low"),
         ("hidden(Low)", "import std.op$", "opacity", "opaque"),
         ("project(V)", "project($", "V", "size"),
         ("-[step[i]]-> at[i] }", "-[$\n}", "i size High Low", "shut"),

@@ -99,6 +99,16 @@ fn references_and_renaming_reach_importers_that_are_not_open() {
 }
 
 #[test]
+fn a_name_is_renamed_however_its_accents_were_typed() {
+    let files =
+        [(MODEL, "const \u{E9} = 1"), ("user.ifp", "import \"model.ifp\"\nconst n = e\u{301}")];
+    let mut editor = Editor::start(&files, json!({ "verifyOnSave": false }));
+    editor.open(MODEL);
+    rename(&mut editor, "const $", "e").unwrap();
+    assert_eq!(editor.text("user.ifp"), "import \"model.ifp\"\nconst n = e");
+}
+
+#[test]
 fn every_kind_of_name_can_be_renamed() {
     let mut editor = Editor::on(TOUR);
     let mut expected = TOUR.to_owned();
