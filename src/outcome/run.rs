@@ -1,12 +1,16 @@
 //! The run behind a witness, in the user's own events and states.
 
-use itertools::Itertools;
-
 use super::Table;
 use crate::source::Span;
 
 /// With more parts than this, a table names the parts that moved instead of giving each a column.
 const MAX_PART_COLUMNS: usize = 4;
+
+/// The characters up to which an estimate lists its states instead of counting them.
+const MAX_ESTIMATE_WIDTH: usize = 26;
+
+/// The characters after which a table names no further part that moved.
+const MAX_MOVES_WIDTH: usize = 36;
 
 /// A trace, what is seen of it, and the automata that perform it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -107,7 +111,7 @@ pub struct Estimate {
 impl std::fmt::Display for Estimate {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let listed = self.states.join(", ");
-        if self.states.len() == self.count && listed.chars().count() <= 40 {
+        if self.states.len() == self.count && listed.chars().count() <= MAX_ESTIMATE_WIDTH {
             write!(formatter, "{{{listed}}}")?;
         } else {
             write!(formatter, "{} state{}", self.count, if self.count == 1 { "" } else { "s" })?;
@@ -191,13 +195,17 @@ impl Run {
 
     /// The first few parts that change their state in `step`.
     fn movers(&self, step: &Step) -> String {
-        const SHOWN: usize = 3;
-        let changes = step.moves.iter().filter(|taken| taken.from != taken.to);
-        let shown = changes.clone().take(SHOWN).map(|taken| {
+        let mut changes = step.moves.iter().filter(|taken| taken.from != taken.to);
+        let mut named = Vec::<String>::new();
+        while named.iter().map(|one| one.chars().count()).sum::<usize>() < MAX_MOVES_WIDTH
+            && let Some(taken) = changes.next()
+        {
             let part = &self.parts[taken.part];
-            format!("{} → {}", part.name, part.states[taken.to].name)
-        });
-        let more = changes.count().saturating_sub(SHOWN);
-        shown.chain((more > 0).then(|| format!("and {more} more"))).join(", ")
+            named.push(format!("{} → {}", part.name, part.states[taken.to].name));
+        }
+        match changes.count() {
+            0 => named.join(", "),
+            more => format!("{}, {more} more", named.join(", ")),
+        }
     }
 }

@@ -10,6 +10,7 @@ use super::{Model, Options, schedule, timed};
 use crate::budget::{Budget, Limits};
 use crate::check::{self, Checked};
 use crate::diagnostic::{Diagnostic, nearest};
+use crate::formats::Format;
 use crate::lower::{self, Lowered};
 use crate::outcome::{Report, duration};
 use crate::plan::Planner;
@@ -147,14 +148,14 @@ fn load(
     let defines = defines.collect_vec();
 
     let mut models = Vec::new();
-    for ((checked, reading), defines) in files.into_iter().zip(defines) {
+    for (path, (checked, reading), defines) in itertools::izip!(paths, files, defines) {
         let (mut model, lowering) = timed(|| Model::lower(checked, &defines, options));
         if options.limits.stats {
             let [reading, lowering] = [reading, lowering].map(|time| duration(time.as_secs_f64()));
             model.stats.push(format!("read and checked in {reading}, expanded in {lowering}"));
         }
         if expression.is_none() && model.properties.is_empty() && !model.has_errors() {
-            model.warnings.push(nothing_to_verify());
+            model.warnings.push(nothing_to_verify(path));
         }
         models.push(model);
     }
@@ -174,11 +175,18 @@ fn load(
     Ok(models)
 }
 
-fn nothing_to_verify() -> Diagnostic {
-    Diagnostic::error("E0002", Span::default(), "this file has nothing to verify").with_help(
-        "state a property, such as `opaque Secret in System under Observer`; \
-         one that takes parameters is decided only where it is called",
-    )
+fn nothing_to_verify(path: &Path) -> Diagnostic {
+    let help = match Format::of(path) {
+        Some(_) => {
+            "it holds only an automaton, which `ifpc eval` calls G: \
+             ifpc eval FILE 'current_state_opaque(G, G.{3, 7}, observable(G))'"
+        }
+        None => {
+            "state a property, such as `opaque Secret in System under Observer`; \
+             one that takes parameters is decided only where it is called"
+        }
+    };
+    Diagnostic::error("E0002", Span::default(), "this file has nothing to verify").with_help(help)
 }
 
 /// Keeps the properties that `only` names, if it names any.
