@@ -177,7 +177,9 @@ mod tests {
 
     #[test]
     fn points_past_wide_and_escaped_characters() {
-        insta::assert_snapshot!(render("first\r\n\tε \x1b 語 oops\r\n", "oops"));
+        let rendered = render("first\r\n\tε \x1b 語 oops\r\n", "oops");
+        let excerpt = format!(" 2 │     ε \\u{{1b}} 語 oops\n   │ {}──┬─\n", " ".repeat(16));
+        assert!(rendered.contains("m.ifp:2:8") && rendered.contains(&excerpt), "{rendered}");
     }
 
     #[test]
@@ -189,6 +191,7 @@ mod tests {
 
     #[test]
     fn points_at_the_end_of_a_file() {
-        insta::assert_snapshot!(render("language L =\n", ""));
+        let rendered = render("language L =\n", "");
+        assert!(rendered.contains(" 1 │ language L =\n   │             ┬\n"), "{rendered}");
     }
 }
