@@ -107,7 +107,9 @@ impl<'a> Unrolling<'a> {
             .iter()
             .map(|&sort| self.universe.members(sort).len());
         let size = sizes.fold(1, usize::saturating_mul).min(u32::MAX as usize);
-        self.budget.spend(size)?;
+        // A table that is refused must not use up the steps of later turns.
+        let refused = self.budget.remaining().saturating_add(1);
+        self.budget.spend((4 * size as u64).min(refused) as usize)?;
         self.budget.reserve(size * 64)?;
         Ok(size)
     }

@@ -37,6 +37,9 @@ use crate::budget::{Budget, Exhausted};
 pub const MAX_CUBE_VARIABLES: usize = 48;
 const MAX_CUBE_FACTS: usize = 1000;
 
+/// A lemma with this many variables is most often one link of an endless chain.
+const WIDE_LEMMA: usize = 6;
+
 /// States at a node that must be shown unreachable, up to a level.
 #[derive(Clone)]
 struct Obligation {
@@ -133,9 +136,10 @@ impl<'a> Prover<'a> {
         self.precision == Precision::Alternating && self.class != Class::Other
     }
 
-    /// Whether it has needed more rounds, or more precision, than most invariants do.
+    /// Whether it has needed more rounds and longer lemmas, or more precision, than most proofs do.
     pub fn is_drifting(&self) -> bool {
-        self.deepest >= Level::DEEP
+        let is_wide = |lemma| self.frames.cube(lemma).sorts.len() >= WIDE_LEMMA;
+        self.deepest >= Level::DEEP && self.frames.ids().any(is_wide)
             || self.precision == Precision::Alternating && self.class == Class::Other
     }
 

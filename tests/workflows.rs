@@ -1,0 +1,181 @@
+//! What users read about workflows: diagnostics, stories, invariants and the reasons for `unknown`.
+
+mod common;
+
+use common::{Folder, files_in, root, run, run_in, transcript, verdicts};
+use ifpc::source::FileId;
+use ifpc::{syntax, workflow};
+use serde_json::json;
+
+const CONFERENCE: &str = include_str!("../examples/workflows/conference.ifp");
+
+#[test]
+fn examples_print_their_stories_and_invariants() {
+    let folder = root().join("examples/workflows");
+    for path in files_in(&folder, "ifp") {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let output = run_in(&folder, &["verify", name, "--invariant"]);
+        insta::assert_snapshot!(name.trim_end_matches(".ifp"), output.text(), name);
+    }
+}
+
+#[test]
+fn the_parser_goes_on_after_an_error() {
+    let source = "workflow W {
+  relation R(Agent) S(Agent)
+  choice A(Agent)
+  R(x) = A(x)
+  loop {
+    R(x) += A(x) && R(x)
+    choose { R(x) -= A(x) }
+    assert forall x R(x)
+  }
+  relation loop(Agent)
+}
+safe(W)";
+    insta::assert_snapshot!(transcript("check", source, &[]));
+}
+
+#[test]
+fn declarations_are_checked() {
+    let source = "workflow W {
+  sort Paper, Agent
+  relation Assign(Agent, Papr), Shown(Paper, Agent), Assign(Agent)
+  choice Picks(Paper)
+  public Coin() declassified if true
+  secret Opinion(Agent, Paper) declassified if Assign(observer, p) or Coin()
+  loop { sort Text }
+}
+safe(W)";
+    insta::assert_snapshot!(transcript("check", source, &[]));
+}
+
+#[test]
+fn sorts_and_variables_are_checked() {
+    let source = "workflow W {
+  sort Paper
+  relation Assign(Agent, Paper), Knows(Agent, Agent)
+  hidden relation Closed()
+  Assign(x, p) += Asign(x, p) or Assign(p, x)
+  Assign(x, p) += Knows(x, y) or x == p
+  Knows(x, x) := Assign(x) and Closed
+  assert forall x, y: x == y
+}
+safe(W)";
+    insta::assert_snapshot!(transcript("check", source, &[]));
+}
+
+#[test]
+fn each_word_has_its_place() {
+    let source = "workflow W {
+  relation R(Agent)
+  choice A(Agent)
+  A(x) := R(x)
+  R(x) += x == observer or R'(x) or informed(x)
+  together { R(x) += A(x); R(x) -= A(x); assert true }
+  assert forall x: A(x)
+  invariant forall x: R(x)
+}
+safe(W)";
+    insta::assert_snapshot!(transcript("check", source, &[]));
+}
+
+#[test]
+fn likely_slips_get_warnings() {
+    let source = "workflow W {
+  relation R(Agent), Admin(Agent)
+  secret Password(Agent)
+  R(x) += Admin(x) and exists x: R(x)
+}
+safe(W)
+noninterferent(W, causal)";
+    insta::assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn a_guard_must_be_the_same_in_both_runs() {
+    let model = |value: &str| {
+        format!(
+            "workflow W {{
+  hidden relation Kept(), Open()
+  secret Coin()
+  Kept() := Coin()
+  Open() := {value}
+  assume Open()
+}}
+noninterferent(W, stubborn)"
+        )
+    };
+    assert_eq!(verdicts(&model("Kept() or not Kept()")), "holds");
+    insta::assert_snapshot!(transcript("verify", &model("Kept()"), &[]));
+}
+
+#[test]
+fn a_wrong_hint_is_refuted_and_changes_no_verdict() {
+    let hints = "loop {
+    invariant forall x, p: not Assign(x, p)
+    invariant forall x, p: Assign(x, p) => not Conflict(x, p)
+    invariant forall x, y, p, t: Read(x, y, p, t) <=> Read'(x, y, p, t)
+    invariant not informed(observer)";
+    let source = CONFERENCE.replace("loop {", hints);
+    assert_eq!(verdicts(&source), "holds violated");
+    insta::assert_snapshot!(run("verify", &source, &[]).stderr);
+}
+
+/// It holds because the universe is finite and so has a top, which no first-order invariant can say.
+const FINITE: &str = "workflow W {
+  given Above(Agent, Agent)
+  assume forall x: not Above(x, x)
+  assume forall x, y, z: Above(x, y) and Above(y, z) => Above(x, z)
+  assert exists x: forall y: not Above(y, x)
+}
+safe(W)";
+
+#[test]
+fn unknown_names_the_alternation_and_the_sizes_searched() {
+    let output = run("verify", FINITE, &["--format", "json", "--timeout", "1"]);
+    let result = &output.json()["results"][0];
+    assert_eq!((&result["verdict"], output.status), (&json!("unknown"), 3));
+    let alternation = json!({ "line": 5, "quantifiers": "`forall y` under `exists x` (∃∀)" });
+    assert_eq!(result["alternations"], json!([alternation]));
+}
+
+#[test]
+fn a_leak_has_a_witness_in_every_report() {
+    let folder = Folder::with(&[("model.ifp", CONFERENCE)]);
+    let output = folder.run(&["verify", "model.ifp", "--format", "json", "--report", "out.html"]);
+    let witness = &output.json()["results"][1]["witness"];
+    insta::assert_snapshot!(serde_json::to_string_pretty(witness).unwrap());
+    assert!(folder.read("out.html").contains("is informed from now on"));
+    let sarif = folder.run(&["verify", "model.ifp", "--format", "sarif"]).json();
+    let flow = &sarif["runs"][0]["results"][0]["codeFlows"][0]["threadFlows"][0]["locations"];
+    assert_eq!(flow.as_array().unwrap().len(), witness["steps"].as_array().unwrap().len());
+}
+
+#[test]
+fn symbols_carry_inferred_sorts_and_every_use() {
+    let text = "workflow W { sort P; given R(Agent, P); assert forall x, p, q: p == q => R(x, p) }";
+    let checked = workflow::check(&syntax::bodies(FileId(0), text)[0], text);
+    let symbols = checked.symbols.iter().map(|symbol| (&*symbol.detail, symbol.references.len()));
+    let expected =
+        [("sort P", 1), ("given R(Agent, P)", 1), ("x: Agent", 1), ("p: P", 2), ("q: P", 1)];
+    assert_eq!(symbols.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn long_input_is_decided_and_input_past_a_limit_is_refused() {
+    let model = |body: String| format!("workflow W {{ given R(Agent)\n{body} }}\nsafe(W)");
+    let flat = format!("assert forall x: {} not R(x)", "R(x) or ".repeat(5000));
+    assert_eq!(verdicts(&model(flat)), "holds");
+    let deep = format!("assert forall x: {} R(x)", "R(x) <=> not ".repeat(400));
+    assert_eq!(verdicts(&model(deep)), "violated");
+    let variables = (0..=workflow::MAX_VARIABLES).map(|at| format!("forall x{at}: "));
+    for body in [
+        format!("assert {} true", "not ".repeat(syntax::MAX_NESTING + 1)),
+        format!("assert {} true", variables.collect::<String>()),
+        format!("given S({})", "Agent, ".repeat(workflow::MAX_ARITY + 1)),
+        "assert true; ".repeat(workflow::MAX_ITEMS + 1),
+    ] {
+        assert_eq!(verdicts(&model(body)), "error 2");
+    }
+}
