@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::formula::{Formula, SortId, Variable};
 use super::model::{Action, Role, Workflow};
 use super::proof::{Cube, Invariant, asserted};
-use super::system::{arrival, departure};
+use super::system::{System, arrival, departure};
 use crate::budget::{Budget, Exhausted};
 
 /// Gives variables their names while it writes formulas.
@@ -150,15 +150,13 @@ fn disagreement(workflow: &Workflow, cube: &Cube) -> Option<(usize, usize)> {
 
 /// What `invariant` says at any of `nodes`, with each lemma and its mirror image as one `<=>`.
 fn lemmas(
-    workflow: &Workflow,
+    system: &System,
     invariant: &Invariant,
     nodes: &[usize],
     budget: &Budget,
 ) -> Result<Vec<String>, Exhausted> {
-    let here =
-        invariant.lemmas.iter().filter(|lemma| nodes.iter().any(|&node| lemma.1.contains(node)));
-    let mut cubes: Vec<_> =
-        here.map(|lemma| &lemma.0).sorted_by_key(|cube| &cube.relations).collect();
+    let (workflow, mut cubes) = (system.workflow, invariant.essence(system, nodes, budget)?);
+    cubes.sort_by(|a, b| a.relations.cmp(&b.relations));
     let mut lines = Vec::new();
     while !cubes.is_empty() {
         let (cube, mut agreement) = (cubes.remove(0), None);
@@ -167,25 +165,25 @@ fn lemmas(
             let flipped = facts.map(|(at, fact)| fact.clone().signed(at != has && at != lacks));
             let mirror = Cube::new(&cube.sorts, flipped);
             for at in 0..cubes.len() {
-                if cubes[at].covers(&mirror, budget)? && mirror.covers(cubes[at], budget)? {
+                if cubes[at].covers(&mirror, budget)? && mirror.covers(&cubes[at], budget)? {
                     cubes.remove(at);
                     agreement = Some((has, lacks));
                     break;
                 }
             }
         }
-        lines.push(Printer::new(workflow).lemma(cube, agreement));
+        lines.push(Printer::new(workflow).lemma(&cube, agreement));
     }
     Ok(lines)
 }
 
 /// The invariant as hints to paste into each loop. Without loops, each step's precondition.
 pub fn invariant(
-    workflow: &Workflow,
+    system: &System,
     invariant: &Invariant,
     budget: &Budget,
 ) -> Result<String, Exhausted> {
-    let mut text = String::new();
+    let (workflow, mut text) = (system.workflow, String::new());
     let mut section = |title: String, keyword: &str, lines: Vec<String>| {
         let _ = writeln!(text, "// {title}");
         let nothing = lines.is_empty().then(|| "true".to_owned());
@@ -195,12 +193,12 @@ pub fn invariant(
     };
     for repeat in &workflow.loops {
         let lines =
-            lemmas(workflow, invariant, &[arrival(repeat.head), departure(repeat.head)], budget)?;
+            lemmas(system, invariant, &[arrival(repeat.head), departure(repeat.head)], budget)?;
         section(format!("in the loop at line {}", workflow.line(repeat.span)), "invariant", lines);
     }
     if workflow.loops.is_empty() {
         for step in workflow.steps.iter().filter(|step| !matches!(step.action, Action::Skip)) {
-            let lines = lemmas(workflow, invariant, &[departure(step.from)], budget)?;
+            let lines = lemmas(system, invariant, &[departure(step.from)], budget)?;
             section(format!("before line {}", workflow.line(step.span)), "//  ", lines);
         }
     }

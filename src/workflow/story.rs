@@ -11,7 +11,7 @@ use crate::budget::{Budget, Exhausted};
 use crate::outcome::{Block, Finding, Table, Verdict};
 
 /// The most tuples that one line of text lists. The JSON witness has them all.
-const MAX_LISTED: usize = 6;
+const MAX_LISTED: usize = 10;
 
 /// What the columns and the JSON fields call the runs that something happens in.
 const RUNS: [&str; 3] = ["both", "first", "second"];
@@ -68,6 +68,24 @@ impl Story<'_> {
     /// `facts` as a list in prose.
     pub fn list<'f>(&self, facts: impl IntoIterator<Item = &'f (RelationId, Tuple)>) -> String {
         prose(self.names(facts))
+    }
+
+    /// All of `state`, in a phrase.
+    pub fn state(&self, state: &Pair) -> String {
+        let [both, first, second] = split(&state.runs);
+        let mut phrase = self.list(&both);
+        for (run, facts) in [("first", first), ("second", second)] {
+            if !facts.is_empty() {
+                phrase += &format!(", and in the {run} run {}", self.list(&facts));
+            }
+        }
+        if !state.informed.is_empty() && self.question.causal_agents() > 0 {
+            phrase += &format!(
+                ", with {} informed",
+                prose(state.informed.iter().map(|&agent| self.agent(agent)))
+            );
+        }
+        phrase
     }
 
     fn universe(&self) -> impl Iterator<Item = (&String, Vec<String>)> {
@@ -156,7 +174,7 @@ impl Story<'_> {
         if !given.is_empty() {
             setting += &format!(" At the start there is {}.", self.list(given));
         }
-        setting += " Inputs that are not named are false.";
+        setting += " Inputs that are not named are false, and idle steps are left out.";
         let cells = |step: String, runs: &str, event: String| {
             [Some(step), two_runs.then(|| runs.to_owned()), Some(event)]
                 .into_iter()
@@ -210,7 +228,7 @@ impl Story<'_> {
             .into_iter()
             .filter(|sight| !sight.1.is_empty());
         let sights = sights
-            .map(|(run, seen)| format!("{} only in the {run}", prose(seen.clone())))
+            .map(|(run, seen)| format!("{} in the {run} run only", prose(seen.clone())))
             .join(", and ");
         let differing =
             self.replay.moments.iter().flat_map(|moment| &moment.inputs[0] ^ &moment.inputs[1]);

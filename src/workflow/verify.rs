@@ -179,12 +179,7 @@ impl Verifier<'_> {
         {
             None => format!("the loop can be entered in {broken}"),
             Some(done) => {
-                let state = replay.state(done);
-                let before = match self.composition.question {
-                    Question::Safe => state.runs[0].clone(),
-                    _ => replay.facts(workflow, state),
-                };
-                let before = story.list(&before);
+                let before = story.state(replay.state(done));
                 format!(
                     "counterexample to induction: from the state that has {before}, one round leads to {broken}"
                 )
@@ -204,7 +199,11 @@ impl Verifier<'_> {
         let workflow = self.composition.workflow;
         let mut finding = Finding::new(Verdict::Holds, "");
         if self.options.invariant {
-            let text = print::invariant(workflow, invariant, self.budget)?;
+            let text = print::invariant(
+                &self.composition.system(Vec::new(), &[]),
+                invariant,
+                self.budget,
+            )?;
             let with =
                 if hints.is_empty() { "" } else { ", together with the hints that were given" };
             let noun =

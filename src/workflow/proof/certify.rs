@@ -7,9 +7,11 @@
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 
 use super::cube::Cube;
 use super::frames::{Frames, LemmaId, Level};
+use super::preimage::{Preimage, Reach};
 use crate::budget::{Budget, Exhausted};
 use crate::workflow::epr::{Answer, Query, Time};
 use crate::workflow::formula::Formula;
@@ -18,7 +20,38 @@ use crate::workflow::system::{Edge, System};
 /// A checked inductive invariant that excludes every goal.
 pub struct Invariant {
     /// The cubes that it excludes, each with the nodes at which it does.
-    pub lemmas: Vec<(Cube, FixedBitSet)>,
+    lemmas: Vec<(Cube, FixedBitSet)>,
+}
+
+impl Invariant {
+    /// The cubes that it excludes at any of `nodes`, less those that the others already cover.
+    pub fn essence(
+        &self,
+        system: &System,
+        nodes: &[usize],
+        budget: &Budget,
+    ) -> Result<Vec<Cube>, Exhausted> {
+        let (mut frames, here) = (Frames::new(1), Edge::skip(0, 0));
+        let present =
+            self.lemmas.iter().filter(|lemma| nodes.iter().any(|&node| lemma.1.contains(node)));
+        for (cube, _) in present.sorted_by_key(|lemma| (lemma.0.sorts.len(), lemma.0.facts.len())) {
+            let lemma = frames.intern(cube.clone(), budget)?;
+            frames.set(0, lemma, Level::ALWAYS);
+        }
+        let mut kept = Vec::new();
+        for lemma in frames.ids().rev() {
+            frames.set(0, lemma, Level::NONE);
+            let cube = frames.cube(lemma).clone();
+            let target = (&cube.sorts[..], &cube.facts[..]);
+            let reach = Preimage::new((system, &frames), (&here, Level::ALWAYS), target, budget)?
+                .reach_all()?;
+            if !matches!(reach, Reach::Never(_)) {
+                frames.set(0, lemma, Level::ALWAYS);
+                kept.push(cube);
+            }
+        }
+        Ok(kept)
+    }
 }
 
 struct Certifier<'a> {

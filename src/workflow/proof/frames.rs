@@ -67,7 +67,7 @@ impl Frames {
         self.lemmas.len()
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = LemmaId> + use<> {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = LemmaId> + use<> {
         (0..self.count()).map(LemmaId::new)
     }
 
