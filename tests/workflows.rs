@@ -3,7 +3,6 @@
 mod common;
 
 use common::{Folder, files_in, root, run, run_in, transcript, verdicts};
-use ifpc::source::FileId;
 use ifpc::{syntax, workflow};
 use serde_json::json;
 
@@ -150,16 +149,6 @@ fn a_leak_has_a_witness_in_every_report() {
     let sarif = folder.run(&["verify", "model.ifp", "--format", "sarif"]).json();
     let flow = &sarif["runs"][0]["results"][0]["codeFlows"][0]["threadFlows"][0]["locations"];
     assert_eq!(flow.as_array().unwrap().len(), witness["steps"].as_array().unwrap().len());
-}
-
-#[test]
-fn symbols_carry_inferred_sorts_and_every_use() {
-    let text = "workflow W { sort P; given R(Agent, P); assert forall x, p, q: p == q => R(x, p) }";
-    let checked = workflow::check(&syntax::bodies(FileId(0), text)[0], text);
-    let symbols = checked.symbols.iter().map(|symbol| (&*symbol.detail, symbol.references.len()));
-    let expected =
-        [("sort P", 1), ("given R(Agent, P)", 1), ("x: Agent", 1), ("p: P", 2), ("q: P", 1)];
-    assert_eq!(symbols.collect::<Vec<_>>(), expected);
 }
 
 #[test]

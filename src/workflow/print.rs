@@ -160,7 +160,7 @@ fn lemmas(
     let mut lines = Vec::new();
     while !cubes.is_empty() {
         let (cube, mut agreement) = (cubes.remove(0), None);
-        if let Some((has, lacks)) = disagreement(workflow, cube) {
+        if let Some((has, lacks)) = disagreement(workflow, &cube) {
             let facts = cube.facts.iter().enumerate();
             let flipped = facts.map(|(at, fact)| fact.clone().signed(at != has && at != lacks));
             let mirror = Cube::new(&cube.sorts, flipped);

@@ -18,7 +18,7 @@ pub const FIRST_BOUND: usize = 1 << 16;
 const MAX_OCCURRENCES: usize = 8;
 
 /// `exists` its variables: all its facts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Cube {
     /// The sort of each variable.
     pub sorts: Vec<SortId>,

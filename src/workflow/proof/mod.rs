@@ -15,10 +15,11 @@ mod monadic;
 mod preimage;
 mod vocabulary;
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use certify::Invariant;
 use conjecture::Conjecturer;
@@ -39,6 +40,9 @@ const MAX_CUBE_FACTS: usize = 1000;
 
 /// A lemma with this many variables is most often one link of an endless chain.
 const WIDE_LEMMA: usize = 6;
+
+/// A cube with this many facts most often has some that do not matter.
+const LONG_CUBE: usize = 8;
 
 /// States at a node that must be shown unreachable, up to a level.
 #[derive(Clone)]
@@ -100,6 +104,8 @@ pub struct Prover<'a> {
     deepest: Level,
     /// For some lemmas at some nodes: an edge, and a state before it that kept them from rising.
     blockers: FxHashMap<(usize, LemmaId), (&'a Edge, Box<Model>)>,
+    /// The guesses that have been withdrawn.
+    doubted: FxHashSet<Cube>,
     stack: Vec<Obligation>,
 }
 
@@ -117,6 +123,7 @@ impl<'a> Prover<'a> {
             pass: (Level::FIRST, 0),
             deepest: Level::NONE,
             blockers: FxHashMap::default(),
+            doubted: FxHashSet::default(),
             stack: Vec::new(),
         }
     }
@@ -226,7 +233,7 @@ impl<'a> Prover<'a> {
         };
         drop(preimage);
         let (cube, guessed) = match self.conjecturer.as_mut().filter(|_| edge.from > 0) {
-            None => (found.cube, false),
+            None => self.familiar(edge.from, level, found.cube)?,
             Some(conjecturer) => match conjecturer.propose(edge.from, &found)? {
                 Some(cube) => (cube, true),
                 None => (conjecturer.enrich(&found)?, false),
@@ -246,6 +253,26 @@ impl<'a> Prover<'a> {
             scanned: 0,
         });
         Ok(Traced::Obligation)
+    }
+
+    /// Preconditions can drag ever more idle facts along. For such a cube, gives as a guess that of
+    /// a lemma which has excluded it elsewhere, and otherwise the cube itself.
+    fn familiar(&self, node: usize, level: Level, cube: Cube) -> Result<(Cube, bool), Exhausted> {
+        if cube.facts.len() < LONG_CUBE || level == Level::ALWAYS || self.is_exact() {
+            return Ok((cube, false));
+        }
+        self.budget.spend(self.frames.count() / 8)?;
+        let mut known = Vec::new();
+        for lemma in self.frames.ids() {
+            let other = self.frames.cube(lemma);
+            if other.covers(&cube, self.budget)? && !self.doubted.contains(other) {
+                known.push((Reverse(self.frames.level(node, lemma)), other.facts.len(), lemma));
+            }
+        }
+        Ok(known
+            .iter()
+            .min()
+            .map_or((cube, false), |best| (self.frames.cube(best.2).clone(), true)))
     }
 
     /// With nothing on the stack: looks for bad states that the lemmas allow. The goals of one loop
@@ -295,6 +322,7 @@ impl<'a> Prover<'a> {
         let (needed, Obligation { node, cube, .. }) =
             (self.bounds(&self.stack[last..]), self.stack[last].clone());
         self.stack.truncate(last);
+        self.doubted.insert(Cube::clone(&cube));
         self.conjecturer
             .iter_mut()
             .for_each(|conjecturer| conjecturer.withdraw(node, Rc::clone(&cube), &needed));

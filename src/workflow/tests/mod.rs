@@ -169,6 +169,16 @@ fn paste_invariant(text: &str, question: Question, finding: &Finding) {
     );
 }
 
+#[test]
+fn symbols_carry_inferred_sorts_and_every_use() {
+    let text = "workflow W { sort P; given R(Agent, P); assert forall x, p, q: p == q => R(x, p) }";
+    let checked = check(&crate::syntax::bodies(FileId(0), text)[0], text);
+    let symbols = checked.symbols.iter().map(|symbol| (&*symbol.detail, symbol.references.len()));
+    let expected =
+        [("sort P", 1), ("given R(Agent, P)", 1), ("x: Agent", 1), ("p: P", 2), ("q: P", 1)];
+    assert_eq!(symbols.collect::<Vec<_>>(), expected);
+}
+
 const GENERAL: Features = Features { binary: true, inputs: true, equality: true, secrets: false };
 const WITHOUT_INPUTS: Features = Features { binary: false, inputs: false, ..GENERAL };
 const WITHOUT_EQUALITY: Features = Features { binary: false, equality: false, ..GENERAL };
