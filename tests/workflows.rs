@@ -152,6 +152,12 @@ fn a_leak_has_a_witness_in_every_report() {
 }
 
 #[test]
+fn a_name_is_the_same_however_its_accents_are_typed() {
+    let body = "given R\u{e9}(Agent); assert forall \u{e9}: Re\u{301}(e\u{301}) => R\u{e9}(\u{e9})";
+    assert_eq!(verdicts(&format!("workflow W {{ {body} }}\nsafe(W)")), "holds");
+}
+
+#[test]
 fn long_input_is_decided_and_input_past_a_limit_is_refused() {
     let model = |body: String| format!("workflow W {{ given R(Agent)\n{body} }}\nsafe(W)");
     let flat = format!("assert forall x: {} not R(x)", "R(x) or ".repeat(5000));

@@ -6,6 +6,7 @@ use super::formulas::Context;
 use super::{Checker, Meaning, Symbol, UNKNOWN_SORT};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use crate::syntax::normal;
 use crate::workflow::ast::{Item, Signature, Statement};
 use crate::workflow::formula::{Formula, RelationId, SortId};
 use crate::workflow::model::{Kind, MAX_ARITY, MAX_ITEMS, Relation};
@@ -43,7 +44,7 @@ impl Checker<'_> {
             );
             return false;
         }
-        if let Some(&(_, first)) = self.names.get(name) {
+        if let Some(&(_, first)) = self.names.get(&normal(name)) {
             let first = self.symbols[first].definition;
             let error = Diagnostic::error("E0602", span, format!("`{name}` is declared twice"));
             self.report(error.with_related(first, "the other declaration"));
@@ -53,7 +54,7 @@ impl Checker<'_> {
             let message = format!("a workflow may have at most {MAX_ITEMS} sorts and relations");
             self.report(Diagnostic::error("E0613", span, message));
         }
-        self.names.insert(name, (meaning, self.symbols.len()));
+        self.names.insert(normal(name), (meaning, self.symbols.len()));
         let (name, references) = (name.to_owned(), Vec::new());
         self.symbols.push(Symbol { name, definition: span, detail, references });
         true

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Checker, Meaning, Symbol, UNKNOWN_SORT};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use crate::syntax::normal;
 use crate::workflow::ast::{Atom, Connective, Expression};
 use crate::workflow::formula::{Formula, RelationId, SortId, Variable};
 use crate::workflow::model::{Alternation, MAX_VARIABLES, Role};
@@ -134,7 +135,9 @@ impl Inference<'_, '_> {
     /// The position in `scope` of the variable called `name`.
     fn find(&self, name: &str) -> Option<usize> {
         let is_it = |&binder: &usize| {
-            self.binders[binder].name.map(|at| self.checker.name(at)) == Some(name)
+            self.binders[binder]
+                .name
+                .is_some_and(|at| normal(self.checker.name(at)) == normal(name))
         };
         self.scope.iter().rposition(is_it)
     }

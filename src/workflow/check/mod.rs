@@ -4,6 +4,7 @@ mod declarations;
 mod formulas;
 mod statements;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use super::formula::{RelationId, SortId};
 use super::model::Workflow;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::Span;
-use crate::syntax::Body;
+use crate::syntax::{Body, normal};
 
 /// A sort, a relation or a variable.
 #[derive(Clone, Debug)]
@@ -96,7 +97,7 @@ struct Checker<'a> {
     text: &'a str,
     workflow: Workflow,
     /// Each declared name's meaning, and its place in `symbols`.
-    names: FxHashMap<&'a str, (Meaning, usize)>,
+    names: FxHashMap<Cow<'a, str>, (Meaning, usize)>,
     symbols: Vec<Symbol>,
     /// Whether each relation is on the left of an update.
     updated: Vec<bool>,
@@ -121,7 +122,7 @@ impl<'a> Checker<'a> {
         if self.name(span) == "Agent" {
             return Some(Meaning::Sort(SortId::AGENT));
         }
-        let &(meaning, symbol) = self.names.get(self.name(span))?;
+        let &(meaning, symbol) = self.names.get(&normal(self.name(span)))?;
         self.symbols[symbol].references.push(span);
         Some(meaning)
     }
@@ -179,6 +180,6 @@ impl<'a> Checker<'a> {
 
     /// The symbol of a declared relation.
     fn symbol(&self, relation: RelationId) -> &Symbol {
-        &self.symbols[self.names[self.workflow.relation(relation).name.as_str()].1]
+        &self.symbols[self.names[&*normal(&self.workflow.relation(relation).name)].1]
     }
 }
