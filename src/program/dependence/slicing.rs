@@ -25,8 +25,8 @@ const MAX_CONTROLS: usize = 8;
 const ITERATIONS: (usize, usize) = (2, 16);
 
 /// The steps that an outermost loop may take, and the more for each of its statements, before
-/// what is left of it is walked roughly.
-const LOOP_STEPS: (u64, u64) = (200_000, 2000);
+/// what is left of it is walked roughly. The first attempt gets a tenth of the fixed part.
+const LOOP_STEPS: (u64, u64) = (200_000, 1000);
 
 /// The abstract memories in which an automaton state may be; none if it cannot.
 type Cases = Rc<[Facts]>;
@@ -39,6 +39,8 @@ pub struct Slicing {
     peeled: usize,
     /// The count of steps at which the outermost loop has had its share.
     deadline: Option<u64>,
+    /// How many loops are being walked.
+    depth: usize,
 }
 
 /// An observation that a critical execution may reach.
@@ -62,7 +64,7 @@ pub fn alarm(
 impl Slicing {
     fn new(peeled: usize) -> Self {
         let constants = [Rc::from([]), Rc::from([Facts::default()])];
-        Self { bounds: Bounds::default(), constants, alarm: None, peeled, deadline: None }
+        Self { bounds: Bounds::default(), constants, alarm: None, peeled, deadline: None, depth: 0 }
     }
 }
 
@@ -116,9 +118,12 @@ impl Domain for Slicing {
 
     fn repeat(walker: &mut Walker<Self>, id: StatementId) -> Result<bool, Exhausted> {
         let outer = walker.domain.deadline;
-        let share = LOOP_STEPS.0 + LOOP_STEPS.1 * walker.program.extent(id).all().len() as u64;
+        let fixed = if walker.domain.peeled == 0 { LOOP_STEPS.0 / 10 } else { LOOP_STEPS.0 };
+        let share = fixed + LOOP_STEPS.1 * walker.program.extent(id).all().len() as u64;
         walker.domain.deadline = outer.or(Some(walker.budget.spent() + share));
+        walker.domain.depth += 1;
         let goes_on = walker.peel(id);
+        walker.domain.depth -= 1;
         walker.domain.deadline = outer;
         goes_on
     }
@@ -188,9 +193,16 @@ impl Walker<'_, Slicing> {
     }
 
     fn iterate(&mut self, id: StatementId) -> Result<bool, Exhausted> {
-        let (body, shape) = (self.program.branch(id, true), self.shape(id)?);
+        let (body, mut shape) = (self.program.branch(id, true), self.shape(id)?);
+        // The iterations of nested loops multiply, so at first inner loops seek no bounds.
+        let is_hasty = self.domain.peeled == 0 && self.domain.depth > 1;
+        shape.controls.retain(|_| !is_hasty);
         let Some(entry) = self.summarise(&shape, Term::TRUE)? else { return Ok(false) };
         let mut head = entry.clone();
+        if is_hasty {
+            let sort = |&cell: &usize| self.program.owner(cell).element.sort();
+            head.values = shape.cells.iter().map(sort).map(Interval::full).collect();
+        }
         for iteration in 0..ITERATIONS.1 {
             if !self.has_time() {
                 break;
