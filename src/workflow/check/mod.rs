@@ -5,7 +5,6 @@ mod formulas;
 mod statements;
 
 use std::borrow::Cow;
-use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -44,9 +43,12 @@ pub struct Checked {
 /// Parses and checks `body`, whose file has `text`.
 pub fn check(body: &Body, text: &str) -> Checked {
     let (items, syntax_errors) = ast::parse(body, text);
-    let breaks = |range: Range<usize>| memchr::memchr_iter(b'\n', &text.as_bytes()[range]);
-    let first_line = 1 + breaks(0..body.span.start as usize).count();
-    let starts = breaks(body.span.range()).map(|at| body.span.start + at as u32 + 1).collect();
+    let bytes = &text.as_bytes()[..body.span.end as usize];
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes);
+    let breaks = breaks.filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+    let mut starts: Vec<_> = breaks.map(|at| at as u32 + 1).collect();
+    let first_line = 1 + starts.partition_point(|&start| start <= body.span.start);
+    let starts = starts.split_off(first_line - 1);
     let mut checker = Checker {
         body,
         text,
