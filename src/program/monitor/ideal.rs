@@ -122,6 +122,10 @@ impl<'a, 'o> Monitor<'a, 'o> {
 
     /// `minor` after the statement `id`, unless it never gets there.
     fn finish(&mut self, id: StatementId, mut minor: Run) -> Result<Option<Run>, Exhausted> {
+        // It has been proved that runs which part around an annotation do not both terminate.
+        if self.interpreter.program[id].is_aligned {
+            return Ok(None);
+        }
         let next = self.interpreter.program[id].next;
         minor.at = id;
         Ok(self.interpreter.run_until(&mut minor, |at| at == next)?.then_some(minor))
