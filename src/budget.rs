@@ -85,7 +85,7 @@ impl Leash {
 #[derive(Debug)]
 pub struct Budget {
     limits: Limits,
-    deadline: Option<Instant>,
+    deadline: Cell<Option<Instant>>,
     leashes: Vec<Leash>,
     notes: Arc<Mutex<Vec<String>>>,
     spent: Cell<u64>,
@@ -100,9 +100,9 @@ pub struct Budget {
 impl Budget {
     /// A budget whose clock starts now.
     pub fn new(limits: &Limits) -> Self {
-        Self {
+        let budget = Self {
             limits: limits.clone(),
-            deadline: (limits.timeout).and_then(|timeout| Instant::now().checked_add(timeout)),
+            deadline: Cell::new(None),
             leashes: Vec::new(),
             notes: Arc::default(),
             spent: Cell::new(0),
@@ -110,7 +110,15 @@ impl Budget {
             free_until: Cell::new(0),
             cap: Cell::new(u64::MAX),
             baseline: Cell::new(None),
-        }
+        };
+        budget.restart_clock();
+        budget
+    }
+
+    /// Gives the next piece of work the whole timeout again.
+    pub fn restart_clock(&self) {
+        let timeout = self.limits.timeout;
+        self.deadline.set(timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
     }
 
     /// A budget that never runs out.
@@ -122,7 +130,7 @@ impl Budget {
     /// as many as this one has left.
     pub fn fork(&self, leash: &Leash) -> Self {
         let mut fork = Self::new(&self.limits);
-        fork.deadline = self.deadline;
+        fork.deadline.set(self.deadline.get());
         fork.leashes = self.leashes.iter().chain([leash]).cloned().collect();
         fork.notes = Arc::clone(&self.notes);
         fork.cap.set(self.remaining());
@@ -154,7 +162,7 @@ impl Budget {
         if self.limits.interrupt.is_raised() {
             return Err(Exhausted::Interrupted);
         }
-        if self.deadline.is_some_and(|end| Instant::now() >= end) {
+        if self.deadline.get().is_some_and(|end| Instant::now() >= end) {
             return Err(Exhausted::Time);
         }
         if self.overdraws_memory() {

@@ -30,12 +30,14 @@ fn collapsed(text: &str) -> String {
 impl Lowering<'_> {
     pub fn root(mut self) -> Lowered {
         let (checked, declarers) = (self.checked, FxHashSet::from_iter(self.declarers()));
+        // Each declaration has its own clock, so that one that explodes spoils only its users.
         // In this order a long chain of definitions needs no recursion.
         for &id in &checked.order {
             if declarers.contains(&id)
                 || checked[id].module == ModuleId(0) && self.is_plain_value(id)
                 || self.overrides.contains_key(&id)
             {
+                self.budget.restart_clock();
                 _ = self.closed(id);
             }
         }
@@ -45,6 +47,7 @@ impl Lowering<'_> {
         for ((statement, span), defined) in module.ast.statements.iter().zip(&module.defined) {
             let (name, span, result) = match (statement, *defined) {
                 (&Statement::Claim(expr), _) => {
+                    self.budget.restart_clock();
                     let result = self.value(expr);
                     if checked.expression.is_some() {
                         value = self.evaluated(expr, &result);
