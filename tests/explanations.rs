@@ -190,3 +190,14 @@ fn names_cannot_act_on_the_terminal() {
         assert!(text.contains("\\u{1b}[2J") && !text.contains(['\u{1b}', '\u{202e}']), "{text}");
     }
 }
+
+#[test]
+fn a_part_that_blocks_everything_is_named() {
+    let source = "import std.noninterference
+alphabet Events { h, l }
+automaton Leaky { initial 0; 0 -[h]-> 1 -[l]-> 2 }
+automaton Guard { initial shut; shut -[l]-> open -[h]-> open }
+noninterference(Leaky || Guard, l)
+noninterference(Leaky ||| Guard, l | h)";
+    assert_snapshot!(transcript("verify", source, &[]));
+}

@@ -65,3 +65,15 @@ fn a_property_that_explodes_takes_no_other_with_it() {
     let output = folder.run(&["verify", "model.ifp", "--memory-limit=8M", "--format=json"]);
     assert_eq!(summary(&output), "holds unknown violated");
 }
+
+#[test]
+fn a_declaration_that_never_finishes_expanding_spoils_only_its_users() {
+    let model = "alphabet Events { a }
+        const never[i, j] = i * j == 7 * i * j + 1
+        alphabet Slow = { a for i in 1..30000, j in i..30000 if never[i, j] }
+        Slow <= a
+        a <= union(a for i in 1..10000)";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    let output = folder.run(&["verify", "model.ifp", "--timeout=1", "--format=json"]);
+    assert_eq!(summary(&output), "unknown holds");
+}

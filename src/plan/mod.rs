@@ -148,7 +148,9 @@ impl Planner {
                 return Ok(None);
             }
         }
-        let Some(tuple) = initial.first().map(|&state| composite.tuple(state)) else { return Ok(None) };
+        let Some(tuple) = initial.first().map(|&state| composite.tuple(state)) else {
+            return Ok(None);
+        };
         let rows = parts.iter().zip(tuple).map(|(part, state)| Nfa::row(part, state));
         let offered = rows.clone().flat_map(|row| row.iter()).find_map(|(label, _)| label.first());
         Ok(offered.and_then(|event| {

@@ -26,7 +26,7 @@ const CHECK_STEPS: u64 = 1 << 24;
 const CHECK_QUESTION_STEPS: u64 = 1 << 16;
 
 /// The time that a model may take to be read, however short the timeout.
-const MIN_READING_TIME: Duration = Duration::from_secs(10);
+const MIN_READING_TIME: Duration = Duration::from_secs(1);
 
 impl Model {
     /// Reads the model at `path` and all that it imports. `Err` holds the diagnostics.
@@ -118,9 +118,8 @@ fn sort(diagnostics: &mut [Diagnostic]) {
     diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
 }
 
-/// Reading serves all properties and waits for `requires` clauses, so it gets more than one timeout.
 fn reading_budget(options: &Options) -> Budget {
-    let timeout = options.limits.timeout.map(|one| one.saturating_mul(2).max(MIN_READING_TIME));
+    let timeout = options.limits.timeout.map(|one| one.max(MIN_READING_TIME));
     Budget::new(&Limits { timeout, ..options.limits.clone() })
 }
 

@@ -2,11 +2,15 @@
 
 use itertools::Itertools;
 
+use super::Context;
 use super::decide::Decider;
-use crate::budget::Budget;
-use crate::claim::{Leaf, Property};
+use super::parts::Parts;
+use crate::budget::{Budget, Exhausted};
+use crate::claim::{Leaf, Opaque, Property};
 use crate::diagnostic::Diagnostic;
+use crate::ir::Node;
 use crate::outcome::Verdict;
+use crate::source::Span;
 
 /// The steps that looking for vacuity may take beyond half of those that deciding took.
 const STEPS: u64 = 1 << 16;
@@ -24,6 +28,9 @@ pub(super) fn warnings(decider: &Decider, property: &Property) -> Vec<Diagnostic
 
     // Running out of steps only means that there is no warning.
     _ = budget.capped(STEPS + decider.budget.spent() / 2, || {
+        for &(leaf, span) in &leaves {
+            warnings.extend(stalemate(context, leaf, span, &budget)?);
+        }
         for &(leaf, span) in &leaves {
             if let Leaf::Opaque(opaque) = leaf
                 && is_empty(opaque.secret)?
@@ -58,4 +65,35 @@ pub(super) fn warnings(decider: &Decider, property: &Property) -> Vec<Diagnostic
         Ok(())
     });
     warnings.into_iter().unique_by(|warning| warning.span).collect()
+}
+
+/// Warns if the system on the left of `leaf` is a composition that cannot take its first step.
+fn stalemate(
+    context: Context,
+    leaf: &Leaf,
+    span: Span,
+    budget: &Budget,
+) -> Result<Option<Diagnostic>, Exhausted> {
+    let (&Leaf::Inclusion(mut language, _) | &Leaf::Opaque(Opaque { smaller: mut language, .. })) =
+        leaf
+    else {
+        return Ok(None);
+    };
+    let ir = &context.model.ir;
+    let system = loop {
+        let mut operands = ir[language].operands().into_iter();
+        match operands.find(|&operand| ir.shape(operand).has_composite) {
+            Some(Node::Language(inner)) => language = inner,
+            Some(Node::System(system)) => break system,
+            _ => return Ok(None),
+        }
+    };
+    Ok(context.planner.stalemate(ir, system, budget)?.map(|(event, part)| {
+        let part = &Parts::of(context, system, budget).all[part.index()].name;
+        let event = context.model.events.name(event);
+        let help =
+            format!("`{part}` has `{event}` in its alphabet, and does not offer it at the start");
+        let message = "the system can never take a step, so this says nothing about it";
+        Diagnostic::warning("W0703", span, message).with_help(help)
+    }))
 }
