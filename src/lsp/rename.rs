@@ -202,10 +202,10 @@ fn is_shared(user: &User, module: ModuleId, left: Span, machine: DefinitionId, n
             Target::Definition(id) if checked.type_of(id) == Type::Automaton => {
                 machines.extend(checked.machines_in(id));
             }
-            Target::Variable(home, index) => {
-                if checked[home].facts.variables[index].kind == Type::Automaton {
-                    return true;
-                }
+            Target::Variable(home, index)
+                if checked[home].facts.variables[index].kind == Type::Automaton =>
+            {
+                return true;
             }
             _ => {}
         }

@@ -221,7 +221,7 @@ impl Sample {
             let split = |guard, memories: BTreeSet<Memory>, events: &mut Vec<Event>| {
                 let sides: (BTreeSet<_>, BTreeSet<_>) =
                     memories.into_iter().partition(|memory| self.evaluate(guard, memory) == 1);
-                events.extend(is_annotated(statement).then(|| Event::Guard(sides.1.is_empty())));
+                events.extend(is_annotated(statement).then_some(Event::Guard(sides.1.is_empty())));
                 sides
             };
             memories = match statement {
