@@ -68,7 +68,7 @@ impl World for Disk {
             // With replacement characters, two different names could become one.
             (text, encoding, true) => {
                 let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-                let (line, name) = (before.matches('\n').count() + 1, encoding.name());
+                let (line, name) = (line_starts(before).count(), encoding.name());
                 let cause = format!("line {line} is not {name} text; save the file as UTF-8");
                 Err(io::Error::new(io::ErrorKind::InvalidData, cause))
             }
@@ -87,6 +87,14 @@ fn declared_encoding(path: &Path, bytes: &[u8]) -> Option<&'static encoding_rs::
     Some(encoding_rs::Encoding::for_label(label)?.output_encoding())
 }
 
+/// The byte offset of each line of `text`. A line ends in LF, CRLF or a lone CR.
+pub fn line_starts(text: &str) -> impl Iterator<Item = u32> {
+    let bytes = text.as_bytes();
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes);
+    let breaks = breaks.filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+    std::iter::once(0).chain(breaks.map(|at| at as u32 + 1))
+}
+
 /// One file's name and text.
 #[derive(Debug)]
 pub struct SourceFile {
@@ -102,12 +110,7 @@ pub struct SourceFile {
 impl SourceFile {
     /// The byte offset of each line.
     pub fn line_starts(&self) -> &[u32] {
-        self.line_starts.get_or_init(|| {
-            let bytes = self.text.as_bytes();
-            let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes)
-                .filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-            std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
-        })
+        self.line_starts.get_or_init(|| line_starts(&self.text).collect())
     }
 
     /// The line that holds byte `offset`, counted from 1.

@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
+from corpus import noninterference, records  # noqa: E402
 from harness import IFPC, duration, repeated, table  # noqa: E402
 
 MERC = HERE / "installed" / "merc" / "release" / "merc-runner"
@@ -163,6 +164,26 @@ def compare_grid(model: Path, width: int, cap: int) -> None:
     table(["Grid width", "ifpc", "ifpc, whole process", "libFAUDES", "libFAUDES / ifpc"], [row])
 
 
+def compare_systems(folder: Path, cap: int) -> None:
+    """Prints merc, with and without its reduction, beside ifpc on noninterference.tsv."""
+    modes = [(order, reduce) for order in ("bfs", "dfs") for reduce in ("reduce", "plain")]
+
+    def row(check: dict[str, str]) -> list[object]:
+        system, high = folder.resolve() / check["file"], check["high_regex"]
+        with TemporaryDirectory() as scratch:
+            model = Path(scratch) / "check.ifp"
+            model.write_text(noninterference(system, high))
+            ifpc = time_ifpc([model], cap)
+        question: Command = ["noninterference", system, check["silent"], high]
+        peers = {" ".join(mode): time_peer([MERC, *mode, *question], cap) for mode in modes}
+        pair = agreed(Pair(check["file"], ifpc, peers), check["verdict"])
+        shown = "`" + high.replace("|", "\\|") + "`"
+        return [pair.name, shown, ifpc, pair.best(), f"{pair.best().check / ifpc.check:.3g}"]
+
+    header = ["System", "High events", "ifpc", "merc, best of four modes", "merc / ifpc"]
+    table(header, map(row, records(folder / "noninterference.tsv")))
+
+
 def main() -> None:
     """Runs the comparisons that the arguments ask for."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -171,11 +192,15 @@ def main() -> None:
     parser.add_argument("--cap", type=int, default=5, help="CPU seconds for each run on a pair")
     parser.add_argument("--grid", type=Path, metavar="GRID.ifp", help="also run libFAUDES")
     parser.add_argument("--width", type=int, default=48, help="the width of the grid")
+    parser.add_argument("--systems", type=Path, metavar="FOLDER", help="also run its .aut checks")
     arguments = parser.parse_args()
-    if not (arguments.corpus or arguments.grid):
-        parser.error("give a corpus, --grid, or both")
+    if not (arguments.corpus or arguments.grid or arguments.systems):
+        parser.error("give a corpus, --grid or --systems")
     if arguments.corpus:
         report(measure(arguments.corpus, arguments.only, arguments.cap))
+    if arguments.systems:
+        print()
+        compare_systems(arguments.systems, arguments.cap)
     if arguments.grid:
         print()
         compare_grid(arguments.grid, arguments.width, cap=300)

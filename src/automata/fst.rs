@@ -250,8 +250,12 @@ impl FstBuilder {
 
     /// The transducer, made as small as is cheap.
     pub fn build(self, budget: &Budget) -> Result<Fst, Exhausted> {
+        let written = self.states.build();
+        if written.is_free() {
+            return Ok(index(&written, &self.symbols));
+        }
         // Its states multiply the system's, so fewer are worth more than determinism.
-        let written = flat::trim(&self.states.build(), budget)?;
+        let written = flat::trim(&written, budget)?;
         let quotient = flat::quotient(&written, budget)?;
         let simplest = simplify(&quotient, budget)?;
         let is_smaller = quotient.state_count() < simplest.state_count();

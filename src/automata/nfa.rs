@@ -107,6 +107,14 @@ impl Nfa {
         self.rows.all().events()
     }
 
+    /// Whether it is one initial and final state with no empty move, as from [`free`](Self::free).
+    pub fn is_free(&self) -> bool {
+        self.state_count() == 1
+            && self.initial.len() == 1
+            && self.is_final(StateId(0))
+            && self.rows.all().epsilons.is_empty()
+    }
+
     /// Whether every word has at most one run, and no run has an empty move.
     pub fn is_deterministic(&self) -> bool {
         let has_no_choice = |row: Row| {

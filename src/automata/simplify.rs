@@ -17,6 +17,9 @@ const PROBE: usize = 2048;
 /// The minimal deterministic automaton if that is found quickly and is not much larger, and else
 /// the bisimulation quotient. Either has only useful states.
 pub fn simplify(nfa: &Nfa, budget: &Budget) -> Result<Nfa, Exhausted> {
+    if nfa.is_free() {
+        return Ok(nfa.clone());
+    }
     let trimmed = flat::trim(nfa, budget)?;
     let minimal = budget.capped(BASE_EFFORT + EFFORT * trimmed.size() as u64, || {
         let is_hopeless = trimmed.state_count() > 8 * PROBE && explodes(&trimmed, budget)?;

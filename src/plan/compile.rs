@@ -176,7 +176,12 @@ impl<'a, T: Target + Default> Thompson<'a, T> {
 
     fn whole(job: &'a Job<'a>, id: T::Id) -> Result<T, Exhausted> {
         let mut this = Self::new(job, id)?;
-        let (from, to) = (this.fresh(), this.fresh());
+        // A star at the top needs no way in or out. Most observers then have one state at once.
+        let from = this.fresh();
+        let (id, to) = match T::regular(job.ir, id) {
+            Some(&Regular::Repeat(body, 0, None)) => (body, from),
+            _ => (id, this.fresh()),
+        };
         this.target.states().set_initial(from);
         this.target.states().set_final(to);
         this.embed(id, Slot { from, to, reversed: false })?;

@@ -13,7 +13,7 @@ use crate::budget::{Budget, Exhausted};
 const MODEST_GROWTH: usize = 32;
 
 /// Steps for each state and transition that `flat::decide` gets even when others wait their turn.
-const FAIR_SHARE: u64 = 256;
+const FAIR_SHARE: u64 = 64;
 
 struct Side {
     machine: Machine,
@@ -27,13 +27,15 @@ pub struct Duel {
     sides: Option<[Side; 2]>,
     /// False once writing the sides out has run out of memory.
     may_build: bool,
+    /// The most steps that were too few on the explicit sides.
+    too_few: u64,
     /// The two sides read backwards, once that has been tried.
     backward: Option<[Machine; 2]>,
 }
 
 impl Duel {
     pub fn new(smaller: Rc<Term>, bigger: Rc<Term>) -> Self {
-        Self { terms: [smaller, bigger], sides: None, may_build: true, backward: None }
+        Self { terms: [smaller, bigger], sides: None, may_build: true, too_few: 0, backward: None }
     }
 
     /// Works for about `steps`. If no other strategy waits, it may go on to the end.
@@ -50,8 +52,7 @@ impl Duel {
         let bulk = self.terms[0].bulk().zip(self.terms[1].bulk());
         let modest = bulk.filter(|(left, right)| left.1.max(right.1) <= MODEST_GROWTH);
         if sides.iter().any(|side| side.built.is_none()) {
-            let brief =
-                modest.map_or(steps, |(left, right)| steps.max((left.0 + right.0) as u64 / 8));
+            let brief = modest.map_or(steps, |(left, right)| steps.max((left.0 + right.0) as u64));
             let brief = if is_alone && !self.may_build { u64::MAX } else { brief };
             let [left, right] = sides.each_mut().map(|side| &mut side.machine);
             if let Some(answer) = budget.capped(brief, || flat::search(left, right, budget))? {
@@ -80,7 +81,10 @@ impl Duel {
         if let [Some(left), Some(right)] = sides.each_ref().map(|side| &side.built) {
             let share = steps.max(FAIR_SHARE * (left.size() + right.size()) as u64);
             let share = if is_alone { u64::MAX } else { share };
-            answer = budget.capped(share, || flat::decide(left, right, budget))?;
+            if share / 2 >= self.too_few {
+                answer = budget.capped(share, || flat::decide(left, right, budget))?;
+                self.too_few = share;
+            }
         }
         self.sides = Some(sides);
         Ok(answer)

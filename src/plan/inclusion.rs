@@ -31,11 +31,12 @@ pub struct Refutation {
     pub shortest: bool,
 }
 
-/// `None` if every word of `left` is in `right`.
+/// `None` if every word of `left` is in `right`. `sufficient` is another inclusion that implies it.
 pub fn refute(
     job: &Job,
     left: Vec<Branch>,
     right: &[Branch],
+    sufficient: Option<[Vec<Branch>; 2]>,
 ) -> Result<Option<Refutation>, Undecided> {
     let mut contests = Vec::new();
     let inside = [distribute(job, &left)?, distribute(job, right)?];
@@ -52,14 +53,21 @@ pub fn refute(
         });
     }
     contests.insert(0, Contest::new(job, left, right.to_vec()));
+    if let Some([near, far]) = sufficient {
+        contests.insert(0, Contest { only_proves: true, ..Contest::new(job, near, far) });
+    }
     for steps in rounds() {
         let mut at = 0;
         while at < contests.len() {
             let is_alone = contests.len() == 1;
             match contests[at].round(steps, is_alone) {
+                Ok(Some(Some(_))) if contests[at].only_proves => drop(contests.remove(at)),
                 Ok(Some(answer)) => return Ok(answer),
                 Ok(None) => at += 1,
-                Err(Undecided::Exhausted(Exhausted::Memory)) if !is_alone => {
+                Err(Undecided::Exhausted(Exhausted::Memory))
+                    if contests.iter().filter(|one| !one.only_proves).count() > 1
+                        || contests[at].only_proves =>
+                {
                     contests.remove(at);
                     job.forget_reductions();
                 }
@@ -105,6 +113,8 @@ struct Contest<'a> {
     is_final: bool,
     may_reduce: bool,
     follows_suspects: bool,
+    /// Whether its witnesses say nothing about the question.
+    only_proves: bool,
 }
 
 impl<'a> Contest<'a> {
@@ -122,6 +132,7 @@ impl<'a> Contest<'a> {
             is_final: false,
             may_reduce: is_composite,
             follows_suspects: true,
+            only_proves: false,
         }
     }
 

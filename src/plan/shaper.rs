@@ -265,9 +265,7 @@ impl<'a> Shaper<'a> {
         role: Role,
     ) -> Result<(), Exhausted> {
         if let Some(nfa) = filter.explicit()
-            && let &[state] = nfa.initial()
-            && nfa.state_count() == 1
-            && nfa.is_final(state)
+            && nfa.is_free()
             && !branches.iter().all(Branch::is_open)
         {
             // Such a filter only blocks events, which a transducer beside it can do as well.

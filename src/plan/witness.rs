@@ -1,11 +1,13 @@
 //! From an inclusion in the IR to a replayed witness.
 
+use super::branch::Branch;
 use super::inclusion::{Refutation, has_every_word, refute};
 use super::job::Job;
 use super::lift::{Stride, lift};
 use super::shaper::{Role, Shaper};
 use super::{Leak, Step, Undecided, replay};
-use crate::ir::{Language, LanguageId};
+use crate::budget::Exhausted;
+use crate::ir::{Ir, Language, LanguageId, Transducer};
 
 /// A witness against `smaller <= bigger`, or `None` if it holds.
 pub fn leak(
@@ -31,7 +33,8 @@ pub fn leak(
     if !job.ir.shape(bigger).has_system && has_every_word(job, &left, &right)? {
         return Ok(None);
     }
-    let Some(Refutation { term, word, shortest }) = refute(job, left, &right)? else {
+    let sufficient = under_first_stage(job.ir, &mut shaper, [smaller, bigger])?;
+    let Some(Refutation { term, word, shortest }) = refute(job, left, &right, sufficient)? else {
         return Ok(None);
     };
 
@@ -56,6 +59,28 @@ pub fn leak(
         start = Some((system, states));
     }
     Ok(Some(Leak { observation: word, shortest, source, steps, start }))
+}
+
+/// If both sides are images under one row of transducers: their images under the first alone.
+/// What the sharper observer cannot tell apart, the later stages cannot either, and they may be
+/// what makes the question hard.
+fn under_first_stage(
+    ir: &Ir,
+    shaper: &mut Shaper,
+    sides: [LanguageId; 2],
+) -> Result<Option<[Vec<Branch>; 2]>, Exhausted> {
+    let [&Language::Image(left, observer), &Language::Image(right, same)] = sides.map(|id| &ir[id])
+    else {
+        return Ok(None);
+    };
+    let (Transducer::Compose(stages), true) = (&ir[observer], observer == same) else {
+        return Ok(None);
+    };
+    let mut seen = |source| {
+        let mut branches = shaper.branches(source, Role::Other)?;
+        shaper.apply(&mut branches, stages[0], Role::Other).map(|()| branches)
+    };
+    Ok(Some([seen(left)?, seen(right)?]))
 }
 
 fn step(mut stride: Stride) -> Option<Step> {

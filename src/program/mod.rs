@@ -20,7 +20,7 @@ mod tests;
 mod verify;
 
 pub use ast::{KEYWORDS, syntax_errors};
-pub use check::{Checked, Constant, Outer, Symbol, check};
+pub use check::{Checked, Constant, Outer, check};
 pub use model::{Program, Role, Type, Variable};
 pub use picture::{Picture, picture};
 pub use verify::{Method, verify};

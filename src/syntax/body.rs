@@ -40,3 +40,16 @@ impl Body {
         })
     }
 }
+
+/// A name that a program or a workflow declares, for editors.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BodySymbol {
+    /// The name.
+    pub name: String,
+    /// Where it is declared.
+    pub definition: Span,
+    /// Its declaration with every type filled in, such as `secret pin: u8` or `x: Agent`.
+    pub detail: String,
+    /// Where it is used.
+    pub references: Vec<Span>,
+}

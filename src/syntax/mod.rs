@@ -9,7 +9,7 @@ mod layout;
 mod parser;
 mod token;
 
-pub use body::{Body, BodyToken};
+pub use body::{Body, BodySymbol, BodyToken};
 pub use error::parse_error;
 pub use hints::{misspelt_keyword, no_keyword, reserved};
 pub use layout::{Layout, MAX_NESTING, too_deep};

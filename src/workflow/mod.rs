@@ -25,7 +25,7 @@ mod unroll;
 mod verify;
 
 pub use ast::{KEYWORDS, syntax_errors};
-pub use check::{Checked, Symbol, check};
+pub use check::{Checked, check};
 pub use decide::DEFAULT_EFFORT;
 pub use model::{MAX_ARITY, MAX_ITEMS, MAX_VARIABLES, Question, Workflow};
 pub use verify::{Options, objection, verify};

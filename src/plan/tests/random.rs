@@ -220,7 +220,11 @@ impl<'a> Random<'a> {
 
     fn any_claim(&mut self) -> [LanguageId; 2] {
         let parts = self.rng.usize(2..5);
-        let (system, observer) = (self.system(parts), self.observer());
+        let (system, mut observer) = (self.system(parts), self.observer());
+        if self.rng.u8(..6) == 0 {
+            let stages = vec![observer, self.observer()];
+            observer = self.ir.transducer(Transducer::Compose(stages));
+        }
         let secret = self.predicate(system, 2);
         let public = self.ir.predicate(Predicate::Not(secret));
         let either = self.ir.predicate(Predicate::Or(vec![secret, public]));

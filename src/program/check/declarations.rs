@@ -1,6 +1,6 @@
 //! Variables: their declarations, and what a name refers to.
 
-use super::{Checker, Constant, Outer, Symbol};
+use super::{BodySymbol, Checker, Constant, Outer};
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::logic::Sort;
@@ -100,7 +100,7 @@ impl Checker<'_> {
         let brackets =
             length.map(|span| format!("[{}]", self.program.quote(span))).unwrap_or_default();
         let detail = format!("{} {name}: {}{brackets}", variable.role, variable.element);
-        self.symbols.push(Symbol {
+        self.symbols.push(BodySymbol {
             name: name.to_owned(),
             definition: span,
             detail,

@@ -17,6 +17,7 @@ use crate::diagnostic::Diagnostic;
 use crate::logic::Sort;
 use crate::source::Span;
 use crate::syntax::Body;
+use crate::syntax::BodySymbol;
 
 /// What a name means outside the program.
 pub enum Outer {
@@ -40,26 +41,13 @@ pub enum Constant {
     Bool(bool),
 }
 
-/// A variable, for editors.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Symbol {
-    /// Its name.
-    pub name: String,
-    /// The name in its declaration.
-    pub definition: Span,
-    /// Its declaration, such as `secret pin: u8`.
-    pub detail: String,
-    /// Its other occurrences.
-    pub references: Vec<Span>,
-}
-
 /// A program whose names and types have been checked as far as that needs no constant's value.
 #[derive(Debug)]
 pub struct Checked {
     /// Errors and warnings.
     pub diagnostics: Vec<Diagnostic>,
     /// The variables.
-    pub symbols: Vec<Symbol>,
+    pub symbols: Vec<BodySymbol>,
     /// The constants that it uses, each with its first use.
     pub constants: Vec<(String, Span)>,
     ast: Ast,
@@ -138,7 +126,7 @@ struct Checker<'a> {
     scope: FxHashMap<&'a str, Option<VariableId>>,
     /// The arrays whose length depends on a constant that has no value yet.
     unsized_arrays: FxHashSet<VariableId>,
-    symbols: Vec<Symbol>,
+    symbols: Vec<BodySymbol>,
     diagnostics: Vec<Diagnostic>,
 }
 

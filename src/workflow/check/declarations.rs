@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::formulas::Context;
-use super::{Checker, Meaning, Symbol, UNKNOWN_SORT};
+use super::{BodySymbol, Checker, Meaning, UNKNOWN_SORT};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::normal;
@@ -56,7 +56,7 @@ impl Checker<'_> {
         }
         self.names.insert(normal(name), (meaning, self.symbols.len()));
         let (name, references) = (name.to_owned(), Vec::new());
-        self.symbols.push(Symbol { name, definition: span, detail, references });
+        self.symbols.push(BodySymbol { name, definition: span, detail, references });
         true
     }
 
@@ -127,7 +127,7 @@ impl Checker<'_> {
     pub(super) fn warn_of_idle_names(&mut self) {
         let mut warnings = Vec::new();
         for (id, relation) in self.workflow.declared() {
-            let Symbol { name, definition, references, .. } = self.symbol(id);
+            let BodySymbol { name, definition, references, .. } = self.symbol(id);
             let starts_empty = matches!(relation.kind, Kind::State { given: false, .. });
             if references.is_empty() {
                 let message = format!("`{name}` is never used");

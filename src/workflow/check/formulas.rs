@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Checker, Meaning, Symbol, UNKNOWN_SORT};
+use super::{BodySymbol, Checker, Meaning, UNKNOWN_SORT};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::normal;
@@ -86,7 +86,7 @@ impl Checker<'_> {
         if wanted == found {
             return Some(relation);
         }
-        let Symbol { name, definition, detail, .. } = self.symbol(relation);
+        let BodySymbol { name, definition, detail, .. } = self.symbol(relation);
         let plural = if wanted == 1 { "" } else { "s" };
         let message = format!("`{name}` takes {wanted} argument{plural}, but is given {found}");
         let error = Diagnostic::error("E0608", atom.span, message);
@@ -347,7 +347,7 @@ impl Inference<'_, '_> {
             self.binders[binder].sort = Some(sort);
             self.failed |= sort.0 == UNKNOWN_SORT;
             let detail = format!("{name}: {}", self.checker.sort_name(sort.0));
-            self.checker.symbols.push(Symbol {
+            self.checker.symbols.push(BodySymbol {
                 name: name.to_owned(),
                 definition,
                 detail,

@@ -13,21 +13,9 @@ use super::ast;
 use super::formula::{RelationId, SortId};
 use super::model::Workflow;
 use crate::diagnostic::{Diagnostic, nearest};
-use crate::source::Span;
+use crate::source::{Span, line_starts};
+use crate::syntax::BodySymbol;
 use crate::syntax::{Body, normal};
-
-/// A sort, a relation or a variable.
-#[derive(Clone, Debug)]
-pub struct Symbol {
-    /// Its name.
-    pub name: String,
-    /// Where the name is declared.
-    pub definition: Span,
-    /// Its declaration with every sort filled in, such as `x: Agent`.
-    pub detail: String,
-    /// Where it is used.
-    pub references: Vec<Span>,
-}
 
 /// What is known about a workflow without deciding anything.
 #[derive(Debug, Default)]
@@ -35,7 +23,7 @@ pub struct Checked {
     /// Errors and warnings, in order.
     pub diagnostics: Vec<Diagnostic>,
     /// Its names, as far as errors allow.
-    pub symbols: Vec<Symbol>,
+    pub symbols: Vec<BodySymbol>,
     /// The workflow, unless there are errors.
     pub workflow: Option<Arc<Workflow>>,
 }
@@ -43,10 +31,7 @@ pub struct Checked {
 /// Parses and checks `body`, whose file has `text`.
 pub fn check(body: &Body, text: &str) -> Checked {
     let (items, syntax_errors) = ast::parse(body, text);
-    let bytes = &text.as_bytes()[..body.span.end as usize];
-    let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes);
-    let breaks = breaks.filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-    let mut starts: Vec<_> = breaks.map(|at| at as u32 + 1).collect();
+    let mut starts: Vec<_> = line_starts(&text[..body.span.end as usize]).skip(1).collect();
     let first_line = 1 + starts.partition_point(|&start| start <= body.span.start);
     let starts = starts.split_off(first_line - 1);
     let mut checker = Checker {
@@ -100,7 +85,7 @@ struct Checker<'a> {
     workflow: Workflow,
     /// Each declared name's meaning, and its place in `symbols`.
     names: FxHashMap<Cow<'a, str>, (Meaning, usize)>,
-    symbols: Vec<Symbol>,
+    symbols: Vec<BodySymbol>,
     /// Whether each relation is on the left of an update.
     updated: Vec<bool>,
     diagnostics: Vec<Diagnostic>,
@@ -181,7 +166,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The symbol of a declared relation.
-    fn symbol(&self, relation: RelationId) -> &Symbol {
+    fn symbol(&self, relation: RelationId) -> &BodySymbol {
         &self.symbols[self.names[&*normal(&self.workflow.relation(relation).name)].1]
     }
 }
