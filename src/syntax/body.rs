@@ -12,6 +12,8 @@ pub struct Body {
     pub name_span: Span,
     /// The whole declaration.
     pub span: Span,
+    /// The line on which it starts, counted from 1.
+    pub line: usize,
     /// From the opening brace to the closing one, both included. Any number of [`Token::End`] may
     /// follow a `{`, precede a `}` or stand in a row.
     pub lexemes: Vec<Lexeme>,

@@ -3,12 +3,14 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::ast::{Ast, Statement, Word};
 use super::builder::{Builder, Failure};
 use super::{Layout, Lexeme, Token, hints};
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
-use crate::source::{FileId, Span};
+use crate::source::{FileId, Span, line_starts};
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all, unused_qualifications)]
@@ -25,6 +27,7 @@ pub fn parse(file: FileId, text: &Arc<str>, budget: &Budget) -> (Ast, Vec<Diagno
     let (diagnostics, failures, heights, short_names) = Default::default();
     let mut builder = Builder { ast, text, diagnostics, failures, heights, short_names };
     let mut layout = Layout::new(file, text);
+    let (mut line_starts, mut line) = (line_starts(text).peekable(), 0);
     while let Some(first) = layout.find(|lexeme| lexeme.token != Token::End) {
         let mut tokens = Tokens::new(&mut layout, first, budget);
         let parsed = grammar::StatementParser::new().parse(&mut builder, &mut tokens);
@@ -47,7 +50,8 @@ pub fn parse(file: FileId, text: &Arc<str>, budget: &Budget) -> (Ast, Vec<Diagno
             }
             Ok(mut statement) => {
                 if let Statement::Program(kept) | Statement::Workflow(kept) = &mut statement {
-                    (kept.lexemes, kept.span) = (body, span);
+                    line += line_starts.peeking_take_while(|&start| start <= span.start).count();
+                    (kept.lexemes, kept.span, kept.line) = (body, span, line);
                 }
                 statement
             }

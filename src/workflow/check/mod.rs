@@ -31,9 +31,7 @@ pub struct Checked {
 /// Parses and checks `body`, whose file has `text`.
 pub fn check(body: &Body, text: &str) -> Checked {
     let (items, syntax_errors) = ast::parse(body, text);
-    let mut starts: Vec<_> = line_starts(&text[..body.span.end as usize]).skip(1).collect();
-    let first_line = 1 + starts.partition_point(|&start| start <= body.span.start);
-    let starts = starts.split_off(first_line - 1);
+    let starts = line_starts(&text[body.span.range()]).skip(1).map(|at| at + body.span.start);
     let mut checker = Checker {
         body,
         text,
@@ -42,7 +40,7 @@ pub fn check(body: &Body, text: &str) -> Checked {
             span: body.name_span,
             sorts: vec!["Agent".to_owned()],
             points: 1,
-            lines: (first_line, starts),
+            lines: (body.line, starts.collect()),
             ..Workflow::default()
         },
         names: FxHashMap::default(),
