@@ -51,7 +51,7 @@ fn verify(input: &str, root: &str) {
         let shown = text::outcome(&report.sources, outcome);
         assert!(!outcome.finding.explanation.contains("a fault in ifpc"), "{shown}");
     }
-    json::render(&[report]);
+    serde_json::to_vec(&json::render(&[report], None)).expect("a report is valid JSON");
 }
 
 fn format(input: &str) {

@@ -39,9 +39,8 @@ pub(super) fn run(Arguments { subject, results }: Arguments) -> Result<Status, F
 
     output::warn(results.format, model.sources(), model.warnings());
     if results.format == Format::Json {
-        let mut object = json::render(&[model.report()]);
-        object["value"] = serde_json::json!(summary.as_ref().ok());
-        output::print_json(&object)?;
+        let value = serde_json::json!(summary.as_ref().ok());
+        output::print_json(&json::render(&[model.report()], Some(value)))?;
     } else if let Ok(summary) = &summary {
         output::print(&value::text(summary))?;
     }

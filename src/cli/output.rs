@@ -41,7 +41,7 @@ pub(super) fn print_raw(bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Prints a JSON value and a line end.
-pub(super) fn print_json(value: &serde_json::Value) -> io::Result<()> {
+pub(super) fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     let mut bytes = serde_json::to_vec_pretty(value)?;
     bytes.push(b'\n');
     print_raw(&bytes)
@@ -55,7 +55,7 @@ pub(super) fn eprint(text: &str) {
 /// Prints the diagnostics of a command that has no other result.
 pub(super) fn print_diagnostics(format: Format, reports: &[Report]) -> io::Result<()> {
     match format {
-        Format::Json => print_json(&json::render(reports))?,
+        Format::Json => print_json(&json::render(reports, None))?,
         Format::Sarif => print_json(&sarif::render(reports))?,
         _ => reports.iter().for_each(|report| warn(format, &report.sources, &report.diagnostics)),
     }

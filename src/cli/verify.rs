@@ -127,7 +127,7 @@ impl<'a> Job<'a> {
                 output::print(&format!("{gap}{summary}"))?;
             }
             Format::Short => {}
-            Format::Json => output::print_json(&json::render(&reports))?,
+            Format::Json => output::print_json(&json::render(&reports, None))?,
             Format::Sarif => output::print_json(&sarif::render(&reports))?,
         }
         if let Some(path) = &self.results.report {

@@ -23,6 +23,10 @@ const SHORTEST_EFFORT: u64 = 4_000_000;
 /// Steps for finding out whether the right side has every word that could be on the left.
 const GLANCE: u64 = 2_000;
 
+/// Beyond this many pieces in all, setting them up counts, at so many steps each.
+const MANY_PIECES: usize = 4096;
+const STEPS_PER_PIECE: u64 = 512;
+
 /// A word of the left side that the right side lacks.
 pub struct Refutation {
     /// A term for some of the left side, with the word in it.
@@ -142,6 +146,11 @@ impl<'a> Contest<'a> {
         if self.left.is_empty() {
             budget.note(|| "proved part by part".to_owned());
             return Ok(Some(None));
+        }
+        // With thousands of long branches, even setting the whole up costs more than this round has.
+        let pieces: usize = self.left.iter().map(|branch| branch.piece.width()).sum();
+        if self.unproved > 0 && pieces as u64 * STEPS_PER_PIECE > steps && pieces > MANY_PIECES {
+            return Ok(None);
         }
         if !self.is_final {
             self.reduce(if self.may_reduce { steps } else { 0 })?;

@@ -62,6 +62,11 @@ impl Piece {
         if let Body::Whole(term) = &self.body { term.explicit() } else { None }
     }
 
+    /// The number of its [`members`](Self::members).
+    pub fn width(&self) -> usize {
+        if let Body::Parallel(members) = &self.body { members.len() } else { 1 }
+    }
+
     pub fn is_composite(&self) -> bool {
         !matches!(self.body, Body::Whole(_))
     }

@@ -1,25 +1,48 @@
 //! Reports as JSON. Fields may be added, never changed.
 
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::Diagnostic;
 use crate::outcome::{Block, Move, Outcome, Report, Run, Step};
 use crate::source::{Sources, Span};
 
-/// The one object that a command prints.
-pub fn render(reports: &[Report]) -> Value {
+/// A JSON value in which a run is written step by step. As a tree, a long one takes gigabytes.
+enum Json<'a> {
+    Plain(Value),
+    List(Vec<Json<'a>>),
+    Object(Vec<(String, Json<'a>)>),
+    Steps(&'a Sources, &'a Run),
+}
+
+impl Serialize for Json<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Json::Plain(value) => value.serialize(serializer),
+            Json::List(items) => serializer.collect_seq(items),
+            Json::Object(fields) => serializer.collect_map(fields.iter().map(|(k, v)| (k, v))),
+            Json::Steps(sources, run) => serializer.collect_seq(steps(sources, run)),
+        }
+    }
+}
+
+/// The one object that a command prints. `value` is that of an evaluated expression.
+pub fn render(reports: &[Report], value: Option<Value>) -> impl Serialize {
     let (mut results, mut diagnostics) = (Vec::new(), Vec::new());
     for report in reports {
         results.extend(report.outcomes.iter().map(|one| result(&report.sources, one)));
         diagnostics.extend(report.all_diagnostics().map(|one| diagnostic(&report.sources, one)));
     }
-    let mut object = json!({ "version": 1 });
-    object["results"] = results.into();
-    object["diagnostics"] = diagnostics.into();
-    object
+    let fields = [
+        ("version", Json::Plain(1.into())),
+        ("results", Json::List(results)),
+        ("diagnostics", Json::Plain(diagnostics.into())),
+    ];
+    let fields = fields.into_iter().chain(value.map(|value| ("value", Json::Plain(value))));
+    Json::Object(fields.map(|(key, value)| (key.to_owned(), value)).collect())
 }
 
-fn result(sources: &Sources, outcome: &Outcome) -> Value {
+fn result<'a>(sources: &'a Sources, outcome: &'a Outcome) -> Json<'a> {
     let mut object = Map::new();
     object.insert("name".into(), outcome.name.as_str().into());
     object.insert("file".into(), sources[outcome.span.file].path.to_string_lossy().into());
@@ -32,17 +55,22 @@ fn result(sources: &Sources, outcome: &Outcome) -> Value {
         Block::Run(run) => Some(run),
         _ => None,
     });
-    if let (Some(run), Some(witness)) = (first_run, object.get_mut("witness")) {
-        witness["steps"] = steps(sources, run);
-    }
     if !outcome.stats.is_empty() {
         object.insert("stats".into(), json!(outcome.stats));
     }
-    object.into()
+    let field = |(key, value): (String, Value)| match (value, first_run) {
+        (Value::Object(witness), Some(run)) if key == "witness" => {
+            let fields = witness.into_iter().map(|(key, value)| (key, Json::Plain(value)));
+            let steps = ("steps".to_owned(), Json::Steps(sources, run));
+            (key, Json::Object(fields.chain([steps]).collect()))
+        }
+        (value, _) => (key, Json::Plain(value)),
+    };
+    Json::Object(object.into_iter().map(field).collect())
 }
 
 /// The run, whose first step is the start and lists every part's state.
-fn steps(sources: &Sources, run: &Run) -> Value {
+fn steps(sources: &Sources, run: &Run) -> impl Iterator<Item = Value> {
     let moved = |taken: &Move| {
         let part = &run.parts[taken.part];
         let (from, to) = (&part.states[taken.from].name, &part.states[taken.to].name);
@@ -53,7 +81,7 @@ fn steps(sources: &Sources, run: &Run) -> Value {
         }
         object
     };
-    let step = |(number, step): (usize, &Step)| {
+    let step = move |(number, step): (usize, &Step)| {
         let mut object = json!({});
         if number == 0 {
             let starts = run.parts.iter().map(|part| (&part.name, &*part.states[part.start].name));
@@ -70,7 +98,7 @@ fn steps(sources: &Sources, run: &Run) -> Value {
         }
         object
     };
-    run.steps.iter().enumerate().map(step).collect()
+    run.steps.iter().enumerate().map(step)
 }
 
 fn diagnostic(sources: &Sources, diagnostic: &Diagnostic) -> Value {
