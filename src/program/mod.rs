@@ -2,7 +2,7 @@
 //!
 //! `check` turns the text into a [`Program`], whose meaning `interpreter` and `pair` define.
 //! `dependence` has the three methods that follow dependences, `compose` has self-composition, and
-//! [`verify`] runs them from cheap to dear. [`monitor`] judges a single run.
+//! `verify` runs them from cheap to dear. [`monitor`] judges a single run.
 
 mod ast;
 mod check;
