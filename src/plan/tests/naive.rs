@@ -10,6 +10,9 @@ use crate::ir::*;
 
 type Letter = Option<Event>;
 
+/// What is read, what is written, and the target.
+type Edge = (Letter, Letter, usize);
+
 /// Events and markers are below this number.
 pub const LETTERS: u32 = 9;
 
@@ -17,7 +20,7 @@ pub const LETTERS: u32 = 9;
 #[derive(Clone, Default)]
 pub struct Relation {
     finals: Vec<bool>,
-    edges: Vec<Vec<(Letter, Letter, usize)>>,
+    edges: Vec<Vec<Edge>>,
 }
 
 /// The relation whose states are all that `moves` reaches from `initial`.
@@ -56,6 +59,22 @@ impl Relation {
         };
         let initial = initial.iter().map(|&state| (None, state)).collect();
         explore(initial, |&(arc, state)| arc.is_none() && finals.contains(&state), moves)
+            .without_idle_moves()
+    }
+
+    /// Skips the moves that neither read nor write, which would multiply in a product.
+    fn without_idle_moves(&self) -> Self {
+        let is_idle = |edge: &&Edge| edge.0.is_none() && edge.1.is_none();
+        let busy = |state: usize| self.edges[state].iter().filter(move |edge| !is_idle(edge));
+        let onward = |state| {
+            let mut states = self.closure(vec![state], |edge| is_idle(&edge));
+            states.retain(|&state| self.finals[state] || busy(state).next().is_some());
+            states
+        };
+        let moves = |states: &BTreeSet<usize>| {
+            states.iter().flat_map(|&s| busy(s)).map(|e| (e.0, e.1, onward(e.2))).unique().collect()
+        };
+        explore(vec![onward(0)], |states| states.iter().any(|&state| self.finals[state]), moves)
     }
 
     fn chain(all: Vec<Relation>, finals: &[usize]) -> Self {
@@ -111,11 +130,11 @@ impl Relation {
         explore(vec![(0, 0)], |&(here, there)| self.finals[here] && next.finals[there], moves)
     }
 
-    fn closure(&self, mut pending: Vec<usize>, over: impl Fn(Letter) -> bool) -> BTreeSet<usize> {
+    fn closure(&self, mut pending: Vec<usize>, over: impl Fn(&Edge) -> bool) -> BTreeSet<usize> {
         let mut states = BTreeSet::new();
         while let Some(state) = pending.pop() {
             if states.insert(state) {
-                pending.extend(self.edges[state].iter().filter(|e| over(e.1)).map(|e| e.2));
+                pending.extend(self.edges[state].iter().filter(|e| over(e)).map(|e| e.2));
             }
         }
         states
@@ -125,11 +144,13 @@ impl Relation {
     fn subsets(&self, wanted: impl Fn(&BTreeSet<usize>) -> bool) -> Self {
         let step = |states: &BTreeSet<usize>, on| {
             let edges = states.iter().flat_map(|&state| &self.edges[state]);
-            self.closure(edges.filter(|e| e.1 == on).map(|e| e.2).collect(), |on| on.is_none())
+            self.closure(edges.filter(|e| e.1 == on).map(|e| e.2).collect(), |edge| {
+                edge.1.is_none()
+            })
         };
         let letters = || (0..LETTERS).map(|event| Some(Event(event)));
         let moves = |states: &_| letters().map(|on| (on, on, step(states, on))).collect();
-        explore(vec![self.closure(vec![0], |on| on.is_none())], wanted, moves)
+        explore(vec![self.closure(vec![0], |edge| edge.1.is_none())], wanted, moves)
     }
 
     pub fn word(word: &[Event]) -> Self {

@@ -4,10 +4,19 @@ use fastrand::Rng;
 
 use super::naive;
 use crate::automata::flat::testing::{EVENTS, random_nfa, random_set, shortest_word};
-use crate::automata::{Event, EventSet, Label, NfaBuilder, StateId};
+use crate::automata::{Event, EventSet, Label, Nfa, NfaBuilder, StateId, flat};
+use crate::budget::Budget;
 use crate::ir::*;
 
 pub const MARK: Event = Event(EVENTS);
+
+/// Whether the naive subset construction gets through `nfa` quickly.
+fn is_small(nfa: &Nfa) -> bool {
+    let budget = &Budget::unlimited();
+    let subsets = || flat::materialize(&mut flat::Determinized::new(nfa), budget);
+    nfa.state_count() < 100
+        && budget.capped(50_000, subsets).unwrap().is_some_and(|dfa| dfa.state_count() < 60)
+}
 
 pub struct Random<'a> {
     pub ir: Ir,
@@ -210,7 +219,7 @@ impl<'a> Random<'a> {
         loop {
             let sides = self.any_claim();
             let [left, right] = sides.map(|side| naive::language(&self.ir, side).nfa());
-            if left.state_count().max(right.state_count()) < 100
+            if [&left, &right].into_iter().all(is_small)
                 && shortest_word(&left, &left, |accepted, _| accepted).is_some()
             {
                 return sides;
