@@ -116,6 +116,34 @@ impl std::ops::DerefMut for Diagnostic {
     }
 }
 
+/// Whether two names differ as `q1` and `q2` or `after_a` and `after_b` do, on purpose.
+pub(crate) fn are_siblings(first: &str, second: &str) -> bool {
+    fn stem(name: &str) -> String {
+        let name = name
+            .rsplit_once('_')
+            .filter(|(_, tail)| tail.len() <= 1)
+            .map_or(name, |(stem, _)| stem);
+        let name = name.trim_end_matches(|last: char| {
+            last.is_uppercase() && name.starts_with(char::is_lowercase)
+        });
+        name.replace(|digit: char| digit.is_ascii_digit(), "")
+    }
+    stem(first) == stem(second)
+}
+
+/// Whether `name` is one slip of the finger away from `meant`, and unlikely to be another word.
+pub(crate) fn is_slip(name: &str, meant: &str) -> bool {
+    // Short words, and those with a changed letter such as `send` and `sent`, are near by chance.
+    let is_near =
+        || strsim::osa_distance(name, meant) == 1 && strsim::hamming(name, meant) != Ok(1);
+    let is_inflected = name.strip_prefix(meant).is_some_and(|ending| matches!(ending, "d" | "s"));
+    name.len().min(meant.len()) >= 4
+        && name.len().abs_diff(meant.len()) <= 4
+        && (name.eq_ignore_ascii_case(meant) || is_near())
+        && !is_inflected
+        && !are_siblings(name, meant)
+}
+
 /// The candidate that `name` most likely misspells, if one is close enough.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let (wanted, tolerance) = (name.to_lowercase(), (name.chars().count() + 1) / 3);

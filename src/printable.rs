@@ -1,6 +1,8 @@
-//! Makes users' text safe to print.
+//! Makes users' text, and numbers, fit to print.
 
 use std::borrow::Cow;
+
+use itertools::Itertools;
 
 /// Whether `character` can move the cursor, end the line or reorder the text around it.
 fn is_unsafe(character: char) -> bool {
@@ -31,6 +33,12 @@ pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),
     }
+}
+
+/// Such as `1,234,567`.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }
 
 #[cfg(test)]

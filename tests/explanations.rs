@@ -162,6 +162,61 @@ empty(G & containing(h))";
     assert_snapshot!(transcript("verify", source, &[]));
 }
 
+/// The code and the message of each warning, by line.
+fn warnings(source: &str) -> Vec<String> {
+    let report = run("verify", source, &["--format", "json"]).json();
+    let text = |one: &Value, field: &str| one[field].as_str().unwrap().to_owned();
+    let line =
+        |one: &Value| format!("{} {} {}", one["line"], text(one, "code"), text(one, "message"));
+    report["diagnostics"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn the_library_says_when_a_property_holds_for_no_good_reason() {
+    let source = "import std.observers; import std.opacity; import std.noninterference
+import std.bsp; import std.anonymity
+alphabet Events { l, h, unused, spare }
+automaton G { initial 0; 0 -[l | h]-> 0; 0 -[h]-> 1; label never: 1 }
+automaton Quiet over h { initial 0 }
+opaque containing(h) in G under project(unused)
+noninterference(G, unused)
+noninterference(G, l | h)
+strongly_infinite_step_opaque(G || Quiet, G.never, l)
+infinite_step_opaque(G, G.never, unused)
+SR(G, l, unused)
+BSD(h l | l, l, h)
+strongly_anonymous(G, h)
+weakly_anonymous(G, unused | spare)
+G & unused == G & spare
+warn_unless(empty(G) otherwise \"G has `{observation}`.\", l <= G)";
+    assert_snapshot!(warnings(source).join("\n"));
+}
+
+#[test]
+fn a_property_that_says_something_gets_no_warning() {
+    let source = "import std.opacity; import std.noninterference; import std.bsp
+alphabet Events { l, h, unused }
+automaton G { initial 0; 0 -[l | h]-> 0; 0 -[h]-> 1 }
+noninterference(G, l) and GNI(G, l, h) or strongly_infinite_step_opaque(G, G.1, l)
+G & unused <= {}
+G & unused == {}
+not warn_unless(holds[false], G <= l)";
+    assert_eq!((verdicts(source), warnings(source)), (["holds"; 4].join(" "), vec![]));
+}
+
+#[test]
+fn parts_that_miss_each_other_are_pointed_out() {
+    let source = "alphabet Events { go, ask, answer, receive, recieve, read, ready }
+automaton Client { initial 0; 0 -[go]-> 1 -[ask]-> 2 -[answer]-> 0 }
+automaton Server { initial 0; 0 -[answer]-> 1 -[ask]-> 0 }
+Client || Server <= go?
+automaton Left { initial 0; 0 -[receive | read]-> 0 }
+automaton Right { initial 0; 0 -[recieve | ready]-> 0 }
+Left || Right <= any*
+automaton Island { initial 0; 0 -[go]-> 0; here -[go]-> there -[go]-> here }";
+    assert_snapshot!(warnings(source).join("\n"));
+}
+
 #[test]
 fn an_unmet_obligation_is_an_error_with_its_trace() {
     let source = "alphabet Events { l, h, k }

@@ -207,7 +207,9 @@ fn a_file_and_a_family_share_an_event_by_its_spelling() {
 /// The code of the first error in `source`.
 fn refusal(source: &str) -> String {
     let output = run("verify", &format!("{EVENTS}{source}\na <= a"), &["--format", "json"]);
-    output.json()["diagnostics"][0]["code"].as_str().unwrap_or("none").to_owned()
+    let diagnostics = output.json()["diagnostics"].as_array().unwrap().clone();
+    let error = diagnostics.iter().find(|one| one["severity"] == "error");
+    error.and_then(|error| error["code"].as_str()).unwrap_or("none").to_owned()
 }
 
 fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {

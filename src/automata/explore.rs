@@ -65,30 +65,40 @@ macro_rules! explore_explicit {
 explore_explicit!(&Nfa);
 explore_explicit!(Arc<Nfa>);
 
-impl Explore for Box<dyn Explore> {
-    fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted> {
-        (**self).initial(budget)
-    }
+/// Implements [`Explore`] for a pointer to any automaton `M`.
+macro_rules! explore_pointee {
+    ($pointer:ty) => {
+        impl<M: Explore + ?Sized> Explore for $pointer {
+            fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted> {
+                (**self).initial(budget)
+            }
 
-    #[inline]
-    fn is_final(&self, state: StateId) -> bool {
-        (**self).is_final(state)
-    }
+            #[inline]
+            fn is_final(&self, state: StateId) -> bool {
+                (**self).is_final(state)
+            }
 
-    #[inline]
-    fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted> {
-        (**self).row(state, budget)
-    }
+            #[inline]
+            fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted> {
+                (**self).row(state, budget)
+            }
 
-    fn state_bound(&self) -> Option<usize> {
-        (**self).state_bound()
-    }
+            fn state_bound(&self) -> Option<usize> {
+                (**self).state_bound()
+            }
 
-    fn family(&self, state: StateId) -> usize {
-        (**self).family(state)
-    }
+            #[inline]
+            fn family(&self, state: StateId) -> usize {
+                (**self).family(state)
+            }
 
-    fn covers(&mut self, stronger: StateId, weaker: StateId) -> bool {
-        (**self).covers(stronger, weaker)
-    }
+            #[inline]
+            fn covers(&mut self, stronger: StateId, weaker: StateId) -> bool {
+                (**self).covers(stronger, weaker)
+            }
+        }
+    };
 }
+
+explore_pointee!(&mut M);
+explore_pointee!(Box<M>);

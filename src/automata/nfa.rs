@@ -119,7 +119,9 @@ impl Nfa {
     pub fn is_deterministic(&self) -> bool {
         let has_no_choice = |row: Row| {
             let offered = row.letters.len() + row.sets.iter().map(|s| s.0.len()).sum::<usize>();
-            row.epsilons.is_empty() && offered == row.events().len()
+            row.epsilons.is_empty()
+                && row.letters.is_sorted_by(|a, b| a.0 < b.0)
+                && (row.sets.is_empty() || offered == row.events().len())
         };
         self.initial.len() <= 1 && self.states().all(|state| has_no_choice(self.row(state)))
     }

@@ -40,6 +40,7 @@ pub enum Builtin {
     Empty,
     Functional,
     Holds,
+    WarnUnless,
     Noninterferent,
     Safe,
 }
@@ -162,6 +163,9 @@ pub static BUILTINS: &[BuiltinEntry] = builtins! {
     Functional[0](Transducer) -> Property: "property functional(T: transducer)",
         "T gives each trace at most one output.";
     Holds[1]() -> Property: "property holds[condition]", "The condition on data is true.";
+    WarnUnless[0](Property, Property) -> Property:
+        "property warn_unless(Q: property, P: property)",
+        "P. If it holds although Q is violated, the explanation of Q is given as a warning.";
     Noninterferent[0](Program) -> Property: "property noninterferent(P)",
         "The secrets of a program do not show in its public results. For a workflow W, \
          `noninterferent(W, stubborn)`, `noninterferent(W, causal)` and \
@@ -177,7 +181,10 @@ mod tests {
     #[test]
     fn each_entry_is_found_by_its_name() {
         for entry in BUILTINS {
-            assert_eq!(format!("{:?}", entry.builtin).to_lowercase(), entry.name());
+            assert_eq!(
+                format!("{:?}", entry.builtin).to_lowercase(),
+                entry.name().replace('_', "")
+            );
             assert_eq!(entry.builtin.entry().signature, entry.signature);
         }
     }

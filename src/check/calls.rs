@@ -92,11 +92,22 @@ impl Resolver<'_> {
         } else if self.has_room() && !self.is_incomplete {
             let variables = self.scope.iter().map(|variable| &ast[variable.0]);
             let mut error = match self.searched < MAX_SEARCHED {
-                true => checked.unknown(self.module, (name, span), ast.span(expr), variables),
+                true => checked.unknown(
+                    self.module,
+                    (name, span),
+                    ast.span(expr),
+                    variables,
+                    self.in_label,
+                ),
                 false => undeclared(name, span),
             };
-            self.searched += checked.definitions.len();
-            if self.in_label && error.help.is_none() {
+            self.searched += checked.definitions.len() + ast.exprs().len() / 8;
+            if let Some(equals) = self.stray_equals {
+                let help = "`=` selects among declared events; to declare new ones, remove it";
+                error = error.with_fix(help, equals, "");
+                // The other events of these braces, and each use of them, would say the same.
+                self.is_incomplete = true;
+            } else if self.in_label && error.help.is_none() {
                 error =
                     error.with_help("every event is declared, as in `alphabet Events { a, b }`");
             }
@@ -235,7 +246,21 @@ impl Resolver<'_> {
     fn arguments(&mut self, expr: ExprId, reference: Reference, wanted: &[Type]) -> Option<Type> {
         let arguments = self.ast.list(reference.arguments);
         if arguments.len() != wanted.len() {
-            self.miscounted(expr, count(wanted.len(), "argument", "arguments"), arguments.len());
+            if let ([Type::Alphabet], [first, .., last]) = (wanted, arguments) {
+                let span = self.ast.span(*first).to(self.ast.span(*last));
+                let name = &self.ast[reference.name];
+                let message =
+                    format!("`{name}` takes one alphabet, but has {} here", arguments.len());
+                let braced = format!("{{ {} }}", &self.ast.text[span.range()]);
+                let error = Diagnostic::error("E0209", self.ast.span(expr), message);
+                self.report(error.with_fix("put the events in braces", span, braced));
+            } else {
+                self.miscounted(
+                    expr,
+                    count(wanted.len(), "argument", "arguments"),
+                    arguments.len(),
+                );
+            }
             self.loosely(Reference { indices: None, ..reference });
             return None;
         }

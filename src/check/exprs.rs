@@ -4,6 +4,7 @@ use super::resolve::Resolver;
 use super::types::{cite, wrap};
 use super::{Meaning, Type, What};
 use crate::diagnostic::Diagnostic;
+use crate::source::Span;
 use crate::syntax::ast::*;
 
 impl Resolver<'_> {
@@ -300,7 +301,17 @@ impl Resolver<'_> {
         if let Some(found) = self.qualified(left, member) {
             return found;
         }
-        let found = self.expect(left, Type::Automaton);
+        let found = match self.expr(left) {
+            found @ (Type::Automaton | Type::Unknown) => found,
+            Type::Alphabet | Type::Step => {
+                let before = &self.ast.text[..self.ast.span(member).start as usize];
+                let at = before.rfind('.').unwrap_or_default();
+                let dot = Span::new(self.ast.file, at..at + 1);
+                let error = Diagnostic::error("E0210", dot, "a dot does not join events");
+                self.report(error.with_fix("events in a row have a space between them", dot, " "))
+            }
+            found => self.mismatch(left, found, Type::Automaton),
+        };
         let named = match self.ast[left] {
             Expr::Dot(_, name) => name,
             _ => left,

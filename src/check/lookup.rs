@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 
-use super::{BUILTINS, Builtin, Checked, DefinitionId, LIBRARY, Meaning, ModuleId, What};
+use super::{BUILTINS, Builtin, Checked, DefinitionId, LIBRARY, Meaning, ModuleId, Type, What};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::{FileId, Span};
 use crate::syntax::ast::Kind;
@@ -123,6 +123,19 @@ impl Checked {
         }
     }
 
+    /// The first automaton of `module` that writes out a state or a label called `name`.
+    fn machine_with(&self, module: ModuleId, name: &str) -> Option<&str> {
+        let defined = self.scopes(module).flat_map(|scope| self[scope].defined.iter().flatten());
+        let mut automata = defined.filter(|&&id| self.type_of(id) == Type::Automaton);
+        let has_it = |&&id: &&DefinitionId| self.members(id).iter().any(|one| one.name == name);
+        automata.find(has_it).map(|&id| &*self[id].name)
+    }
+
+    fn is_event(&self, module: ModuleId, letter: char) -> bool {
+        let found = self.lookup(module, letter.encode_utf8(&mut [0; 4]));
+        matches!(found, Lookup::Found(Meaning::Definition(id)) if matches!(self[id].what, What::Event(_)))
+    }
+
     /// The error for `name` at `span`, which starts the expression `whole`.
     pub(super) fn unknown<'a>(
         &'a self,
@@ -130,6 +143,7 @@ impl Checked {
         (name, span): (&str, Span),
         whole: Span,
         variables: impl Iterator<Item = &'a str>,
+        is_label: bool,
     ) -> Diagnostic {
         let error = undeclared(name, span);
         let (text, is_called) = (self.sources.text(whole), self.sources.text(whole).ends_with(')'));
@@ -154,6 +168,26 @@ impl Checked {
                     path.display()
                 ),
             });
+        }
+        if !is_label
+            && !is_called
+            && let Some(owner) = self.machine_with(module, name)
+        {
+            let named = format!("{owner}.{}", self.sources.text(span));
+            let help = format!("a state or a label is named after its automaton: `{named}`");
+            return error.with_fix(help, span, named);
+        }
+        if !is_label
+            && whole == span
+            && name.len() > 1
+            && name.chars().all(|letter| self.is_event(module, letter))
+        {
+            let spaced = name.chars().join(" ");
+            return error.with_fix(
+                format!("events in a row have spaces: `{spaced}`"),
+                span,
+                spaced,
+            );
         }
         let fitting = self.visible(module).filter(|(_, meaning)| match *meaning {
             Meaning::Definition(id) => !(is_called && matches!(self[id].what, What::Event(_))),

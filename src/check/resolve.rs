@@ -30,6 +30,8 @@ pub(super) struct Resolver<'a> {
     pub scope: Vec<(Symbol, Type)>,
     /// Whether the expression labels a transition of an automaton.
     pub in_label: bool,
+    /// The `= ` of the alphabet at hand, if none of the names in its braces is declared.
+    pub stray_equals: Option<Span>,
     /// Whether an error may have hidden some declarations, so that an unknown name is no news.
     pub is_incomplete: bool,
     /// How many names were compared with unknown ones.
@@ -60,6 +62,7 @@ pub(super) fn resolve(checked: &Checked, module: ModuleId, uses: &mut Uses) -> R
         out: Resolved { facts, ..Resolved::default() },
         scope: Vec::new(),
         in_label: false,
+        stray_equals: None,
         is_incomplete: checked.scopes(module).any(|scope| checked[scope].is_incomplete),
         searched: 0,
         uses,
@@ -199,7 +202,11 @@ impl Resolver<'_> {
         }
         declaration.over.map(|over| self.expect(over, Type::Alphabet));
         match declaration.content {
-            Content::Expression(expr) => _ = self.expect(expr, declaration.kind.into()),
+            Content::Expression(expr) => {
+                self.stray_equals = self.find_stray_equals(declaration, expr);
+                self.expect(expr, declaration.kind.into());
+                self.stray_equals = None;
+            }
             Content::Events(items) => self.new_events(self.ast.list(items)),
             Content::Machine(ref block) => self.machine(declaration, block),
             Content::File(_) => {}
@@ -211,6 +218,18 @@ impl Resolver<'_> {
         self.may_name_itself = false;
         self.own_families = FxHashMap::default();
         self.scope.clear();
+    }
+
+    fn find_stray_equals(&mut self, declaration: &Declaration, value: ExprId) -> Option<Span> {
+        let (ast, Expr::Set(items)) = (self.ast, self.ast[value]) else { return None };
+        let is_new = |&item: &ExprId| {
+            new_event(ast, item).is_some_and(|(_, new)| self.lookup(new.name) == Lookup::Missing)
+        };
+        let is_plain = declaration.kind == Kind::Alphabet && declaration.is_closed();
+        let (name, braces) = (declaration.name.span, ast.span(value));
+        let equals = name.end as usize + ast.text[name.end as usize..].find('=')?;
+        (is_plain && ast.list(items).iter().all(is_new))
+            .then(|| Span::new(name.file, equals..braces.start as usize))
     }
 
     fn new_events(&mut self, items: &[ExprId]) {
@@ -239,11 +258,16 @@ impl Resolver<'_> {
             }
             return;
         }
-        if let Expr::Join(Junction::Concat, factors) = self.ast[claim]
+        let left = match self.ast[claim] {
+            Expr::Included(left, _) | Expr::Equal(left, _) => left,
+            _ => claim,
+        };
+        if let Expr::Join(Junction::Concat, factors) = self.ast[left]
             && let first = self.ast.list(factors)[0]
             && let Expr::Reference(Reference { name, .. }) = self.ast[first]
             && self.lookup(name) == Lookup::Missing
             && let Some(keyword) = misspelt_keyword(&self.ast[name])
+            && (left == claim || keyword.is_empty())
         {
             self.is_incomplete = true;
             self.report(no_keyword(self.ast.span(first), &self.ast[name], keyword));

@@ -4,9 +4,9 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::diagnostic::{Diagnostic, nearest};
+use crate::diagnostic::{Diagnostic, are_siblings, is_slip, nearest};
 use crate::syntax::ast::*;
 use crate::syntax::quote;
 
@@ -54,6 +54,7 @@ pub(super) struct Usage {
     /// Its first mention in `initial` or on a transition.
     pub first: ExprId,
     mentions: u32,
+    is_initial: bool,
     is_entered: bool,
     is_left: bool,
 }
@@ -65,6 +66,8 @@ pub(super) struct Census {
     pub labels: Vec<Word>,
     /// The states in `final` and `label`.
     listed: Vec<ExprId>,
+    /// The places in `states` of the two ends of each transition, as long as there are few states.
+    links: FxHashSet<(usize, usize)>,
     has_initial: bool,
     has_error: bool,
 }
@@ -75,12 +78,19 @@ impl Census {
         walk(block, &mut |item| match item {
             Item::Initial(states) => {
                 census.has_initial = true;
-                ast.list(*states).iter().for_each(|&state| census.count(ast, state, true, false));
+                for &state in ast.list(*states) {
+                    if let Some(place) = census.count(ast, state, true, false) {
+                        census.states[place].is_initial = true;
+                    }
+                }
             }
             Item::Chain(chain) => {
-                let chain = ast.list(*chain);
+                let (chain, mut from) = (ast.list(*chain), None);
                 for (at, &state) in chain.iter().enumerate().step_by(2) {
-                    census.count(ast, state, at > 0, at + 1 < chain.len());
+                    let to = census.count(ast, state, at > 0, at + 1 < chain.len());
+                    if census.states.len() <= HANDWRITTEN {
+                        census.links.extend(std::mem::replace(&mut from, to).zip(to));
+                    }
                 }
             }
             Item::Final(states) => census.listed.extend(ast.list(*states)),
@@ -94,14 +104,25 @@ impl Census {
         census
     }
 
+    /// Notes one mention, and gives the state's place in `states`.
     #[inline]
-    fn count(&mut self, ast: &Ast, state: ExprId, is_entered: bool, is_left: bool) {
-        let Some(name) = StateName::of(ast, state) else { return self.has_error = true };
-        let new = Usage { first: state, mentions: 0, is_entered, is_left };
-        let usage = self.states.entry(name).or_insert(new);
+    fn count(
+        &mut self,
+        ast: &Ast,
+        state: ExprId,
+        is_entered: bool,
+        is_left: bool,
+    ) -> Option<usize> {
+        let name = StateName::of(ast, state);
+        self.has_error |= name.is_none();
+        let entry = self.states.entry(name?);
+        let place = entry.index();
+        let new = Usage { first: state, mentions: 0, is_initial: false, is_entered, is_left };
+        let usage = entry.or_insert(new);
         usage.mentions += 1;
         usage.is_entered |= is_entered;
         usage.is_left |= is_left;
+        Some(place)
     }
 
     /// Adds the offer to rename `state` to the nearest of the names that `fits`.
@@ -126,21 +147,6 @@ impl Census {
             None => diagnostic,
         }
     }
-}
-
-/// Whether two names differ as `q1` and `q2` or `after_a` and `after_b` do, on purpose.
-fn are_siblings(first: &str, second: &str) -> bool {
-    fn stem(name: &str) -> String {
-        let name = name
-            .rsplit_once('_')
-            .filter(|(_, tail)| tail.len() <= 1)
-            .map_or(name, |(stem, _)| stem);
-        let name = name.trim_end_matches(|last: char| {
-            last.is_uppercase() && name.starts_with(char::is_lowercase)
-        });
-        name.replace(|digit: char| digit.is_ascii_digit(), "")
-    }
-    stem(first) == stem(second)
 }
 
 /// The errors and warnings about the states of the machine called `name`.
@@ -177,7 +183,8 @@ pub(super) fn review(ast: &Ast, name: Word, block: &Block) -> Vec<Diagnostic> {
         }
     }
     if found.is_empty() {
-        found.extend(never_entered(ast, &census).or_else(|| misspelt_target(ast, &census)));
+        let mut reviews = [never_entered, misspelt_target, cut_off].into_iter();
+        found.extend(reviews.find_map(|review| review(ast, &census)));
     }
     found
 }
@@ -196,29 +203,38 @@ fn never_entered(ast: &Ast, census: &Census) -> Option<Diagnostic> {
     Some(census.suggest(ast, warning, usage.first, |other| other.is_entered))
 }
 
+/// A state that is entered, but only from others that no run reaches.
+fn cut_off(ast: &Ast, census: &Census) -> Option<Diagnostic> {
+    if census.states.len() > HANDWRITTEN {
+        return None;
+    }
+    let mut reached: Vec<_> = census.states.values().map(|usage| usage.is_initial).collect();
+    let mut pending: Vec<_> = (0..reached.len()).filter(|&place| reached[place]).collect();
+    while let Some(from) = pending.pop() {
+        for (to, is_reached) in reached.iter_mut().enumerate() {
+            if census.links.contains(&(from, to)) && !std::mem::replace(is_reached, true) {
+                pending.push(to);
+            }
+        }
+    }
+    let (name, usage) = census.states.get_index(reached.iter().position(|is| !is)?)?;
+    let message = format!("no run from an initial state reaches the state `{}`", name.text(ast));
+    let warning = Diagnostic::warning("W0201", ast.name_span(usage.first), message);
+    Some(warning.with_label("its transitions can never happen"))
+}
+
 /// A dead end that is named once, one slip of the finger away from a state that goes on.
 fn misspelt_target(ast: &Ast, census: &Census) -> Option<Diagnostic> {
     let words = || {
         census.states.iter().filter_map(|(name, usage)| match *name {
-            StateName::Word(word) if ast[word].len() >= 4 => Some((&ast[word], usage)),
+            StateName::Word(word) => Some((&ast[word], usage)),
             _ => None,
         })
     };
     let is_suspect =
         |usage: &Usage| usage.mentions == 1 && !usage.is_left && census.states.len() <= HANDWRITTEN;
     words().filter(|(_, usage)| is_suspect(usage)).find_map(|(name, usage)| {
-        // A changed letter makes other words too, such as `send` and `sent`.
-        let is_slip = |other: &str| {
-            let swaps_a_letter =
-                strsim::hamming(name, other) == Ok(1) && !name.eq_ignore_ascii_case(other);
-            let is_inflected =
-                name.strip_prefix(other).is_some_and(|ending| matches!(ending, "d" | "s"));
-            strsim::osa_distance(name, other) == 1
-                && !swaps_a_letter
-                && !is_inflected
-                && !are_siblings(name, other)
-        };
-        let (near, _) = words().find(|(other, usage)| usage.is_left && is_slip(other))?;
+        let (near, _) = words().find(|(other, usage)| usage.is_left && is_slip(name, other))?;
         let (span, message) =
             (ast.name_span(usage.first), format!("the state `{name}` is named only here"));
         let warning =

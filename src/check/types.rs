@@ -129,6 +129,7 @@ pub(super) fn mismatch(span: Span, text: &str, found: Type, wanted: Type) -> Dia
         (Step | Language | Automaton, Alphabet) => {
             return wrap(error, "the events in its traces are", "events", span, text);
         }
+        (Transducer, Alphabet) if text.starts_with("project(") => "name the events that are seen",
         (Transducer, Language | Alphabet) => {
             "apply it, as in `L under T`, or take its `domain` or `range`"
         }

@@ -57,6 +57,8 @@ pub enum Form {
     Any(Vec<Member>),
     /// A claim with the sentence that explains its violation.
     Otherwise(Arc<Claim>, Vec<Piece>),
+    /// The first claim, which says little unless the second holds too.
+    WarnUnless(Arc<Claim>, Arc<Claim>),
 }
 
 /// An operand of [`Form::All`] or [`Form::Any`].
@@ -146,6 +148,8 @@ pub struct Opaque {
     pub bigger: LanguageId,
     /// The system's traces in which the secret happens.
     pub secret: LanguageId,
+    /// The observations that are not empty.
+    pub seen: LanguageId,
     /// The system and the predicate, if the secret is a set of states.
     pub states: Option<(SystemId, PredicateId)>,
     /// The observer.
@@ -159,21 +163,33 @@ pub struct Opaque {
 }
 
 impl Claim {
-    /// The leaves with their places, from left to right. A shared one comes once.
-    pub fn leaves(&self) -> Vec<(&Leaf, Span)> {
-        let (mut leaves, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![self]);
+    /// This claim and those on which its verdict rests, from left to right. A shared one comes once.
+    pub fn parts(&self) -> Vec<&Claim> {
+        let (mut parts, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![self]);
         while let Some(claim) = pending.pop() {
             if !seen.insert(std::ptr::from_ref(claim)) {
                 continue;
             }
+            parts.push(claim);
             match &claim.form {
-                Form::Leaf(leaf) => leaves.push((leaf, claim.span)),
-                Form::Not(inner) | Form::Otherwise(inner, _) => pending.push(inner),
+                Form::Leaf(_) => {}
+                Form::Not(inner) | Form::Otherwise(inner, _) | Form::WarnUnless(inner, _) => {
+                    pending.push(inner);
+                }
                 Form::All(members) | Form::Any(members) => {
                     pending.extend(members.iter().rev().map(|member| &*member.claim));
                 }
             }
         }
-        leaves
+        parts
+    }
+
+    /// The leaves among its [`parts`](Self::parts), with their places.
+    pub fn leaves(&self) -> Vec<(&Leaf, Span)> {
+        let leaves = self.parts().into_iter().filter_map(|part| match &part.form {
+            Form::Leaf(leaf) => Some((leaf, part.span)),
+            _ => None,
+        });
+        leaves.collect()
     }
 }

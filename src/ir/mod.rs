@@ -66,6 +66,7 @@ struct SystemFacts {
     shape: Shape,
     alphabet: EventSet,
     parts: usize,
+    is_all_final: bool,
 }
 
 /// Every node of one model.
@@ -128,7 +129,19 @@ impl Ir {
         self.cover(&alphabet);
         shape.has_system = true;
         shape.has_composite |= parts > 1;
-        SystemId::new(self.systems.intern(system, SystemFacts { shape, alphabet, parts }))
+        let is_all_final = match &system {
+            System::Part(machine) => {
+                let nfa = &self[*machine].nfa;
+                nfa.finals().count_ones(..) == nfa.state_count()
+            }
+            System::Minimized(..) => false,
+            System::Parallel(members) | System::Interleave(members) => {
+                members.iter().all(|&member| self.is_all_final(member))
+            }
+            System::Widened(inner, _) | System::Starting(inner, _) => self.is_all_final(*inner),
+        };
+        let facts = SystemFacts { shape, alphabet, parts, is_all_final };
+        SystemId::new(self.systems.intern(system, facts))
     }
 
     /// Adds a machine, which is a new part even if an equal one exists.
@@ -154,6 +167,19 @@ impl Ir {
     /// The events on which `system` synchronises or blocks.
     pub fn alphabet(&self, system: SystemId) -> &EventSet {
         &self.systems.facts[system.index()].alphabet
+    }
+
+    fn is_all_final(&self, system: SystemId) -> bool {
+        self.systems.facts[system.index()].is_all_final
+    }
+
+    /// Whether `language` plainly has every prefix of its traces.
+    pub fn is_prefix_closed(&self, language: LanguageId) -> bool {
+        match self[language] {
+            Language::Prefixes(_) => true,
+            Language::Runs(system, Runs::Accepted) => self.is_all_final(system),
+            _ => false,
+        }
     }
 
     /// The length of [`parts`](Self::parts).

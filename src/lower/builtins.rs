@@ -33,6 +33,7 @@ impl Lowering<'_> {
             Builtin::Holds => {
                 self.truth(indices[0]).map(|truth| self.leaf(call, Leaf::Truth(truth)))
             }
+            Builtin::WarnUnless => self.warn_unless(call, arguments[0], arguments[1]),
             Builtin::Noninterferent | Builtin::Safe => self.question(call, arguments),
             _ => self.unary(call, builtin, arguments[0]),
         }
@@ -72,6 +73,9 @@ impl Lowering<'_> {
             _ => {
                 let language = self.cast_language(&value, argument)?;
                 match (builtin, value) {
+                    (Builtin::Prefixes, _) if self.model.ir.is_prefix_closed(language) => {
+                        Value::Language(language)
+                    }
                     (Builtin::Prefixes, _) => {
                         Value::Language(self.model.ir.language(Language::Prefixes(language)))
                     }

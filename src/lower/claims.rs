@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::algebra::Operation;
 use super::context::{Eval, Lowering, Stop};
-use super::limits::{MAX_DEPTH, MAX_LEAVES};
+use super::limits::MAX_LEAVES;
 use super::states::Condition;
 use super::value::{ClaimId, Value};
 use crate::automata::EventSet;
@@ -45,7 +45,7 @@ fn obvious(ir: &Ir, claim: &Claim) -> Option<bool> {
         Form::Not(ref inner) => obvious(ir, inner).map(|truth| !truth),
         Form::All(ref members) => any_is(members, false).map(|fails| !fails),
         Form::Any(ref members) => any_is(members, true),
-        Form::Otherwise(ref inner, _) => obvious(ir, inner),
+        Form::Otherwise(ref inner, _) | Form::WarnUnless(ref inner, _) => obvious(ir, inner),
     }
 }
 
@@ -70,14 +70,7 @@ impl Lowering<'_> {
             leaves: all.leaves + one.leaves.max(1),
         });
         let span = self.ast.span(expr);
-        if extent.depth > MAX_DEPTH {
-            return self.too_large(
-                span,
-                "this has",
-                MAX_DEPTH.into(),
-                "operations on top of one another",
-            );
-        }
+        self.within_depth(extent.depth, expr)?;
         if extent.leaves > MAX_LEAVES {
             return self.too_large(span, "written out, this has", MAX_LEAVES, "operands");
         }
@@ -147,6 +140,12 @@ impl Lowering<'_> {
         self.connect(expr, Form::Otherwise(self.claim(claim), pieces), &[claim])
     }
 
+    pub fn warn_unless(&mut self, call: ExprId, expected: ExprId, claim: ExprId) -> Eval<Value> {
+        let (expected, claim) = (self.property(expected)?, self.property(claim)?);
+        let form = Form::WarnUnless(self.claim(claim), self.claim(expected));
+        self.connect(call, form, &[claim, expected]).map(Value::Property)
+    }
+
     pub fn equal(&mut self, expr: ExprId, [left, right]: [ExprId; 2]) -> Eval<Value> {
         let (first, second) = (self.value(left)?, self.value(right)?);
         if !first.is_transducer() && !second.is_transducer() {
@@ -191,8 +190,21 @@ impl Lowering<'_> {
         let [smaller, bigger] =
             [secret, cover].map(|side| ir.language(Language::Image(side, observer)));
         let domain = ir.language(Language::Domain(observer));
-        let opaque =
-            Opaque { smaller, bigger, secret, states, observer, observer_span, traces, domain };
+        let [observed, nothing] =
+            [Language::Image(traces, observer), Language::Regular(Regular::Concat(Vec::new()))]
+                .map(|node| ir.language(node));
+        let seen = ir.language(Language::Difference(observed, nothing));
+        let opaque = Opaque {
+            smaller,
+            bigger,
+            secret,
+            seen,
+            states,
+            observer,
+            observer_span,
+            traces,
+            domain,
+        };
         Ok(self.leaf(expr, Leaf::Opaque(opaque)))
     }
 

@@ -18,6 +18,7 @@ use crate::check::{Checked, DefinitionId, Module};
 use crate::claim::Model;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{LanguageId, MachineId, Node, SystemId};
+use crate::printable::grouped;
 use crate::program::Program;
 use crate::source::Span;
 use crate::syntax::MAX_ERRORS;
@@ -161,13 +162,8 @@ impl<'a> Lowering<'a> {
     /// The error for `what`, such as "this range has", passing `limit` of `unit`.
     #[cold]
     pub fn too_large<T>(&mut self, span: Span, what: &str, limit: u64, unit: &str) -> Eval<T> {
-        let digits = limit.to_string();
-        let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
-        self.fail(Diagnostic::error(
-            "E0310",
-            span,
-            format!("{what} more than the limit of {groups} {unit}"),
-        ))
+        let message = format!("{what} more than the limit of {} {unit}", grouped(limit));
+        self.fail(Diagnostic::error("E0310", span, message))
     }
 
     #[cold]
@@ -208,17 +204,19 @@ impl<'a> Lowering<'a> {
         result
     }
 
+    /// Fails if the value of `expr`, whose operations lie `depth` deep, is too deep to be walked.
+    pub fn within_depth(&mut self, depth: u32, expr: ExprId) -> Eval<()> {
+        if depth > MAX_DEPTH {
+            let (span, unit) = (self.ast.span(expr), "operations on top of one another");
+            return self.too_large(span, "this has", MAX_DEPTH.into(), unit);
+        }
+        Ok(())
+    }
+
     /// Fails if `node`, the value of `expr`, is too deep or too long to be planned.
     pub fn within_limits(&mut self, node: Node, expr: ExprId) -> Eval<()> {
         let (shape, span) = (self.model.ir.shape(node), self.ast.span(expr));
-        if shape.depth > MAX_DEPTH {
-            return self.too_large(
-                span,
-                "this has",
-                MAX_DEPTH.into(),
-                "operations on top of one another",
-            );
-        }
+        self.within_depth(shape.depth, expr)?;
         if shape.length > MAX_LENGTH {
             return self.too_large(span, "written out, this has", MAX_LENGTH, "steps in a row");
         }

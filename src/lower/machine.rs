@@ -5,7 +5,6 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::context::{Eval, Lowering};
-use super::events::Gathered;
 use super::generate::Indices;
 use super::limits::MAX_TRANSITIONS;
 use super::selection::{Selection, StateTable};
@@ -112,7 +111,7 @@ impl Lowering<'_> {
         initial.into_iter().for_each(|state| builder.set_initial(state));
         finals.ones().rev().for_each(|state| builder.set_final(StateId::new(state)));
         let Draft { over, names, states, arrows, transitions, .. } = draft;
-        let alphabet = over.map_or_else(|| events_on(&arrows), |over| over.0);
+        let alphabet = over.map_or_else(|| Label::union_of(arrows.iter().cloned()), |over| over.0);
         let skipped =
             if own.over.is_none() { self.skipped_events(block, &alphabet) } else { Vec::new() };
         let written =
@@ -212,7 +211,7 @@ impl Lowering<'_> {
         if let Some(known) = draft.arrows.get_index_of(&on) {
             return Ok(known as Arrow);
         }
-        let events = events_on([&on]);
+        let events = on.events();
         if draft.is_transducer {
             let value = if on == Label::Epsilon { Value::Step(events) } else { events.into() };
             return Ok(self.cast_transducer(&value, label)?.0);
@@ -366,16 +365,4 @@ impl Lowering<'_> {
         };
         labels.into_iter().filter_map(skipped).collect()
     }
-}
-
-fn events_on<'l>(labels: impl IntoIterator<Item = &'l Label>) -> EventSet {
-    let mut events = Gathered::default();
-    for label in labels {
-        match label {
-            Label::Epsilon => {}
-            Label::Event(event) => events.add(*event),
-            Label::Set(set) => events.add_set(set),
-        }
-    }
-    events.finish()
 }

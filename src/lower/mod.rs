@@ -15,6 +15,7 @@ mod overrides;
 mod root;
 mod selection;
 mod states;
+mod synchronisation;
 mod systems;
 mod tuples;
 mod value;

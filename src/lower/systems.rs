@@ -113,43 +113,9 @@ impl Lowering<'_> {
             return Ok(self.model.ir.system(System::Interleave(members)));
         }
         let system = self.model.ir.system(System::Parallel(members.clone()));
-        if !self.skipped.is_empty() {
-            self.spend(parts)?;
-            self.warn_of_unblocked(&members, system, span);
-        }
+        self.spend(parts)?;
+        self.review_synchronisation(&members, system, span);
         Ok(system)
-    }
-
-    /// Warns of an event that one of `members` would block in `system`, had a condition not removed
-    /// it. That only some instances of a declaration have an event is usual.
-    fn warn_of_unblocked(&mut self, members: &[SystemId], system: SystemId, span: Span) {
-        let ir = &self.model.ir;
-        let declaration =
-            |part| if let System::Part(machine) = ir[part] { ir[machine].span } else { None };
-        let instances =
-            ir.parts(system).into_iter().map(|part| (declaration(part), ir.alphabet(part)));
-        let usual: FxHashMap<_, _> = (instances.into_group_map().into_iter())
-            .map(|(declaration, alphabets)| (declaration, EventSet::union_of(alphabets)))
-            .collect();
-        let mut parts = members
-            .iter()
-            .flat_map(|&member| ir.parts(member).into_iter().map(move |part| (member, part)));
-        let unblocked = parts.find_map(|(member, part)| {
-            self.skipped.get(&part)?.iter().find_map(|(events, label)| {
-                let taken = events.intersection(ir.alphabet(system));
-                let free =
-                    taken.difference(ir.alphabet(member)).difference(&usual[&declaration(part)]);
-                (!free.is_empty()).then_some((part, free, *label))
-            })
-        });
-        let Some((part, free, label)) = unblocked else { return };
-        let (name, free) = (self.name_of(part), self.model.events.spell_set(&free));
-        self.warn(
-            Diagnostic::warning("W0301", label, format!("{name} does not synchronise on `{free}`"))
-                .with_label("every transition on it is skipped, so it is not in the alphabet")
-                .with_related(span, "here the other parts take it freely")
-                .with_help("to block it, give the automaton an `over` clause that lists it"),
-        );
     }
 
     /// The name of `system` in backquotes, if it has one.

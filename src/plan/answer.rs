@@ -64,6 +64,19 @@ pub struct Estimate {
     pub sample: Vec<Vec<StateId>>,
 }
 
+/// A part of a composition that never takes a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stall {
+    /// The part.
+    pub part: Position,
+    /// An event that it offers at the start.
+    pub event: Event,
+    /// A part that has this event in its alphabet, and does not offer it at the start.
+    pub blocker: Position,
+    /// Whether no other part takes a step either.
+    pub is_total: bool,
+}
+
 /// A system written out as one automaton.
 #[derive(Clone, Debug)]
 pub struct Expansion {

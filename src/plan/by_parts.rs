@@ -33,8 +33,8 @@ struct Proof<'a> {
 }
 
 /// Whether `smaller <= bigger` could be proved with at most `max_merges` for each couple.
-/// On the way, `suspects` gets parts of `smaller`'s
-/// composition in which some piece does what its partner cannot.
+/// On the way, `suspects` gets parts of `smaller`'s composition in which some piece does what its
+/// partner cannot.
 pub fn prove(
     job: &Job,
     [smaller, bigger]: [&Branch; 2],

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::automata::{Nfa, StateId};
@@ -133,7 +133,8 @@ impl Expansion<'_> {
     }
 
     fn has_opposites(&self, all: &[usize]) -> bool {
-        all.iter().any(|&one| matches!(self.gates[one], Gate::Not(other) if all.contains(&other)))
+        let all: FxHashSet<_> = all.iter().collect();
+        all.iter().any(|&&one| matches!(&self.gates[one], Gate::Not(other) if all.contains(other)))
     }
 
     fn all(&mut self, all: &[usize], value: bool) -> Result<Option<Vec<Cube>>, Exhausted> {

@@ -23,6 +23,7 @@ mod phases;
 mod replay;
 mod shaper;
 mod split;
+mod stall;
 mod term;
 #[cfg(test)]
 mod tests;
@@ -36,9 +37,9 @@ use composite::Composite;
 use job::{Cache, Job};
 use shaper::Shaper;
 
-use crate::automata::{self, Event, EventSet, Explore, Nfa, Output, Row, flat};
+use crate::automata::{self, Event, EventSet, Nfa, Output, flat};
 use crate::budget::{Budget, Exhausted};
-use crate::ir::{Ir, Language, LanguageId, Position, PredicateId, SystemId, TransducerId};
+use crate::ir::{Ir, Language, LanguageId, PredicateId, SystemId, TransducerId};
 
 /// Keeps what was built for one [`Ir`], which may grow between calls. Threads can share it.
 #[derive(Debug, Default)]
@@ -132,34 +133,14 @@ impl Planner {
         Ok(Expansion { tuples: nfa.states().map(tuple).collect::<Result<_, _>>()?, nfa })
     }
 
-    /// If the parts of `system` have moves at the start and yet the whole has none: an event that
-    /// one of them offers, and a part that refuses it.
-    pub fn stalemate(
+    /// A part of `system` that has moves of its own, and that the others never let take one.
+    pub fn stall(
         &self,
         ir: &Ir,
         system: SystemId,
         budget: &Budget,
-    ) -> Result<Option<(Event, Position)>, Exhausted> {
-        let parts = self.ask(ir, budget, |job| job.parts(system))?;
-        let mut composite = Composite::new(ir, system, &parts);
-        let initial = composite.initial(budget)?;
-        for &state in &initial {
-            if !composite.row(state, budget)?.is_empty() {
-                return Ok(None);
-            }
-        }
-        let Some(tuple) = initial.first().map(|&state| composite.tuple(state)) else {
-            return Ok(None);
-        };
-        let rows = parts.iter().zip(tuple).map(|(part, state)| Nfa::row(part, state));
-        let offered = rows.clone().flat_map(|row| row.iter()).find_map(|(label, _)| label.first());
-        Ok(offered.and_then(|event| {
-            let mut members = ir.parts(system).into_iter().zip(rows);
-            let refuses = |(part, row): (SystemId, Row)| {
-                ir.alphabet(part).contains(event) && row.on(event).next().is_none()
-            };
-            Some((event, Position::new(members.position(refuses)?)))
-        }))
+    ) -> Result<Option<Stall>, Exhausted> {
+        self.ask(ir, budget, |job| stall::find(job, system))
     }
 
     /// `transducer` as states and transitions.

@@ -10,36 +10,10 @@ use super::token::{Lexer, Token};
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
 
+#[rustfmt::skip]
 const OPERATORS: &[&str] = &[
-    "+",
-    "-",
-    "*",
-    "/",
-    "%",
-    "&",
-    "|",
-    "^",
-    "||",
-    "|||",
-    "<<",
-    ">>",
-    "<",
-    "<=",
-    ">",
-    ">=",
-    "==",
-    "!=",
-    "=>",
-    "<=>",
-    "?",
-    ".",
-    "..",
-    "and",
-    "or",
-    "under",
-    "as",
-    "otherwise",
-    "'",
+    "+", "-", "*", "/", "%", "&", "|", "^", "||", "|||", "<<", ">>", "<", "<=", ">", ">=", "==",
+    "!=", "=>", "<=>", "?", ".", "..", "and", "or", "under", "as", "otherwise", "'",
 ];
 const OPERANDS: &[&str] = &[
     "a name", "a string", "a number", "(", "[", "{", "-", "any", "eps", "mark", "true", "false",
@@ -176,7 +150,8 @@ fn foreign_spelling(text: &str, span: Span, token: Option<Token>) -> Option<Diag
         _ => format!("`{first}`"),
     };
     let diagnostic = Diagnostic::error("E0106", span, format!("{shown} has no meaning here"));
-    Some(match HABITS.iter().find(|habit| rest.starts_with(habit.0)) {
+    let ends_name = first == '!' && text[..span.start as usize].ends_with(char::is_alphanumeric);
+    Some(match HABITS.iter().find(|habit| rest.starts_with(habit.0) && !ends_name) {
         Some((_, meant)) => diagnostic.with_fix(format!("write `{}`", meant.trim()), span, *meant),
         None if "“”„‘’«»`".contains(first) => {
             diagnostic.with_help("strings are in straight `\"` quotes")

@@ -2,6 +2,7 @@
 
 use super::builder::Failure;
 use super::error::{dissect, unexpected};
+use super::habits::Around;
 use super::{KEYWORDS, Lexeme, Lexer, Token};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::Span;
@@ -13,7 +14,8 @@ pub(super) fn lexemes(text: &str, span: Span) -> impl Iterator<Item = Lexeme> + 
         .map(move |at| Lexeme { start: at.start + span.start, end: at.end + span.start, ..at })
 }
 
-/// The reserved word that `name`, at the start of a statement, most likely stands for.
+/// The reserved word that `name`, at the start of a statement, most likely stands for. It is
+/// empty where no word is needed.
 pub fn misspelt_keyword(name: &str) -> Option<&'static str> {
     match name {
         "automata" | "process" | "system" | "machine" => Some("automaton"),
@@ -22,17 +24,18 @@ pub fn misspelt_keyword(name: &str) -> Option<&'static str> {
         "init" | "start" => Some("initial"),
         "accept" | "accepting" | "marked" => Some("final"),
         "use" | "include" => Some("import"),
+        "assert" | "check" | "verify" | "prove" | "claim" => Some(""),
         _ => nearest(name, KEYWORDS.iter().copied().filter(|keyword| keyword.len() > 3)),
     }
 }
 
 /// The error for `name`, which starts a statement and was meant to be `keyword`.
 pub fn no_keyword(span: Span, name: &str, keyword: &str) -> Diagnostic {
-    Diagnostic::error("E0114", span, format!("no statement starts with `{name}`")).with_fix(
-        format!("did you mean `{keyword}`?"),
-        span,
-        keyword,
-    )
+    let error = Diagnostic::error("E0114", span, format!("no statement starts with `{name}`"));
+    match keyword {
+        "" => error.with_fix("a property stands alone, with no word before it", span, ""),
+        _ => error.with_fix(format!("did you mean `{keyword}`?"), span, keyword),
+    }
 }
 
 /// The error for the reserved `word` where an event or a state is meant.
@@ -100,14 +103,19 @@ impl Context<'_> {
             _ => None,
         };
 
-        if let Some((place, keyword)) = (item
-            .filter(|item| item.len() == 1 && matches!(found, Name | String | Integer)))
+        if let Some((place, keyword)) = (item.filter(|item| {
+            item.len() == 1 && matches!(found, Name | String | Integer | Opaque | Not)
+        }))
         .and_then(misspelt)
         .or_else(|| {
             misspelt(self.before)
                 .filter(|_| self.before.get(1).is_some_and(|second| second.token == Name))
         }) {
             return no_keyword(place, &self.text[place.range()], keyword);
+        }
+        let around = Around { item: item.unwrap_or_default(), line: self.before, found, next };
+        if let Some(help) = around.habit(|terminal| self.expects(terminal)) {
+            return error.with_help(help);
         }
         if found.starts_declaration() && next == Name && self.expects("initial") {
             return error
@@ -186,6 +194,7 @@ impl Context<'_> {
                 "write `import std.observers` for the library, or `import \"plant.ifp\"` for a file"
             }
             Prime => "a name with such characters goes in double quotes, as `\"q'\"`",
+            Caret if previous == Integer => "numbers have no power operator; write the number out",
             Caret => "write `repeat[n, n](X)` for a power",
             _ => return error,
         };

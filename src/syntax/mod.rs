@@ -4,6 +4,7 @@ pub mod ast;
 mod body;
 mod builder;
 mod error;
+mod habits;
 mod hints;
 mod layout;
 mod parser;

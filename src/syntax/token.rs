@@ -7,40 +7,12 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 use logos::Logos;
 
 /// The reserved words. An event or a state can have such a name only in quotes.
+#[rustfmt::skip]
 pub const KEYWORDS: &[&str] = &[
-    "import",
-    "program",
-    "workflow",
-    "const",
-    "enum",
-    "alphabet",
-    "automaton",
-    "language",
-    "transducer",
-    "states",
-    "property",
-    "initial",
-    "final",
-    "label",
-    "over",
-    "from",
-    "for",
-    "in",
-    "if",
-    "then",
-    "else",
-    "and",
-    "or",
-    "not",
-    "under",
-    "opaque",
-    "otherwise",
-    "requires",
-    "any",
-    "eps",
-    "mark",
-    "true",
-    "false",
+    "import", "program", "workflow", "const", "enum", "alphabet", "automaton", "language",
+    "transducer", "states", "property", "initial", "final", "label", "over", "from", "for", "in",
+    "if", "then", "else", "and", "or", "not", "under", "opaque", "otherwise", "requires", "any",
+    "eps", "mark", "true", "false",
 ];
 
 /// The kind of a token. Its text is in the source.

@@ -79,17 +79,17 @@ impl<'a> Decider<'a> {
     /// The verdict of `claim`. Operands that cannot change it are left alone.
     pub fn decide(&mut self, claim: &Claim) -> Verdict {
         if is_compound(claim) {
-            match self.pass(claim, Some(FIRST_PASS_STEPS)) {
+            match self.pass(claim, FIRST_PASS_STEPS) {
                 Verdict::Unknown => self.verdicts.retain(|_, known| *known != Verdict::Unknown),
                 verdict => return verdict,
             }
         }
-        self.pass(claim, None)
+        self.pass(claim, u64::MAX)
     }
 
     /// The verdict of a compound claim, as far as its very easy leaves give one.
     pub fn glance(&mut self, claim: &Claim) -> Verdict {
-        if is_compound(claim) { self.pass(claim, Some(GLANCE_STEPS)) } else { Verdict::Unknown }
+        if is_compound(claim) { self.pass(claim, GLANCE_STEPS) } else { Verdict::Unknown }
     }
 
     /// The verdict of a part of the claim, if it was looked at.
@@ -118,7 +118,7 @@ impl<'a> Decider<'a> {
         self.evidence.values().any(|one| matches!(one, Evidence::Undecided(why) if *why == wanted))
     }
 
-    fn pass(&mut self, claim: &Claim, cap: Option<u64>) -> Verdict {
+    fn pass(&mut self, claim: &Claim, cap: u64) -> Verdict {
         if let Some(verdict) = self.verdict(claim) {
             return verdict;
         }
@@ -130,7 +130,7 @@ impl<'a> Decider<'a> {
                 verdict
             }
             Form::Not(inner) => !self.pass(inner, cap),
-            Form::Otherwise(inner, _) => self.pass(inner, cap),
+            Form::Otherwise(inner, _) | Form::WarnUnless(inner, _) => self.pass(inner, cap),
             Form::All(members) => self.until(Verdict::Violated, members, cap),
             Form::Any(members) => self.until(Verdict::Holds, members, cap),
         };
@@ -139,7 +139,7 @@ impl<'a> Decider<'a> {
     }
 
     /// `decisive` as soon as a member is; else unknown if one is; else the opposite.
-    fn until(&mut self, decisive: Verdict, members: &[Member], cap: Option<u64>) -> Verdict {
+    fn until(&mut self, decisive: Verdict, members: &[Member], cap: u64) -> Verdict {
         let mut verdict = !decisive;
         for member in members {
             match self.pass(&member.claim, cap) {
@@ -151,11 +151,12 @@ impl<'a> Decider<'a> {
         verdict
     }
 
-    fn capped(&mut self, leaf: &Leaf, cap: Option<u64>) -> Evidence {
+    fn capped(&mut self, leaf: &Leaf, cap: u64) -> Evidence {
         let budget = self.budget;
-        let mut attempt = || self.leaf(leaf).unwrap_or_else(Evidence::Undecided);
-        let evidence = cap.map(|steps| budget.capped(steps, || Ok(attempt())));
-        evidence.and_then(|evidence| evidence.ok()?).unwrap_or_else(attempt)
+        // A leaf that runs out says so in its evidence, which has more to tell than the cap.
+        let attempt = || Ok(self.leaf(leaf).unwrap_or_else(Evidence::Undecided));
+        let evidence = budget.capped(cap, attempt).ok().flatten();
+        evidence.unwrap_or(Evidence::Undecided(Exhausted::Steps.into()))
     }
 
     fn leaf(&mut self, leaf: &Leaf) -> Result<Evidence, Undecided> {
@@ -163,7 +164,6 @@ impl<'a> Decider<'a> {
         let counter = match *leaf {
             Leaf::Truth(truth) => return Ok(Evidence::Plain(truth)),
             Leaf::Undecided(ref sentence) => return Ok(Evidence::Unbuilt(sentence.clone())),
-
             Leaf::Noninterferent(ref program) => {
                 return Ok(Evidence::Finding(
                     program::verify(program, options.method, self.budget).into(),
@@ -237,7 +237,7 @@ fn is_compound(mut claim: &Claim) -> bool {
     loop {
         claim = match &claim.form {
             Form::Leaf(_) => return false,
-            Form::Not(inner) | Form::Otherwise(inner, _) => inner,
+            Form::Not(inner) | Form::Otherwise(inner, _) | Form::WarnUnless(inner, _) => inner,
             Form::All(members) | Form::Any(members) => match &members[..] {
                 [only] => &only.claim,
                 _ => return true,

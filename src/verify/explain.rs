@@ -13,6 +13,7 @@ use crate::budget::{Budget, Exhausted};
 use crate::claim::{Claim, Form, Leaf, Member, Piece};
 use crate::outcome::{Block, Finding, Verdict, duration};
 use crate::plan::{Ambiguity, Undecided};
+use crate::printable::grouped;
 
 /// The most witnesses that one finding shows.
 const MAX_REASONS: usize = 3;
@@ -69,7 +70,9 @@ impl<'a> Search<'a> {
         }
         let own = self.decider.verdict(claim);
         match &claim.form {
-            Form::Not(inner) => self.descend(Reason { claim: inner, ..reason }),
+            Form::Not(inner) | Form::WarnUnless(inner, _) => {
+                self.descend(Reason { claim: inner, ..reason });
+            }
             Form::Otherwise(inner, sentence) => {
                 reason.sentences.extend((own == Some(Verdict::Violated)).then_some(&sentence[..]));
                 self.descend(Reason { claim: inner, ..reason });
@@ -292,10 +295,4 @@ pub(super) fn unknown(why: Undecided, doing: &str, context: Context, budget: &Bu
     let mut finding = plain(format!("{event} while {doing}, after {steps} steps.{advice}"));
     finding.json.insert("reason".to_owned(), reason.into());
     finding
-}
-
-/// Such as `1,234,567`.
-fn grouped(number: u64) -> String {
-    let digits = number.to_string();
-    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }

@@ -47,7 +47,7 @@ pub use crate::program::Method;
 use crate::source::Sources;
 
 /// How long a property whose time has run out may still look for an easy operand that decides it.
-const OVERTIME: Duration = Duration::from_secs(1);
+const OVERTIME: Duration = Duration::from_millis(500);
 
 /// How a model is loaded and decided.
 #[derive(Clone, Debug, Default)]
@@ -151,14 +151,14 @@ impl Model {
         let (floor, mut warned) = (RwLock::new(()), HashSet::new());
         let task = |(property, standing): &(Property, Standing)| {
             let shared = floor.read().unwrap_or_else(PoisonError::into_inner);
-            let (outcome, lacked_memory) = self.outcome(property, standing);
+            let (outcome, lacked_memory) = self.outcome(property, standing, standing.time);
             drop(shared);
             if !lacked_memory || floor.try_write().is_ok() {
                 return outcome;
             }
             // The others may have had the memory, and a verdict must not depend on its neighbours.
             let _alone = floor.write().unwrap_or_else(PoisonError::into_inner);
-            self.outcome(property, standing).0
+            self.outcome(property, standing, Duration::from_secs_f64(outcome.seconds)).0
         };
         schedule::in_order(&self.properties, self.options.jobs, task, |mut outcome| {
             // Properties of one program or workflow may all give the same warning.
@@ -175,15 +175,16 @@ impl Model {
         Context { sources, model: lowered, planner, options }
     }
 
-    /// The outcome of `property`, and whether it is unknown for lack of memory.
-    fn outcome(&self, property: &Property, standing: &Standing) -> (Outcome, bool) {
+    /// The outcome of `property`, which has had the time `used`, and whether it is unknown for lack
+    /// of memory.
+    fn outcome(&self, property: &Property, standing: &Standing, used: Duration) -> (Outcome, bool) {
         let mut limits = self.options.limits.clone();
-        limits.timeout = limits.timeout.map(|timeout| timeout.saturating_sub(standing.time));
+        limits.timeout = limits.timeout.map(|timeout| timeout.saturating_sub(used));
         let mut outcome = Outcome {
             name: property.name.clone(),
             span: property.span,
             finding: Finding::new(Verdict::Unknown, ""),
-            seconds: standing.time.as_secs_f64(),
+            seconds: used.as_secs_f64(),
             stats: standing.stats.clone(),
         };
         if let Some(undecided) = &standing.undecided {

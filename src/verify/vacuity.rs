@@ -2,98 +2,160 @@
 
 use itertools::Itertools;
 
-use super::Context;
 use super::decide::Decider;
 use super::parts::Parts;
+use super::{Context, explain};
 use crate::budget::{Budget, Exhausted};
-use crate::claim::{Leaf, Opaque, Property};
+use crate::claim::{Form, Leaf, Opaque, Property};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Node;
+use crate::ir::{Language, LanguageId, Node, SystemId};
 use crate::outcome::Verdict;
 use crate::source::Span;
 
 /// The steps that looking for vacuity may take beyond half of those that deciding took.
 const STEPS: u64 = 1 << 16;
 
+/// The steps of those that go into finding a part that never moves.
+const STALL_STEPS: u64 = 1 << 14;
+
 /// The warnings about a decided property.
 pub(super) fn warnings(decider: &Decider, property: &Property) -> Vec<Diagnostic> {
     if decider.verdict(&property.claim) != Some(Verdict::Holds) {
         return Vec::new();
     }
-    let context = decider.context;
-    let budget = Budget::new(&context.options.limits);
-    let is_empty = |language| context.planner.is_empty(&context.model.ir, language, &budget);
-    let leaves = property.claim.leaves();
-    let mut warnings = Vec::new();
-
+    let (context, leaves) = (decider.context, property.claim.leaves());
+    let budget = &Budget::new(&context.options.limits);
+    let mut search = Search { context, budget, leaves, warnings: Vec::new() };
     // Running out of steps only means that there is no warning.
     _ = budget.capped(STEPS + decider.budget.spent() / 2, || {
-        for &(leaf, span) in &leaves {
-            warnings.extend(stalemate(context, leaf, span, &budget)?);
+        budget.capped(STALL_STEPS, || search.stalls())?;
+        search.opacity()?;
+        // One reason is enough, and those above say most.
+        if search.warnings.is_empty() {
+            search.premises(property.span)?;
         }
-        for &(leaf, span) in &leaves {
-            if let Leaf::Opaque(opaque) = leaf
-                && is_empty(opaque.secret)?
-            {
-                let message = "the secret never happens, so that it is hidden from any observer";
-                let help = "check that the system can reach the secret";
-                warnings.push(Diagnostic::warning("W0701", span, message).with_help(help));
-            }
+        if search.warnings.is_empty() {
+            search.expectations(decider, property);
         }
-        if !warnings.is_empty() {
-            return Ok(());
-        }
-        for (leaf, _) in &leaves {
-            match **leaf {
-                Leaf::Inclusion(smaller, _) if is_empty(smaller)? => {}
-                _ => return Ok(()),
-            }
-        }
-        let (reason, help) = if leaves.is_empty() {
-            (
-                "it has no instance",
-                "check the range of its generator, or the alphabets that it is given",
-            )
-        } else {
-            (
-                "no trace meets its premise",
-                "check that the system can do what the property speaks of",
-            )
-        };
-        let message = format!("this property holds only because {reason}");
-        warnings.push(Diagnostic::warning("W0702", property.span, message).with_help(help));
         Ok(())
     });
-    warnings.into_iter().unique_by(|warning| warning.span).collect()
+    search.warnings.into_iter().unique_by(|warning| warning.span).collect()
 }
 
-/// Warns if the system on the left of `leaf` is a composition that cannot take its first step.
-fn stalemate(
-    context: Context,
-    leaf: &Leaf,
-    span: Span,
-    budget: &Budget,
-) -> Result<Option<Diagnostic>, Exhausted> {
-    let (&Leaf::Inclusion(mut language, _) | &Leaf::Opaque(Opaque { smaller: mut language, .. })) =
-        leaf
-    else {
-        return Ok(None);
-    };
-    let ir = &context.model.ir;
-    let system = loop {
-        let mut operands = ir[language].operands().into_iter();
-        match operands.find(|&operand| ir.shape(operand).has_composite) {
-            Some(Node::Language(inner)) => language = inner,
-            Some(Node::System(system)) => break system,
-            _ => return Ok(None),
+struct Search<'a> {
+    context: Context<'a>,
+    budget: &'a Budget,
+    leaves: Vec<(&'a Leaf, Span)>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Search<'_> {
+    fn is_empty(&self, language: LanguageId) -> Result<bool, Exhausted> {
+        self.context.planner.is_empty(&self.context.model.ir, language, self.budget)
+    }
+
+    /// The composition behind the left side of `leaf`.
+    fn composition(&self, leaf: &Leaf) -> Option<SystemId> {
+        let (&Leaf::Inclusion(left, _) | &Leaf::Opaque(Opaque { smaller: left, .. })) = leaf else {
+            return None;
+        };
+        let (ir, mut language) = (&self.context.model.ir, left);
+        loop {
+            let mut operands = ir[language].operands().into_iter();
+            match operands.find(|&operand| ir.shape(operand).has_composite)? {
+                Node::Language(inner) => language = inner,
+                Node::System(system) => return Some(system),
+                _ => return None,
+            }
         }
-    };
-    Ok(context.planner.stalemate(ir, system, budget)?.map(|(event, part)| {
-        let part = &Parts::of(context, system, budget).all[part.index()].name;
-        let event = context.model.events.name(event);
-        let help =
-            format!("`{part}` has `{event}` in its alphabet, and does not offer it at the start");
-        let message = "the system can never take a step, so this says nothing about it";
-        Diagnostic::warning("W0703", span, message).with_help(help)
-    }))
+    }
+
+    /// Compositions in which some part never takes a step.
+    fn stalls(&mut self) -> Result<(), Exhausted> {
+        let Context { model, planner, .. } = self.context;
+        let systems = self.leaves.iter().filter_map(|one| Some((self.composition(one.0)?, one.1)));
+        for (system, span) in systems.unique().collect_vec() {
+            let Some(stall) = planner.stall(&model.ir, system, self.budget)? else { continue };
+            let parts = Parts::of(self.context, system, self.budget).all;
+            let [part, blocker] = [stall.part, stall.blocker].map(|at| &parts[at.index()].name);
+            let event = model.events.name(stall.event);
+            let (subject, when) = match stall.is_total {
+                true => ("the system".to_owned(), "at the start".to_owned()),
+                false => (format!("`{part}`"), format!("while `{part}` waits for it")),
+            };
+            let message = format!("{subject} can never take a step, so this says nothing about it");
+            let help =
+                format!("`{blocker}` has `{event}` in its alphabet, and does not offer it {when}");
+            self.warnings.push(Diagnostic::warning("W0703", span, message).with_help(help));
+        }
+        Ok(())
+    }
+
+    /// Secrets that never happen, and observers that see nothing.
+    fn opacity(&mut self) -> Result<(), Exhausted> {
+        for &(leaf, span) in &self.leaves {
+            let Leaf::Opaque(opaque) = leaf else { continue };
+            if self.is_empty(opaque.secret)? {
+                let message = "the secret never happens, so that it is hidden from any observer";
+                let help = "check that the system can reach the secret";
+                self.warnings.push(Diagnostic::warning("W0701", span, message).with_help(help));
+            } else if self.is_empty(opaque.seen)? {
+                let message = "the observer sees nothing of the system";
+                let help = "check that it watches events which the system can perform";
+                let warning = Diagnostic::warning("W0704", opaque.observer_span, message);
+                self.warnings.push(warning.with_help(help));
+            }
+        }
+        Ok(())
+    }
+
+    /// A property that compares only empty languages, without saying so by a `{}`.
+    fn premises(&mut self, span: Span) -> Result<(), Exhausted> {
+        let ir = &self.context.model.ir;
+        let is_nothing = |side| matches!(&ir[side], Language::Letters(set) if set.is_empty());
+        for (leaf, _) in &self.leaves {
+            let is_vacuous = match **leaf {
+                Leaf::Inclusion(left, right) => !is_nothing(right) && self.is_empty(left)?,
+                Leaf::Equality(left, right) => {
+                    !is_nothing(left) && !is_nothing(right) && self.is_empty(left)?
+                }
+                _ => false,
+            };
+            if !is_vacuous {
+                return Ok(());
+            }
+        }
+        let (reason, help) = match self.leaves[..] {
+            [] => (
+                "it has no instance",
+                "check the range of its generator, or the alphabets that it is given",
+            ),
+            [(Leaf::Equality(..), _)] => {
+                ("both sides are empty", "if that is what it is to claim, write `empty(L)`")
+            }
+            _ => (
+                "no trace meets its premise",
+                "check that the system can do what the property speaks of",
+            ),
+        };
+        let message = format!("this property holds only because {reason}");
+        self.warnings.push(Diagnostic::warning("W0702", span, message).with_help(help));
+        Ok(())
+    }
+
+    /// What `warn_unless` expects of the claims that `decider` has found to hold.
+    fn expectations(&mut self, decider: &Decider, property: &Property) {
+        let mut judge = Decider::new(self.context, self.budget);
+        for claim in property.claim.parts() {
+            if let Form::WarnUnless(_, expected) = &claim.form
+                && decider.verdict(claim) == Some(Verdict::Holds)
+                && self.budget.remaining() > 0
+                && judge.decide(expected) == Verdict::Violated
+            {
+                let sentence = explain::finding(&judge, expected).explanation;
+                let message = sentence.trim_end_matches('.');
+                self.warnings.push(Diagnostic::warning("W0704", claim.span, message));
+            }
+        }
+    }
 }

@@ -102,7 +102,8 @@ struct Challenger {
     last: (u32, u32),
 }
 
-/// `M` must be cheap to clone. Set labels are not understood: the smaller side must have none, and the bigger's go unused.
+/// `M` must be cheap to clone. Set labels are not understood: the smaller side must have none, and
+/// the bigger's go unused.
 pub(super) struct Game<M> {
     smaller: M,
     bigger: Defender<M>,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::bisimulation::bisimulation;
 use super::reshape::{Renaming, useful};
 use super::{Determinized, NONE, epsilon, materialize};
-use crate::automata::{EventSet, Nfa, NfaBuilder, Row, StateId};
+use crate::automata::{Nfa, NfaBuilder, StateId};
 use crate::budget::{Budget, Exhausted};
 
 /// Contracts cycles of empty moves and empty moves that offer no choice, then merges bisimilar
@@ -29,22 +29,13 @@ pub fn minimize(nfa: &Nfa, budget: &Budget) -> Result<Nfa, Exhausted> {
     if !useful.is_full() {
         dfa = Cow::Owned(Renaming::keeping(&useful).apply(nfa, budget)?);
     }
-    if dfa.initial().len() > 1 || !dfa.states().all(|state| is_deterministic(dfa.row(state))) {
+    if !dfa.is_deterministic() {
         let contracted = epsilon::contract(&dfa, budget)?;
         let determinized = materialize(&mut Determinized::new(&*contracted), budget)?;
         dfa = Cow::Owned(determinized);
     }
     let classes = bisimulation(&dfa, budget)?;
     breadth_first(&dfa, classes, budget)?.apply_to_alike(&dfa, budget)
-}
-
-/// Whether `row` plainly offers one move for each event. Several set labels are not compared.
-fn is_deterministic(row: Row<'_>) -> bool {
-    let outside = |set: &(EventSet, _)| row.letters.iter().all(|letter| !set.0.contains(letter.0));
-    row.epsilons.is_empty()
-        && row.letters.is_sorted_by(|a, b| a.0 < b.0)
-        && row.sets.len() <= 1
-        && row.sets.iter().all(outside)
 }
 
 /// Renumbers the `classes` of `dfa` in the order of the least words that reach them.

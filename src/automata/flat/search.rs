@@ -16,7 +16,7 @@ use super::powerset::Powerset;
 use super::strategy::{Extent, Known, Order, Resumable};
 use super::subsets::{SetId, Subsets};
 use super::{Inclusion, NONE, slot};
-use crate::automata::{Event, Explore, Row, StateId};
+use crate::automata::{Event, Explore, StateId};
 use crate::budget::{Budget, Exhausted};
 
 /// Decides inclusion, and builds only the rows that it reaches. A witness is a shortest one.
@@ -25,40 +25,11 @@ pub fn search(
     bigger: &mut impl Explore,
     budget: &Budget,
 ) -> Result<Inclusion, Exhausted> {
-    let bigger = Powerset::new(Lent(bigger));
-    let mut search = Search::new(Lent(smaller), bigger, Order::Breadth, None);
+    let mut search = Search::new(smaller, Powerset::new(bigger), Order::Breadth, None);
     loop {
         if let Some(answer) = search.advance(u64::MAX, budget)? {
             return Ok(answer);
         }
-    }
-}
-
-struct Lent<'a, M>(&'a mut M);
-
-impl<M: Explore> Explore for Lent<'_, M> {
-    fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted> {
-        self.0.initial(budget)
-    }
-
-    #[inline]
-    fn is_final(&self, state: StateId) -> bool {
-        self.0.is_final(state)
-    }
-
-    #[inline]
-    fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted> {
-        self.0.row(state, budget)
-    }
-
-    #[inline]
-    fn family(&self, state: StateId) -> usize {
-        self.0.family(state)
-    }
-
-    #[inline]
-    fn covers(&mut self, stronger: StateId, weaker: StateId) -> bool {
-        self.0.covers(stronger, weaker)
     }
 }
 
