@@ -20,6 +20,9 @@ const SETS_PER_ROW: usize = 8;
 /// No set above this size is stored event by event.
 const LARGE_SET: usize = 1 << 12;
 
+/// Up to this many states, a transducer is also reduced from its end.
+const FEW_STATES: usize = 1 << 12;
+
 /// What a transition writes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Output {
@@ -257,10 +260,18 @@ impl FstBuilder {
         // Its states multiply the system's, so fewer are worth more than determinism.
         let written = flat::trim(&written, budget)?;
         let quotient = flat::quotient(&written, budget)?;
-        let simplest = simplify(&quotient, budget)?;
-        let is_smaller = quotient.state_count() < simplest.state_count();
-        let has_epsilons = !quotient.rows().all().epsilons.is_empty();
-        Ok(index(if is_smaller && !has_epsilons { &quotient } else { &simplest }, &self.symbols))
+        let mut best = simplify(&quotient, budget)?;
+        if quotient.state_count() < best.state_count() && quotient.rows().all().epsilons.is_empty() {
+            best = quotient;
+        }
+        // One that lets later events decide about earlier ones is simplest when read backwards.
+        if (3..=FEW_STATES).contains(&best.state_count()) {
+            let backward = simplify(&flat::reverse(&best, budget)?, budget)?;
+            if backward.state_count() < best.state_count() {
+                best = flat::reverse(&backward, budget)?;
+            }
+        }
+        Ok(index(&best, &self.symbols))
     }
 }
 

@@ -177,11 +177,15 @@ impl Lowering<'_> {
             }
             phi => {
                 let (phi, traces) = (self.cast_language(&phi, secret)?, self.language(system)?);
-                (
-                    None,
-                    [Language::Intersection(vec![traces, phi]), Language::Difference(traces, phi)],
-                    traces,
-                )
+                let inside = |phi| Language::Intersection(vec![traces, phi]);
+                let nodes = match self.model.ir[phi] {
+                    // The opposite of a secret, which would otherwise be a product of the system with itself.
+                    Language::Difference(whole, other) if whole == traces => {
+                        [Language::Difference(traces, other), inside(other)]
+                    }
+                    _ => [inside(phi), Language::Difference(traces, phi)],
+                };
+                (None, nodes, traces)
             }
         };
         let (observer_span, observer) = (self.place(observer), self.transducer(observer)?);

@@ -64,11 +64,14 @@ pub struct Branch {
     /// If `piece` is the plain product of a `traced` composite, whose words with no marker are in
     /// another branch as well: that node.
     pub traced: Option<(LanguageId, SystemId, Runs)>,
+    /// If an observer was moved into the pieces: the stages as they were, which read the events of
+    /// the system itself.
+    pub undistributed: Option<Vec<Stage>>,
 }
 
 impl From<Piece> for Branch {
     fn from(piece: Piece) -> Self {
-        Self { piece, filters: Vec::new(), stages: Vec::new(), traced: None }
+        Self { piece, filters: Vec::new(), stages: Vec::new(), traced: None, undistributed: None }
     }
 }
 

@@ -48,13 +48,8 @@ pub fn refute(
         let [near, far] = inside;
         let (near, far) =
             (near.unwrap_or_else(|| left.clone()), far.unwrap_or_else(|| right.to_vec()));
-        // A suspect's run would come in the user's events, which these observers no longer read.
         let partners = phases::partners(job, &left, right)?;
-        contests.push(Contest {
-            follows_suspects: false,
-            partners,
-            ..Contest::new(job, near, far)
-        });
+        contests.push(Contest { partners, ..Contest::new(job, near, far) });
     }
     contests.insert(0, Contest::new(job, left, right.to_vec()));
     if let Some([near, far]) = sufficient {
@@ -116,7 +111,6 @@ struct Contest<'a> {
     /// Whether `whole` is as reduced as it will get.
     is_final: bool,
     may_reduce: bool,
-    follows_suspects: bool,
     /// Whether its witnesses say nothing about the question.
     only_proves: bool,
 }
@@ -135,14 +129,17 @@ impl<'a> Contest<'a> {
             relaxed: None,
             is_final: false,
             may_reduce: is_composite,
-            follows_suspects: true,
             only_proves: false,
         }
     }
 
     fn round(&mut self, steps: u64, is_alone: bool) -> Result<Answer, Undecided> {
         let budget = self.job.budget;
-        budget.capped(steps, || self.prove_by_parts())?;
+        if budget.capped(steps, || self.prove_by_parts())?.is_none() && self.unproved > 0 {
+            // A branch whose proof explodes must not keep the others from their turn.
+            let stuck = self.left.len() - self.unproved;
+            self.left[stuck..].rotate_left(1);
+        }
         if self.left.is_empty() {
             budget.note(|| "proved part by part".to_owned());
             return Ok(Some(None));
@@ -189,9 +186,9 @@ impl<'a> Contest<'a> {
                 });
             let proved = proofs.find(|proved| *proved != Ok(false)).unwrap_or(Ok(false));
             let is_news = proved == Ok(false) || proved.is_err() && self.suspects.is_empty();
-            if self.follows_suspects && is_news {
-                let suspect =
-                    |piece: Piece| Branch { stages: branch.stages.clone(), ..piece.into() };
+            if is_news {
+                let stages = branch.undistributed.as_ref().unwrap_or(&branch.stages);
+                let suspect = |piece: Piece| Branch { stages: stages.clone(), ..piece.into() };
                 self.suspects.extend(suspects.into_iter().take(2).map(suspect));
             }
             if proved? {

@@ -103,7 +103,8 @@ fn distribute_one(job: &Job, branch: &Branch) -> Result<Option<Vec<Branch>>, Exh
         }
         let mut stages = branch.stages.clone();
         stages[0] = Stage::Image(Arc::new(names.outside(&route)));
-        branches.push(Branch { stages, ..Piece::parallel(pieces).into() });
+        let undistributed = Some(branch.stages.clone());
+        branches.push(Branch { stages, undistributed, ..Piece::parallel(pieces).into() });
     }
     Ok(Some(branches))
 }
