@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::input::{Input, quote};
+use super::input::{Input, composed, quote};
 use super::{Format, Names};
 use crate::automata::{Event, Label, Nfa, NfaBuilder, StateId};
 use crate::diagnostic::Diagnostic;
@@ -51,7 +51,7 @@ impl Contents {
 /// An event. Its attributes mean something only if [`Format::is_discrete_event`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileEvent {
-    /// Any text but the empty one.
+    /// Any text on one line but the empty one, in composed form.
     pub name: String,
     /// Its first mention.
     pub span: Span,
@@ -113,7 +113,7 @@ impl Automaton {
     /// The state called `name`, which is added if it is new.
     #[inline]
     pub(super) fn state(&mut self, name: &str) -> StateId {
-        StateId::new(self.states.intern(name))
+        StateId::new(self.states.intern(&composed(name)))
     }
 
     /// The states with the label `name`, which is added if it is new.
@@ -151,9 +151,10 @@ impl Events {
     /// The event called `name`. A new one is observable and controllable.
     #[inline]
     pub fn intern(&mut self, name: &str, span: Span) -> Symbol {
-        let index = self.names.intern(name);
+        let name = composed(name);
+        let index = self.names.intern(&name);
         if index == self.list.len() {
-            let name = name.to_owned();
+            let name = name.into_owned();
             self.list.push(FileEvent { name, span, observable: true, controllable: true });
         }
         Symbol::new(index)

@@ -152,13 +152,11 @@ fn classify<'a>(fields: &[&'a str]) -> Option<Line<'a>> {
 impl<'a> Flagged<'a> {
     #[inline]
     fn new(name: &'a str, control: &str, sight: &str) -> Option<Self> {
-        // Setting bit 5 lowers the case of a letter.
-        let flag = |text: &str, letter: u8| match *text.as_bytes() {
-            [only] if only | 0x20 == letter => Some(true),
-            [b'u' | b'U', last] if last | 0x20 == letter => Some(false),
-            _ => None,
+        let flag = |text: &str, letter: &str| {
+            let rest = text.strip_prefix(['u', 'U']);
+            rest.unwrap_or(text).eq_ignore_ascii_case(letter).then_some(rest.is_none())
         };
-        Some(Self { name, controllable: flag(control, b'c')?, observable: flag(sight, b'o')? })
+        Some(Self { name, controllable: flag(control, "c")?, observable: flag(sight, "o")? })
     }
 
     #[inline]

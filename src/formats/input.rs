@@ -1,6 +1,9 @@
 //! What the readers share: the text, places in it, and the kinds of error.
 
+use std::borrow::Cow;
+
 use fixedbitset::FixedBitSet;
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::{Automaton, MARKED};
 use crate::budget::{Budget, Exhausted};
@@ -110,8 +113,8 @@ impl<'a> Input<'a> {
             let what = format!("a label called `{MARKED}`, which is the name of the marking,");
             return Err(self.unsupported(piece, what).with_help("give it another name"));
         }
-        automaton.label(name);
-        if automaton.labels.len() > MAX_LABELS {
+        let labels = &automaton.labels;
+        if labels.len() >= MAX_LABELS && labels.iter().all(|label| label.0 != name) {
             return Err(
                 self.too_large(piece, format!("this automaton has more than {MAX_LABELS} labels"))
             );
@@ -190,6 +193,15 @@ pub(super) fn trim(text: &str) -> &str {
     match text.as_bytes() {
         [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
         _ => text.trim(),
+    }
+}
+
+/// `name` in composed form, as the names in a model are, so that `é` is one name however it is saved.
+#[inline]
+pub(super) fn composed(name: &str) -> Cow<'_, str> {
+    match name.is_ascii() {
+        true => name.into(),
+        false => ComposingNormalizerBorrowed::new_nfc().normalize(name),
     }
 }
 

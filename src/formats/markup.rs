@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use super::input::{Input, quote};
+use super::input::{Input, composed, quote};
 use crate::diagnostic::Diagnostic;
 
 /// An opening tag.
@@ -129,7 +129,8 @@ impl<'a> Markup<'a> {
             .with_related(self.input.span(tag.name), "opened here")
     }
 
-    /// The values of the attributes `names` of `tag`, as they are spelled.
+    /// The values of the attributes `names` of `tag`, as they are spelled. Unknown attributes are
+    /// passed over, so the letter case of a known one must not make it unknown.
     #[inline]
     pub fn attributes<const N: usize>(
         &self,
@@ -140,7 +141,7 @@ impl<'a> Markup<'a> {
         while !rest.is_empty() {
             let (name, value, after) =
                 attribute(rest).ok_or_else(|| self.input.expected(rest, "`name=\"value\"`"))?;
-            if let Some(index) = names.iter().position(|wanted| *wanted == name)
+            if let Some(index) = names.iter().position(|wanted| wanted.eq_ignore_ascii_case(name))
                 && values[index].replace(value).is_some()
             {
                 return Err(self
@@ -295,10 +296,15 @@ fn attribute(text: &str) -> Option<(&str, &str, &str)> {
     split_word(name).1.is_empty().then_some((name, value, after))
 }
 
-/// `text` with its character references replaced. As in libFAUDES, any other `&` stays.
+/// The name that `text` spells. As in XML, character references are replaced and a line end is a
+/// space. As in libFAUDES, any other `&` stays.
 #[inline]
 pub(super) fn decode(text: &str) -> Cow<'_, str> {
-    replace_escapes(text, "&", ';', |name| match name {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'&') {
+        return text.into();
+    }
+    let line = text.replace("\r\n", " ").replace(['\n', '\r'], " ");
+    let name = replace_escapes(&line, "&", ';', |name| match name {
         "amp" => Some('&'),
         "lt" => Some('<'),
         "gt" => Some('>'),
@@ -308,20 +314,19 @@ pub(super) fn decode(text: &str) -> Cow<'_, str> {
             Some(hexadecimal) => u32::from_str_radix(hexadecimal, 16).ok()?,
             None => name.strip_prefix('#')?.parse().ok()?,
         }),
-    })
+    });
+    name.into()
 }
 
-/// Replaces each stretch from `open` to `close` whose inside has a `meaning`.
-#[inline]
-pub(super) fn replace_escapes<'a>(
-    text: &'a str,
+/// `text` in composed form, with each stretch from `open` to `close` replaced by its `meaning`.
+/// An escape for a line end or a zero byte stays as it is, since no name may hold those.
+pub(super) fn replace_escapes(
+    text: &str,
     open: &str,
     close: char,
     meaning: impl Fn(&str) -> Option<char>,
-) -> Cow<'a, str> {
-    if !text.bytes().any(|byte| byte == open.as_bytes()[0]) {
-        return text.into();
-    }
+) -> String {
+    let meaning = |inside| meaning(inside).filter(|it| !matches!(it, '\n' | '\r' | '\0'));
     let mut pieces = text.split(open);
     let mut decoded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -330,5 +335,5 @@ pub(super) fn replace_escapes<'a>(
             None => decoded.extend([open, piece]),
         }
     }
-    decoded.into()
+    composed(&decoded).into_owned()
 }

@@ -9,7 +9,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::contents::Events;
-use super::input::{Input, number, quote};
+use super::input::{Input, composed, number, quote};
 use super::write::{Draft, is_one_line};
 use super::{Automaton, Contents, Format, Symbol, Transition};
 use crate::automata::StateId;
@@ -47,7 +47,6 @@ pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
         levels: is_transducer.then(FixedBitSet::new),
     };
     while lexer.line(&mut tokens)? {
-        input.spend(tokens[0])?;
         match tokens[..] {
             [key, ref values @ ..] if key.starts_with('%') => reader.key(key, values)?,
             [section, ..] if section.starts_with('@') => {
@@ -71,7 +70,7 @@ struct Reader<'a> {
     events: Events,
     initial: Selection,
     finals: Selection,
-    silent: FxHashSet<Cow<'a, str>>,
+    silent: FxHashSet<String>,
     /// In a transducer, the states on level 1, whose transitions write.
     levels: Option<FixedBitSet>,
 }
@@ -109,19 +108,19 @@ impl<'a> Reader<'a> {
 
     fn key(&mut self, key: &'a str, values: &[&'a str]) -> Result<(), Diagnostic> {
         let input = self.input;
-        let mut each = values.iter().copied();
+        let mut each = values.iter().map(|&token| input.spend(token).map(|()| token));
         match key {
             "%Initial" => self.initial.add(input, values, &mut self.automaton),
             "%Final" => self.finals.add(input, values, &mut self.automaton),
-            "%States" | "%States-enum" => each.try_for_each(|token| self.state(token).map(drop)),
+            "%States" | "%States-enum" => each.try_for_each(|token| self.state(token?).map(drop)),
             "%Alphabet" | "%Alphabet-enum" => {
-                each.try_for_each(|token| self.symbol(token).map(drop))
+                each.try_for_each(|token| self.symbol(token?).map(drop))
             }
             "%Epsilon" => each.try_for_each(|token| {
-                self.silent.insert(name(input, token)?);
+                self.silent.insert(composed(&name(input, token?)?).into_owned());
                 Ok(())
             }),
-            "%Levels" if self.levels.is_some() => each.try_for_each(|token| self.level(token)),
+            "%Levels" if self.levels.is_some() => each.try_for_each(|token| self.level(token?)),
             "%LevelsNum" if self.levels.is_some() => match values {
                 ["2"] => Ok(()),
                 _ => Err(input.unsupported(key, "a transducer with other than two tapes")),
@@ -246,7 +245,9 @@ impl Selection {
 fn name<'a>(input: Input, token: &'a str) -> Result<Cow<'a, str>, Diagnostic> {
     match token.as_bytes() {
         [b'"', _, .., b'"'] => Ok(unescape(&token[1..token.len() - 1])),
-        [b'"' | b'(' | b')' | b'&' | b'|' | b'!', ..] => Err(input.expected(token, "a name")),
+        [b'"' | b'(' | b')' | b'&' | b'|' | b'!', ..] | br"\true" | br"\false" => {
+            Err(input.expected(token, "a name"))
+        }
         _ => Ok(token.into()),
     }
 }
@@ -309,6 +310,7 @@ impl<'a> Lexer<'a> {
                     }
                 }
             }
+            self.input.spend(&text[start..self.at])?;
         }
         Ok(!tokens.is_empty())
     }

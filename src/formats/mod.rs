@@ -9,7 +9,6 @@ mod input;
 mod markup;
 mod mata;
 mod names;
-mod wmod;
 mod write;
 mod xml;
 

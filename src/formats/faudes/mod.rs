@@ -65,13 +65,10 @@ fn spell(name: &str) -> String {
 /// The name that `token` spells.
 #[inline]
 fn name(token: &str) -> Cow<'_, str> {
-    fn unescape(text: &str) -> Cow<'_, str> {
-        replace_escapes(text, "\\u{", '}', |code| {
-            char::from_u32(u32::from_str_radix(code, 16).ok()?)
-        })
+    let text = decode(token);
+    if !text.bytes().any(|byte| byte == b'\\') {
+        return text;
     }
-    match decode(token) {
-        Cow::Borrowed(text) => unescape(text),
-        Cow::Owned(text) => unescape(&text).into_owned().into(),
-    }
+    let meaning = |code: &str| char::from_u32(u32::from_str_radix(code, 16).ok()?);
+    replace_escapes(&text, "\\u{", '}', meaning).into()
 }

@@ -1,11 +1,12 @@
 //! Supremica's and Waters' modules (`.wmod`), as far as they are plain automata.
 
-use super::contents::{Events, Parts};
-use super::input::{Input, quote};
-use super::markup::{Markup, Tag, decode};
-use super::{Automaton, Contents, Format, MARKED, Names, Transition};
+use super::refuse_property;
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
+use crate::formats::contents::{Events, Parts};
+use crate::formats::input::quote;
+use crate::formats::markup::{Markup, Tag, decode};
+use crate::formats::{Automaton, Contents, Format, MARKED, Names, Transition};
 
 /// The proposition of the marked states.
 const ACCEPTING: &str = ":accepting";
@@ -28,17 +29,6 @@ pub(super) fn read<'a>(markup: &mut Markup<'a>, root: Tag<'a>) -> Result<Content
         }
     }
     parts.finish(module.markup.input, root.name, Format::Wmod, module.events)
-}
-
-/// Refuses a component of the `kind` that Supremica checks the system against: to compose it with
-/// the system would take behaviours away.
-pub(super) fn refuse_property(input: Input, kind: Option<&str>) -> Result<(), Diagnostic> {
-    match kind.filter(|kind| kind.eq_ignore_ascii_case("property")) {
-        Some(kind) => Err(input
-            .unsupported(kind, "a property, which is no part of the system,")
-            .with_help("move it to a file of its own, as a specification")),
-        None => Ok(()),
-    }
 }
 
 struct Module<'a, 'b> {
