@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::source::{SourceFile, Sources, Span};
 
 /// The most diagnostics that are shown with an excerpt. The other formats list them all.
-pub const MAX_SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 /// The most bytes of one source line in an excerpt.
 const WINDOW: usize = 160;

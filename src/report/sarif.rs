@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::both_ends;
 use super::terminal::safe;
 use crate::diagnostic::Diagnostic;
 use crate::outcome::{Outcome, Report, Verdict};
@@ -18,7 +19,7 @@ const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
 /// The most steps of a code flow. A longer witness keeps its first and its last steps.
-pub const MAX_FLOW: usize = 1000;
+const MAX_FLOW: usize = 1000;
 
 /// A kind of result.
 struct Rule {
@@ -106,8 +107,8 @@ fn failure(sources: &Sources, outcome: &Outcome) -> Value {
         json!({ "message": message(&text), "locations": [location(sources, outcome.span)] });
     // The library is in no repository, so nothing can link to it.
     let steps = finding.flow.iter().filter(|step| !sources[step.0.file].is_library).collect_vec();
-    let is_kept = |order: usize| order < MAX_FLOW / 2 || steps.len() - order <= MAX_FLOW / 2;
-    let kept = steps.iter().enumerate().filter(|step| is_kept(step.0)).map(|(order, (span, text))| {
+    let kept = both_ends(steps.len(), MAX_FLOW).map(|order| {
+        let (span, text) = steps[order];
         json!({ "executionOrder": order, "location": labelled(sources, *span, text) })
     });
     if !steps.is_empty() {

@@ -14,7 +14,7 @@ use crate::source::{Sources, Span};
 const WIDTH: usize = 100;
 
 /// The most rows of a table that are shown. JSON holds a witness whole.
-pub const MAX_ROWS: usize = 40;
+const MAX_ROWS: usize = 40;
 
 /// The most characters of a cell or of a property's name.
 const MAX_CELL: usize = 200;
@@ -83,7 +83,7 @@ pub fn summary(verdicts: &[Verdict], seconds: f64) -> String {
 }
 
 /// A piece of evidence, indented.
-pub fn block(sources: &Sources, block: &Block) -> String {
+fn block(sources: &Sources, block: &Block) -> String {
     match block {
         Block::Paragraph(text) => wrapped(text),
         Block::Code(code) => code.lines().map(|line| format!("    {}\n", safe(line))).collect(),

@@ -10,7 +10,7 @@ use std::fmt::{self, Write};
 
 use itertools::Itertools;
 
-use super::{diagnostics, terminal, text};
+use super::{both_ends, diagnostics, terminal, text};
 use crate::budget::Budget;
 use crate::draw::{self, Graph, escape};
 use crate::outcome::{Block, Outcome, Report, Table, Verdict, duration};
@@ -18,7 +18,7 @@ use crate::source::{Sources, Span};
 use listing::Listing;
 
 /// The most rows of a table or a run. A longer one keeps its first and its last rows.
-pub const MAX_ROWS: usize = 1000;
+const MAX_ROWS: usize = 1000;
 
 /// The steps that laying out all the pictures of a page may take, which is a few seconds.
 const PICTURE_STEPS: u64 = 300_000_000;
@@ -93,12 +93,6 @@ fn has_evidence(outcome: &Outcome) -> bool {
     !(outcome.finding.explanation.is_empty()
         && outcome.finding.blocks.is_empty()
         && outcome.stats.is_empty())
-}
-
-/// The rows of `count` that are shown.
-fn shown_rows(count: usize) -> impl Iterator<Item = usize> + Clone {
-    let head = count.min(MAX_ROWS / 2);
-    (0..head).chain(count.saturating_sub(MAX_ROWS / 2).max(head)..count)
 }
 
 /// `text` with what stands between backticks set as code.
@@ -199,23 +193,24 @@ impl<'a> Page<'a> {
         header: &[String],
         rows: &[(Vec<String>, Vec<Span>)],
     ) -> fmt::Result {
-        let numbers = shown_rows(rows.len()).collect_vec();
+        let numbers = both_ends(rows.len(), MAX_ROWS).collect_vec();
         let rows = numbers.iter().map(|&row| rows[row].clone()).collect();
         let table = Table { header: header.to_vec(), rows };
         // Rows that point into the source are steps, and can be walked through like a run.
         let is_walk = table.rows.len() > 1 && table.rows.iter().any(|row| !row.1.is_empty());
         writeln!(out, "{}", if is_walk { r#"<div class="walk">"# } else { "<div>" })?;
-        self.write_table(out, &table, &numbers, |_| String::new())?;
+        self.write_table(out, &table, &numbers, prose, |_| String::new())?;
         writeln!(out, "</div>")
     }
 
     /// Writes `table`, whose rows have `numbers` in a table that may be longer, and get the
-    /// `attributes` of their number.
+    /// `attributes` of their number. `markup` gives the HTML of a cell.
     fn write_table(
         &mut self,
         out: &mut String,
         table: &Table,
         numbers: &[usize],
+        markup: fn(&str) -> String,
         mut attributes: impl FnMut(usize) -> String,
     ) -> fmt::Result {
         let has_places = table.rows.iter().any(|row| !row.1.is_empty());
@@ -238,7 +233,7 @@ impl<'a> Page<'a> {
                 )?;
             }
             write!(out, "<tr{}>", attributes(number))?;
-            cells.iter().try_for_each(|cell| write!(out, "<td>{}</td>", prose(cell)))?;
+            cells.iter().try_for_each(|cell| write!(out, "<td>{}</td>", markup(cell)))?;
             if has_places {
                 write!(out, r#"<td class="place">{}</td>"#, self.listing.links(spans))?;
             }

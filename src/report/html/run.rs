@@ -7,9 +7,11 @@ use std::fmt::{self, Write};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Page, shown_rows};
+use super::{MAX_ROWS, Page};
 use crate::draw::{Edge, Graph, Line, Node, escape};
 use crate::outcome::{Estimate, Part, Run, Step};
+use crate::printable::safe;
+use crate::report::both_ends;
 
 /// The most parts of one run that get a picture. Those that change their state go first.
 const MAX_PICTURES: usize = 24;
@@ -32,7 +34,7 @@ pub(super) fn write(page: &mut Page, out: &mut String, run: &Run) -> fmt::Result
     }
 
     writeln!(out, r#"<div class="walk">"#)?;
-    let numbers = shown_rows(run.steps.len()).collect_vec();
+    let numbers = both_ends(run.steps.len(), MAX_ROWS).collect_vec();
     let mut replay = Replay {
         run,
         states: run.parts.iter().map(|part| part.start).collect(),
@@ -40,7 +42,7 @@ pub(super) fn write(page: &mut Page, out: &mut String, run: &Run) -> fmt::Result
         estimate: None,
     };
     let table = run.table_of(numbers.iter().copied());
-    page.write_table(out, &table, &numbers, |number| replay.attributes(number, &drawn))?;
+    page.write_table(out, &table, &numbers, escape, |number| replay.attributes(number, &drawn))?;
     if !figures.is_empty() {
         writeln!(out, r#"<div class="parts">{figures}</div>{}"#, legend(run))?;
     }
@@ -130,12 +132,14 @@ impl Replay<'_> {
             let possible = possible.iter().filter(|it| it.0 == part).map(|it| it.1).collect_vec();
             let (state, name) =
                 (self.states[part], &self.run.parts[part].states[self.states[part]].name);
-            json!({ "state": state, "name": name, "edge": self.edge(step, part), "possible": possible })
+            json!({ "state": state, "name": safe(name), "edge": self.edge(step, part), "possible": possible })
         };
+        // The names are made safe first, since the escapes of `safe` are not those of JSON.
+        let seen = step.seen.iter().map(|event| safe(event)).collect_vec();
         let data = json!({
             "number": number,
-            "event": step.event,
-            "seen": self.run.observed.then_some(&step.seen),
+            "event": step.event.as_deref().map(safe),
+            "seen": self.run.observed.then_some(seen),
             "estimate": self.estimate.map(describe),
             "parts": drawn.iter().map(marks).collect_vec(),
         });
@@ -162,5 +166,5 @@ fn describe(estimate: &Estimate) -> String {
         secret if secret == estimate.count => ", all secret".to_owned(),
         secret => format!(", {secret} of {} secret", estimate.count),
     };
-    format!("{{{}{more}}}{secret}", estimate.states.join(", "))
+    format!("{{{}{more}}}{secret}", safe(&estimate.states.join(", ")))
 }
