@@ -130,6 +130,7 @@ fn a_bad_option_is_refused_with_what_to_write() {
         (["-D", "N"], "NAME=VALUE"),
         (["--jobs", "0"], "zero"),
         (["--report", "model.ifp"], ".html"),
+        (["--report", "missing/page.html"], "no such folder"),
     ] {
         let output = run("verify", TWO, &option);
         assert!(output.status == 2 && output.stderr.contains(advice), "{output:?}");
@@ -177,6 +178,31 @@ automaton G { initial 0; label far: 1; 0 -[e]-> 1 -[a | eps]-> 0; 0 -[e[1]]-> 1;
     assert_snapshot!(shown.concat());
     let output = run("eval", source, &["G", "--format", "json"]);
     assert_eq!(output.json()["value"], json!({ "states": 3, "transitions": 9, "events": 7 }));
+}
+
+#[test]
+fn a_value_that_is_too_large_to_build_is_unknown() {
+    let huge = "union(repeat[n, n](a) for n in 1..9000000)";
+    let output = run("eval", TWO, &[huge, "--memory-limit", "10M", "--format", "json"]);
+    let expected = json!({ "version": 1, "results": [], "diagnostics": [], "value": null });
+    assert_eq!((output.status, output.json()), (3, expected));
+    assert!(output.stderr.starts_with("unknown: the memory limit was reached"), "{output:?}");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_command_writes_through_a_link_to_its_model() {
+    let folder = Folder::with(&[("model.ifp", TWO)]);
+    for call in [
+        &["draw", "model.ifp", "a", "-o", "link.svg"][..],
+        &["export", "model.ifp", "a", "-o", "link.att"],
+        &["verify", "model.ifp", "--report", "link.html"],
+    ] {
+        std::os::unix::fs::symlink("model.ifp", folder.path().join(call[call.len() - 1])).unwrap();
+        let output = folder.run(call);
+        assert!(output.status == 2 && output.stderr.contains("would be lost"), "{output:?}");
+        assert_eq!(folder.read("model.ifp"), TWO);
+    }
 }
 
 #[test]

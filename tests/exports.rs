@@ -114,11 +114,13 @@ fn names_flags_and_marking_survive_a_conversion() {
 
 #[test]
 fn a_refusal_leaves_the_old_file() {
-    let model = "alphabet A { a, tau }\nlanguage Two = a a";
+    let model = "alphabet A { a, tau, \"\" }\nlanguage Two = a a";
     let folder = Folder::with(&[("model.ifp", model), ("old.aut", "old"), ("old.fsm", "old")]);
     for (expression, output, cause) in [
         ("Two", "old.aut", "every prefix"),
         ("tau*", "old.aut", "an event called `tau`"),
+        ("\"\"*", "new.att", "an event called ``; rename the event\n"),
+        ("Two", "missing/new.att", "no such folder"),
         ("a:tau", "old.fsm", "cannot hold a transducer"),
         ("Two <= Two", "old.fsm", "no automaton, language or transducer"),
         ("Two", "new.wmod", "must end in"),
@@ -132,6 +134,35 @@ fn a_refusal_leaves_the_old_file() {
         ["old", "old", model]
     );
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 3);
+}
+
+#[test]
+fn an_export_need_not_fit_in_memory() {
+    let long = "x".repeat(2000);
+    let model = format!(
+        "alphabet A {{ e[1..5000] }}\nautomaton S {{ initial {long}; {long} -[e]-> {long} }}"
+    );
+    let folder = Folder::with(&[("model.ifp", &model)]);
+    let done = folder.run(&["export", "model.ifp", "S", "-o", "s.mata", "--memory-limit", "10M"]);
+    assert_eq!(done.status, 0, "{done:#?}");
+    assert_eq!(folder.read("s.mata").matches(&long).count(), 2 * 5000 + 2);
+}
+
+#[test]
+fn a_label_that_is_called_like_a_state_gets_a_name_of_its_own() {
+    let colours = "<S> x <Colors> x </Colors> x_ <Colors> x_ </Colors> </S>";
+    let text = format!("<Generator> {colours} <T> x a x_ </T> <I> x </I> </Generator>");
+    let folder = Folder::with(&[("in.gen", &text)]);
+    export(&folder, "in.gen", "G", "out.ifp");
+    let check = "import \"out.ifp\"\nending(G, G.x__) == eps\nending(G, G.x___) == a";
+    assert_eq!(verdicts(&folder, check), "holds holds");
+}
+
+#[test]
+fn a_state_is_found_however_its_accents_are_saved() {
+    let folder = Folder::with(&[("plant.fsm", &PLANT.replace("down", "de\u{301}faut"))]);
+    let check = "automaton G from \"plant.fsm\"\nending(G, G.défaut) == \"faute é\" alarm*";
+    assert_eq!(verdicts(&folder, check), "holds");
 }
 
 #[test]

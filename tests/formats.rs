@@ -189,6 +189,26 @@ fn a_damaged_file_is_read_soundly_or_refused_at_a_place_in_it() {
 }
 
 #[test]
+fn a_file_of_many_named_states_keeps_their_order() {
+    const STATES: usize = 70_001;
+    let name = |state: usize| format!("s{}x", state % STATES);
+    let each = |line: &dyn Fn(String, String) -> String| {
+        (0..STATES).map(|state| line(name(state), name(state + 1))).join("\n")
+    };
+    let triples = each(&|from, to| format!("{from} a {to}"));
+    for (extension, text) in [
+        ("fsm", format!("{STATES}\n{}", each(&|from, to| format!("{from} 0 1\na {to} c o")))),
+        ("gen", format!("<Generator> <T> {triples} </T> </Generator>")),
+        ("mata", format!("@NFA-explicit\n{triples}\n%Final last")),
+    ] {
+        let automaton = &read_as(Role::Either, extension, &text).unwrap().automata[0];
+        let ends = automaton.transitions.iter().map(|it| (it.from.index(), it.to.index()));
+        assert!(ends.eq((0..STATES).map(|state| (state, (state + 1) % STATES))), "{extension}");
+        assert!(automaton.states.iter().take(STATES).eq((0..STATES).map(name)), "{extension}");
+    }
+}
+
+#[test]
 fn deep_markup_needs_no_stack() {
     let text = format!("<Module><Comment>{}", "<a>".repeat(200_000));
     assert!(
@@ -207,7 +227,8 @@ fn reading_stops_when_the_budget_does() {
     }
 }
 
-const AWKWARD: [&str; 30] = [
+const AWKWARD: [&str; 31] = [
+    "",
     "a",
     "b c",
     "x,y",
@@ -311,8 +332,10 @@ fn what_is_written_reads_back_as_the_same_language() {
         for _ in 0..400 {
             let draft = random_draft(&mut random, format);
             let text = match formats::write(format, draft.clone(), &Budget::unlimited()) {
-                Ok(written) => written.text,
-                Err(Refusal::EventName(name)) if name.contains('\t') || name.starts_with(' ') => {
+                Ok(written) => written.to_string(),
+                Err(Refusal::EventName(name))
+                    if name.contains('\t') || name.trim() != name || name.is_empty() =>
+                {
                     continue;
                 }
                 Err(Refusal::NotPrefixClosed) if draft.automaton.initial.is_empty() => continue,

@@ -100,10 +100,20 @@ fn a_large_automaton_gives_a_neighbourhood() {
 }
 
 #[test]
+fn a_picture_with_too_many_edges_is_cut_further() {
+    let model = "alphabet A { a }
+        automaton G { initial s[1]; for i in 1..48, j in 1..48 { s[i] -[a]-> s[j] } }";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    let done = folder.run(&["draw", "model.ifp", "G", "-o", "out.svg"]);
+    assert!(done.stderr.contains("36 of 48 states"), "{done:#?}");
+    assert_eq!(labels(&folder.read("out.svg"), "edge").len(), 36 * 36);
+}
+
+#[test]
 fn what_has_no_picture_is_refused() {
     let calls: [(&[&str], _, _); 5] = [
         (&["Door <= Door"], "out.svg", "has no picture"),
-        (&["Door"], "out.png", "must end in .svg or .dot"),
+        (&["Door"], "out.png", "must end in one of .svg .dot"),
         (&["Door", "--secret", "Counter[1].0"], "out.svg", "--secret takes states"),
         (&["Door", "--observer", "Door"], "out.svg", "--observer takes"),
         (&["Door", "--max-states", "501"], "out.svg", "at most 500"),
@@ -187,6 +197,23 @@ fn the_page_holds_the_witness_and_keeps_names_as_text() {
             "{target}"
         );
     }
+}
+
+#[test]
+fn the_steps_of_a_page_keep_unprintable_names_and_backticks() {
+    let plant = "2\nin\u{200f}\t0\t1\n`go`\u{7f}\tout\tc\to\nout\t0\t0";
+    let folder = Folder::with(&[("plant.fsm", plant)]);
+    let claim = "current_state_opaque(G, G.out, observable(G))";
+    assert_eq!(folder.run(&["eval", "plant.fsm", claim, "--report", "out.html"]).status, 1);
+    let page = folder.read("out.html");
+    let step = |rest: &str| {
+        let data = html_escape::decode_html_entities(rest.split('"').next().unwrap());
+        serde_json::from_str::<serde_json::Value>(&data).unwrap()
+    };
+    let steps = page.split("data-step=\"").skip(1).map(step).collect_vec();
+    assert_eq!(steps[0]["estimate"], "{in\\u{200f}}");
+    assert_eq!(steps[1]["seen"], json!(["`go`\\u{7f}"]));
+    assert!(page.contains("<td>`go`\\u{7f}</td>"));
 }
 
 #[test]

@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::options::Format;
+use super::options::{Format, ModelOptions};
 use super::{Failure, Status, output};
-use crate::budget::Limits;
 use crate::diagnostic::Diagnostic;
-use crate::memory;
 use crate::outcome::Report;
 use crate::source::Disk;
-use crate::verify::{self, Options};
+use crate::verify;
 
 /// Look for errors in some models, without deciding their properties
 #[derive(clap::Args)]
@@ -25,8 +23,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
-    let limits = Limits { memory: Some(memory::default_limit()), ..Limits::default() };
-    let options = Options { limits, ..Options::default() };
+    let options = ModelOptions::default().options();
     let check = |file: &PathBuf| verify::check(&Disk, file, &options);
     let reports: Vec<_> = arguments.files.iter().map(check).collect();
     output::print_diagnostics(arguments.format, &reports)?;

@@ -1,8 +1,11 @@
 //! `ifpc eval`.
 
+use itertools::Itertools;
+
 use super::options::{Format, Subject};
 use super::verify::{Job, ResultOptions};
 use super::{Failure, Status, output};
+use crate::outcome::Report;
 use crate::report::terminal::{YELLOW, safe};
 use crate::report::{json, value};
 use crate::source::Disk;
@@ -26,29 +29,42 @@ pub(super) struct Arguments {
 
 pub(super) fn run(Arguments { subject, results }: Arguments) -> Result<Status, Failure> {
     let job = Job::start(&results, subject.model.options());
-    let model = match Model::evaluate(&Disk, &subject.file, &subject.expression, &job.options) {
-        Ok(model) => model,
-        Err(report) => return job.finish(Err(vec![report])),
+    let Subject { file, expression, .. } = &subject;
+    let (report, summary) = match Model::evaluate(&Disk, file, expression, &job.options) {
+        Ok(model) => {
+            let Some(summary) = model.summary().transpose() else {
+                return job.finish(Ok(vec![model]));
+            };
+            let explain = |cause| format!("{cause} while building `{expression}`");
+            (model.report(), summary.map_err(explain))
+        }
+        Err(mut report) => match take_excuse(&mut report) {
+            Some(excuse) => (report, Err(excuse)),
+            None => return job.finish(Err(vec![report])),
+        },
     };
-    let Some(summary) = model.summary().transpose() else { return job.finish(Ok(vec![model])) };
     drop(job);
     if results.format == Format::Sarif || results.report.is_some() {
         let message = "a report is about properties, and this expression is none";
         return Err(Failure::Message(message.to_owned()));
     }
 
-    output::warn(results.format, model.sources(), model.warnings());
+    output::warn(results.format, &report.sources, &report.diagnostics);
     if results.format == Format::Json {
         let value = serde_json::json!(summary.as_ref().ok());
-        output::print_json(&json::render(&[model.report()], Some(value)))?;
+        output::print_json(&json::render(&[report], Some(value)))?;
     } else if let Ok(summary) = &summary {
         output::print(&value::text(summary))?;
     }
-    let Err(exhausted) = summary else { return Ok(Status::Success) };
+    let Err(excuse) = summary else { return Ok(Status::Success) };
     let advice = "raise `--timeout` or `--memory-limit`, or make the model smaller with `-D`";
-    let subject = safe(&subject.expression);
-    output::eprint(&format!(
-        "{YELLOW}unknown{YELLOW:#}: {exhausted} while building `{subject}`; {advice}\n"
-    ));
+    output::eprint(&format!("{YELLOW}unknown{YELLOW:#}: {}; {advice}\n", safe(&excuse)));
     Ok(Status::Unknown)
+}
+
+/// If the only error of `report` is that a budget ran out on the value, takes it out and words it.
+fn take_excuse(report: &mut Report) -> Option<String> {
+    let errors = report.diagnostics.iter().positions(|diagnostic| diagnostic.is_error());
+    let only = errors.exactly_one().ok().filter(|&at| report.diagnostics[at].code == "E0314")?;
+    Some(report.diagnostics.remove(only).message.clone())
 }

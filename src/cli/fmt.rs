@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::options::Format;
-use super::{Failure, Status, output};
-use crate::budget::{Budget, Limits};
-use crate::report::terminal::{RED, safe};
+use super::options::{Format, ModelOptions};
+use super::{Failure, Status, files, output};
+use crate::budget::Budget;
+use crate::report::terminal::safe;
 use crate::source::{Disk, Sources, World};
-use crate::{fmt, formats, memory};
+use crate::{fmt, formats};
 
 /// Lay out .ifp files in the standard way
 ///
@@ -25,14 +25,10 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { files, check }: Arguments) -> Result<Status, Failure> {
-    let limits = Limits { memory: Some(memory::default_limit()), ..Limits::default() };
+    let limits = ModelOptions::default().limits();
     let mut worst = Status::Success;
     let mut record = |result: Result<Status, Failure>| {
-        let status = result.unwrap_or_else(|failure| {
-            output::eprint(&format!("{RED}error{RED:#}: {}\n", safe(&failure.to_string())));
-            Status::Error
-        });
-        worst = std::cmp::max_by_key(worst, status, |&status| status as u8);
+        worst = std::cmp::max_by_key(worst, result.unwrap_or_else(output::fail), |&it| it as u8);
     };
     for file in files {
         let (models, unlisted) =
@@ -60,13 +56,10 @@ fn format(path: &Path, check: bool, budget: &Budget) -> Result<Status, Failure> 
     let text = text.map_err(|error| unreadable(path, &error))?;
     let mut sources = Sources::default();
     let file = sources.add(path.to_owned(), text.clone(), false);
-    let formatted = match fmt::format(file, &text, budget) {
-        Ok(formatted) => formatted,
-        Err(errors) => {
-            output::warn(Format::Text, &sources, &errors);
-            return Ok(Status::Error);
-        }
-    };
+    let formatted = fmt::format(file, &text, budget).map_err(|errors| {
+        output::warn(Format::Text, &sources, &errors);
+        Failure::Reported
+    })?;
     let changes = *text != formatted;
     if check && changes {
         let same = text.bytes().zip(formatted.bytes()).take_while(|(old, new)| old == new).count();
@@ -77,7 +70,7 @@ fn format(path: &Path, check: bool, budget: &Budget) -> Result<Status, Failure> 
     if is_piped && !check {
         output::print_raw(formatted.as_bytes())?;
     } else if changes {
-        output::write_file(path, formatted.as_bytes())?;
+        files::write(path, formatted, budget)?;
     }
     Ok(Status::Success)
 }

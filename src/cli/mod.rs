@@ -5,7 +5,9 @@ mod doc;
 mod draw;
 mod eval;
 mod export;
+mod files;
 mod fmt;
+mod interrupt;
 mod lsp;
 mod monitor;
 mod options;
@@ -19,7 +21,6 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::budget::STACK_SIZE;
-use crate::report::terminal::{RED, safe};
 
 /// Checks whether someone who watches a system can learn its secret.
 #[derive(Parser)]
@@ -82,13 +83,7 @@ pub fn main() -> ExitCode {
         Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(error) => Err(Failure::Message(format!("cannot start a thread: {error}"))),
     };
-    let status = result.unwrap_or_else(|failure| {
-        if !matches!(failure, Failure::Reported) {
-            output::eprint(&format!("{RED}error{RED:#}: {}\n", safe(&failure.to_string())));
-        }
-        Status::Error
-    });
-    ExitCode::from(status as u8)
+    ExitCode::from(result.unwrap_or_else(output::fail) as u8)
 }
 
 fn run(command: Command) -> Result<Status, Failure> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+use super::interrupt::INTERRUPT;
 use super::{Failure, output};
 use crate::budget::Limits;
 use crate::memory;
@@ -12,13 +13,13 @@ use crate::source::Disk;
 use crate::verify::{Model, Options};
 
 /// How a model is read, and what may be spent on it.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(super) struct ModelOptions {
     /// Give a constant another value
     #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = assignment)]
     pub defines: Vec<(String, String)>,
 
-    /// Give up on a property after this long
+    /// Give up after this long, on each property or each stage of the work
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 
@@ -31,7 +32,7 @@ impl ModelOptions {
     /// The limits that the options set.
     pub fn limits(&self) -> Limits {
         let memory = Some(self.memory_limit.unwrap_or_else(memory::default_limit));
-        Limits { timeout: self.timeout, memory, ..Limits::default() }
+        Limits { timeout: self.timeout, memory, interrupt: INTERRUPT.clone(), ..Limits::default() }
     }
 
     /// The options for loading a model.

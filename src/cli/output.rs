@@ -1,15 +1,15 @@
-//! Standard output, standard error and written files.
+//! Standard output and standard error.
 //!
-//! A closed pipe is no error: the command ends with the status that it would have had.
+//! A closed pipe is no error. A command that has much left to do asks [`is_closed`].
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::Failure;
 use super::options::Format;
+use super::{Failure, Status};
 use crate::diagnostic::Diagnostic;
 use crate::outcome::Report;
+use crate::report::terminal::{BOLD, RED, safe};
 use crate::report::{diagnostics, json, sarif};
 use crate::source::Sources;
 
@@ -52,6 +52,19 @@ pub(super) fn eprint(text: &str) {
     _ = anstream::stderr().lock().write_all(text.as_bytes());
 }
 
+/// Says how a written file differs from what was asked for.
+pub(super) fn note(text: &str) {
+    eprint(&format!("{BOLD}note:{BOLD:#} {}\n", safe(text)));
+}
+
+/// Prints `failure`, unless that has been done.
+pub(super) fn fail(failure: Failure) -> Status {
+    if !matches!(failure, Failure::Reported) {
+        eprint(&format!("{RED}error{RED:#}: {}\n", safe(&failure.to_string())));
+    }
+    Status::Error
+}
+
 /// Prints the diagnostics of a command that has no other result.
 pub(super) fn print_diagnostics(format: Format, reports: &[Report]) -> io::Result<()> {
     match format {
@@ -74,31 +87,4 @@ pub(super) fn warn(format: Format, sources: &Sources, all: &[Diagnostic]) {
         Format::Short => eprint(&diagnostics::short(sources, all)),
         Format::Json | Format::Sarif => {}
     }
-}
-
-/// Writes the file at `path` whole or not at all. A file that is there keeps its permissions, and
-/// a link keeps pointing at it.
-pub(super) fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    replace(&std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), bytes)
-        .map_err(|error| Failure::Message(format!("cannot write {}: {error}", path.display())))
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = std::fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device or a pipe is written to, never replaced.
-        return std::fs::write(path, bytes);
-    }
-    if existing.as_ref().is_some_and(|old| old.permissions().readonly()) {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
-    }
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut draft =
-        tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
-    if let Some(old) = existing {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(bytes)?;
-    draft.persist(path)?;
-    Ok(())
 }

@@ -2,21 +2,18 @@
 
 use std::io;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use super::options::{Format, ModelOptions};
 use super::progress::Progress;
-use super::{Failure, Status, output};
-use crate::budget::Interrupt;
+use super::{Failure, Status, files, interrupt, output};
+use crate::budget::Budget;
 use crate::outcome::{Outcome, Report, Verdict};
 use crate::report::terminal::{DIM, safe};
 use crate::report::{html, json, sarif, text};
 use crate::source::{Disk, FileId};
 use crate::verify::{Method, Model, Options};
-
-/// The exit status of a process that Ctrl-C has ended.
-const INTERRUPTED: i32 = 130;
 
 /// Decide every property of some models
 #[derive(clap::Args)]
@@ -50,7 +47,7 @@ pub(super) struct ResultOptions {
     pub format: Format,
 
     /// Also write a web page that steps through each witness
-    #[arg(long, value_name = "FILE.html", value_parser = page)]
+    #[arg(long, value_name = "FILE.html", value_parser = files::destination(&["html", "htm"]))]
     pub report: Option<PathBuf>,
 
     /// Say what was built and where the time went
@@ -64,15 +61,6 @@ pub(super) struct ResultOptions {
     /// Show the invariant that proves a property of a workflow
     #[arg(long)]
     invariant: bool,
-}
-
-/// Insists on the extension, so that `--report *.ifp` cannot overwrite a model.
-fn page(text: &str) -> Result<PathBuf, String> {
-    let extension = Path::new(text).extension().map(|ending| ending.to_ascii_lowercase());
-    match extension {
-        Some(extension) if extension == "html" || extension == "htm" => Ok(text.into()),
-        _ => Err("the name of the page must end in .html".to_owned()),
-    }
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
@@ -95,7 +83,7 @@ impl<'a> Job<'a> {
         options.limits.stats = results.stats;
         (options.method, options.invariants) = (results.method, results.invariant);
         options.pictures = results.report.is_some();
-        stop_on_ctrl_c(options.limits.interrupt.clone());
+        interrupt::catch_ctrl_c();
         let progress = Progress::start(&options.limits);
         Self { results, options, started: Instant::now(), progress }
     }
@@ -131,7 +119,9 @@ impl<'a> Job<'a> {
             Format::Sarif => output::print_json(&sarif::render(&reports))?,
         }
         if let Some(path) = &self.results.report {
-            output::write_file(path, html::render(&reports).as_bytes())?;
+            reports.iter().try_for_each(|report| files::spare(path, &report.sources))?;
+            // What was decided before a Ctrl-C or a timeout still gets its page.
+            files::write(path, html::render(&reports), &Budget::unlimited())?;
         }
         Ok(match () {
             () if has_errors => Status::Error,
@@ -176,15 +166,4 @@ impl<'a> Job<'a> {
             Format::Json | Format::Sarif => Ok(()),
         }
     }
-}
-
-/// The first Ctrl-C makes what is undecided unknown, and a second ends the process.
-fn stop_on_ctrl_c(interrupt: Interrupt) {
-    // Without the handler Ctrl-C still ends the process, so its failure needs no message.
-    _ = ctrlc::set_handler(move || {
-        if interrupt.is_raised() {
-            std::process::exit(INTERRUPTED);
-        }
-        interrupt.raise();
-    });
 }

@@ -1,6 +1,6 @@
 //! Graphs in Graphviz's DOT language.
 
-use std::fmt::{self, Write};
+use std::fmt::{self, Formatter};
 
 use itertools::Itertools;
 
@@ -8,21 +8,10 @@ use super::svg::{HIGHLIGHT, SECRET};
 use super::{Direction, Edge, Graph, Line, Node, Shape};
 use crate::printable::safe;
 
-/// The DOT source of `graph`, with its labels whole.
-pub fn dot(graph: &Graph) -> String {
-    let mut out = String::new();
-    write_graph(&mut out, graph).expect("writing to a string cannot fail");
-    out
-}
-
-fn write_graph(out: &mut String, graph: &Graph) -> fmt::Result {
+pub(super) fn write(out: &mut Formatter, graph: &Graph, caption: &str) -> fmt::Result {
     let direction = if graph.direction == Direction::Right { "LR" } else { "TB" };
     writeln!(out, "digraph {} {{", quoted(&graph.title))?;
-    writeln!(
-        out,
-        "  graph [rankdir={direction}, fontname=Helvetica, label={}];",
-        quoted(&graph.caption)
-    )?;
+    writeln!(out, "  graph [rankdir={direction}, fontname=Helvetica, label={}];", quoted(caption))?;
     writeln!(out, "  node [fontname=Helvetica];\n  edge [fontname=Helvetica];")?;
     for (index, node) in graph.nodes.iter().enumerate() {
         writeln!(out, "  n{index} [{}];", node_attributes(node).join(", "))?;

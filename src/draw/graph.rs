@@ -1,10 +1,5 @@
 //! A graph as plain data.
 
-use std::borrow::Cow;
-
-use indexmap::IndexSet;
-use itertools::Itertools;
-
 /// What is to be drawn.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
@@ -86,51 +81,4 @@ pub enum Line {
     Dashed,
     /// ┈┈┈
     Dotted,
-}
-
-impl Graph {
-    /// The `count` nodes that are nearest to `centre`, and the edges among them. What can be
-    /// reached comes before what only leads there. The caption says how many were left out.
-    pub fn neighbourhood(&self, centre: &[usize], count: usize) -> Cow<'_, Self> {
-        if self.nodes.len() <= count {
-            return Cow::Borrowed(self);
-        }
-        let mut kept: IndexSet<usize> = centre.iter().copied().take(count).collect();
-        let forwards = self.edges.iter().map(|edge| (edge.from, edge.to));
-        let mut pairs = Vec::new();
-        for more in
-            [forwards.clone().collect_vec(), forwards.map(|(from, to)| (to, from)).collect()]
-        {
-            pairs.extend(more);
-            pairs.sort_by_key(|pair| pair.0);
-            let mut next = 0;
-            while let Some(&node) = kept.get_index(next).filter(|_| kept.len() < count) {
-                let row = pairs[pairs.partition_point(|pair| pair.0 < node)..].iter();
-                kept.extend(row.take_while(|pair| pair.0 == node).map(|pair| pair.1));
-                next += 1;
-            }
-        }
-        kept.extend(0..count);
-        kept.truncate(count);
-
-        let mut nodes = kept.iter().map(|&node| self.nodes[node].clone()).collect_vec();
-        let mut edges = Vec::new();
-        for edge in &self.edges {
-            match (kept.get_index_of(&edge.from), kept.get_index_of(&edge.to)) {
-                (Some(from), Some(to)) => edges.push(Edge { from, to, ..edge.clone() }),
-                (Some(from), None) => nodes[from].has_more = true,
-                (None, _) => {}
-            }
-        }
-        let cut =
-            format!("{count} of {} states; the dotted ones have more successors", self.nodes.len());
-        let caption = [&cut, &self.caption].into_iter().filter(|text| !text.is_empty()).join("; ");
-        Cow::Owned(Self {
-            title: self.title.clone(),
-            caption,
-            direction: self.direction,
-            nodes,
-            edges,
-        })
-    }
 }

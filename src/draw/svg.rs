@@ -11,7 +11,7 @@ use super::text::{FONT_SIZE, FONTS, LINE_HEIGHT, Text, escape, width, wrapped};
 use super::{Edge, Graph, Line, Node, Shape};
 use crate::budget::Budget;
 
-pub(super) const INK: &str = "#1c2430";
+const INK: &str = "#1c2430";
 pub(super) const SECRET: &str = "#ffd3c4";
 pub(super) const HIGHLIGHT: &str = "#c4320a";
 
@@ -64,7 +64,7 @@ fn write_picture(out: &mut String, graph: &Graph, picture: &Picture) -> fmt::Res
     for (edge, arrow) in graph.edges.iter().zip(&picture.edges) {
         write_edge(out, edge, arrow)?;
     }
-    for (_, path) in &picture.entries {
+    for path in &picture.entries {
         write!(out, r#"<g class="entry" fill="{INK}">"#)?;
         write_arrow(out, path, &format!(r#"stroke="{INK}""#))?;
         writeln!(out, "</g>")?;

@@ -3,7 +3,7 @@
 //! An arc is `from to label [weight]` or `from to input output [weight]`, and a final state is
 //! `state [weight]`. The first line's first state is the initial one.
 
-use std::fmt::{self, Write};
+use std::fmt::{self, Formatter};
 
 use super::contents::Events;
 use super::input::{Input, number, split, without_leading_zeros};
@@ -158,7 +158,7 @@ pub(super) fn can_name_event(name: &str) -> bool {
         && spelled.replace(SPACE, " ") == name
 }
 
-pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+pub(super) fn write(draft: &Draft, out: &mut Formatter) -> fmt::Result {
     let automaton = &draft.automaton;
     let Some(&initial) = automaton.initial.first() else { return writeln!(out, "{NOTHING}") };
     let events: Vec<_> = draft.events.iter().map(|event| event.name.replace(' ', SPACE)).collect();

@@ -1,10 +1,10 @@
 //! Aldebaran `.aut`: a header `des (initial, transitions, states)`, then `(from, label, to)` lines.
 
-use std::fmt::{self, Write};
+use std::fmt::{self, Formatter};
 
 use super::contents::Events;
 use super::input::{Input, counted, number, trim};
-use super::write::{Draft, is_one_line};
+use super::write::Draft;
 use super::{Contents, Format, Names, Symbol, Transition};
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
@@ -93,10 +93,10 @@ fn not_a_state(input: Input, text: &str, states: &str) -> Diagnostic {
 }
 
 pub(super) fn can_name_event(name: &str) -> bool {
-    name != "tau" && is_one_line(name)
+    name != "tau"
 }
 
-pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+pub(super) fn write(draft: &Draft, out: &mut Formatter) -> fmt::Result {
     let (automaton, transitions) = (&draft.automaton, &draft.automaton.transitions);
     writeln!(
         out,

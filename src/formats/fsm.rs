@@ -4,22 +4,32 @@
 //! `count` lines `event target c|uc o|uo`. VEiP adds the number of initial states to the header and
 //! drops the `c|uc` column; its files mix the two forms, so header and columns are read apart.
 
-use std::fmt::{self, Write};
+use std::fmt::{self, Formatter};
 
 use fixedbitset::FixedBitSet;
 
 use super::contents::Events;
 use super::input::{Input, counted, number, quote, split};
+use super::names::BATCH;
 use super::write::Draft;
 use super::{Automaton, Contents, FileEvent, Format, MARKED, Transition};
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
 
+#[derive(Clone, Copy)]
 enum Line<'a> {
     State { name: &'a str, is_marked: bool, count: &'a str },
     Transition { event: Flagged<'a>, target: &'a str, probability: Option<&'a str> },
 }
 
+impl<'a> Line<'a> {
+    fn state(self) -> &'a str {
+        let (Line::State { name, .. } | Line::Transition { target: name, .. }) = self;
+        name
+    }
+}
+
+#[derive(Clone, Copy)]
 struct Flagged<'a> {
     name: &'a str,
     observable: bool,
@@ -34,48 +44,42 @@ struct Block<'a> {
     first_transition: usize,
 }
 
+struct Reader<'a> {
+    input: Input<'a>,
+    automaton: Automaton,
+    events: Events,
+    /// The states that have had their line, in order.
+    listed: Vec<StateId>,
+    is_listed: FixedBitSet,
+    marked: FixedBitSet,
+    block: Option<Block<'a>>,
+    first_probability: Option<&'a str>,
+}
+
 pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
     let mut lines = input.lines();
     let first = lines.next().unwrap_or(input.end());
     let (states, initials) = header(input, first)?;
-    let initial_count = initials.and_then(number).unwrap_or(1);
-    let (mut automaton, mut events) = (input.automaton(first), Events::default());
-    let (mut declared, mut marked) = (FixedBitSet::new(), FixedBitSet::new());
-    let (mut block, mut blocks, mut first_probability) = (None::<Block>, 0, None);
+    let (events, listed, is_listed, marked, block, first_probability) = Default::default();
+    let automaton = input.automaton(first);
+    let mut reader =
+        Reader { input, automaton, events, listed, is_listed, marked, block, first_probability };
 
-    for line in lines.by_ref().take_while(|&line| line != "EVENTS") {
-        input.spend(line)?;
-        match with_fields(line, classify).ok_or_else(|| unreadable(input, line))? {
-            Line::State { name, is_marked, count } => {
-                close(input, block, &automaton)?;
-                let state = automaton.state(name);
-                if declared.contains(state.index()) {
-                    return Err(input.listed_twice(name, "state"));
-                }
-                declared.grow_and_insert(state.index());
-                if is_marked {
-                    marked.grow_and_insert(state.index());
-                }
-                automaton.initial.extend((blocks < initial_count).then_some(state));
-                blocks += 1;
-                let first_transition = automaton.transitions.len();
-                block = Some(Block { state, name, count, first_transition });
-            }
-            Line::Transition { event, target, probability } => {
-                let Some(Block { state: from, .. }) = block else {
-                    return Err(input.expected(line, "a state's line `name marked count`"));
-                };
-                let symbol = event.declare(input, &mut events)?;
-                if let Some(probability) = probability {
-                    check_probability(input, probability)?;
-                    first_probability.get_or_insert(probability);
-                }
-                let (to, offset) = (automaton.state(target), input.offset(line));
-                automaton.transitions.push(Transition { from, symbol, to, offset });
-            }
+    let mut body = lines.by_ref().take_while(|&line| line != "EVENTS");
+    let mut batch = Vec::new();
+    loop {
+        batch.clear();
+        batch.extend(body.by_ref().take(BATCH).map(|line| (line, with_fields(line, classify))));
+        reader.automaton.states.prefetch(batch.iter().filter_map(|line| Some(line.1?.state())));
+        for &(text, line) in &batch {
+            input.spend(text)?;
+            reader.line(text, line.ok_or_else(|| unreadable(input, text))?)?;
+        }
+        if batch.len() < BATCH {
+            break;
         }
     }
-    close(input, block, &automaton)?;
+    reader.close_block()?;
     for line in lines {
         input.spend(line)?;
         let event = with_fields(line, |fields| match *fields {
@@ -84,31 +88,86 @@ pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
         });
         let event =
             event.ok_or_else(|| input.expected(line, "an event's line `name c|uc o|uo`"))?;
-        event.declare(input, &mut events)?;
+        event.declare(input, &mut reader.events)?;
+    }
+    reader.finish(states, initials)
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    fn line(&mut self, text: &'a str, line: Line<'a>) -> Result<(), Diagnostic> {
+        let (input, state) = (self.input, self.automaton.state(line.state()));
+        match line {
+            Line::State { name, is_marked, count } => {
+                self.close_block()?;
+                if self.is_listed.contains(state.index()) {
+                    return Err(input.listed_twice(name, "state"));
+                }
+                self.listed.push(state);
+                self.is_listed.grow_and_insert(state.index());
+                self.marked.extend(is_marked.then_some(state.index()));
+                let first_transition = self.automaton.transitions.len();
+                self.block = Some(Block { state, name, count, first_transition });
+            }
+            Line::Transition { event, probability, .. } => {
+                let Some(Block { state: from, .. }) = self.block else {
+                    return Err(input.expected(text, "a state's line `name marked count`"));
+                };
+                let (symbol, offset) =
+                    (event.declare(input, &mut self.events)?, input.offset(text));
+                if let Some(probability) = probability {
+                    check_probability(input, probability)?;
+                    self.first_probability.get_or_insert(probability);
+                }
+                self.automaton.transitions.push(Transition { from, symbol, to: state, offset });
+            }
+        }
+        Ok(())
     }
 
-    if let Some(lost) = automaton.transitions.iter().find(|it| !declared.contains(it.to.index())) {
-        let name = quote(&automaton.states.get(lost.to.index()));
-        let message = format!("the target {name} is not one of the states listed");
-        return Err(input.inconsistent(input.line_from(lost.offset), message));
-    }
-    if number(states) != Some(blocks) {
-        let listed = counted(blocks, "state");
-        let message = format!("the header says {states}, but the file lists {listed}");
-        return Err(input.inconsistent(states, message));
-    }
-    marked.grow(blocks);
-    if let Some(initials) = initials {
-        if initial_count > blocks {
-            return Err(input.inconsistent(initials, "there are more initial states than states"));
+    /// Checks that the last state had as many transitions as its line said.
+    fn close_block(&self) -> Result<(), Diagnostic> {
+        let Some(Block { name, count, first_transition, .. }) = self.block else { return Ok(()) };
+        let found = self.automaton.transitions.len() - first_transition;
+        if number(count) == Some(found) {
+            return Ok(());
         }
-        // VEiP marks the states that are not secret.
-        *automaton.label("secret") = declared.difference(&marked).collect();
+        let (name, found) = (quote(name), counted(found, "transition"));
+        let message = format!("the state {name} has {found}, but its line says {count}");
+        Err(self.input.inconsistent(count, message))
     }
-    *automaton.label(MARKED) = marked;
-    let mut contents = events.with_one(Format::Fsm, automaton);
-    contents.warnings.extend(first_probability.map(|at| input.unweighted(at, "probabilities")));
-    Ok(contents)
+
+    /// Checks what was read against the header's numbers of `states` and of `initials`.
+    fn finish(self, states: &str, initials: Option<&str>) -> Result<Contents, Diagnostic> {
+        let Self { input, mut automaton, listed, is_listed, mut marked, .. } = self;
+        let mut transitions = automaton.transitions.iter();
+        if let Some(lost) = transitions.find(|it| !is_listed.contains(it.to.index())) {
+            let name = quote(&automaton.states.get(lost.to.index()));
+            let message = format!("the target {name} is not one of the states listed");
+            return Err(input.inconsistent(input.line_from(lost.offset), message));
+        }
+        if number(states) != Some(listed.len()) {
+            let listed = counted(listed.len(), "state");
+            let message = format!("the header says {states}, but the file lists {listed}");
+            return Err(input.inconsistent(states, message));
+        }
+        marked.grow(listed.len());
+        let initial_count = initials.and_then(number).unwrap_or(1);
+        if let Some(initials) = initials {
+            if initial_count > listed.len() {
+                let message = "there are more initial states than states";
+                return Err(input.inconsistent(initials, message));
+            }
+            // VEiP marks the states that are not secret.
+            *automaton.label("secret") = marked.zeroes().collect();
+        }
+        *automaton.label(MARKED) = marked;
+        automaton.initial.extend(listed.iter().take(initial_count));
+        let mut contents = self.events.with_one(Format::Fsm, automaton);
+        let warning = self.first_probability.map(|at| input.unweighted(at, "probabilities"));
+        contents.warnings.extend(warning);
+        Ok(contents)
+    }
 }
 
 /// The number of states and, in VEiP's dialect, the number of initial ones.
@@ -165,18 +224,6 @@ impl<'a> Flagged<'a> {
     }
 }
 
-/// Checks that a state had as many transitions as its line said.
-fn close(input: Input, block: Option<Block>, automaton: &Automaton) -> Result<(), Diagnostic> {
-    let Some(Block { name, count, first_transition, .. }) = block else { return Ok(()) };
-    let found = automaton.transitions.len() - first_transition;
-    if number(count) == Some(found) {
-        return Ok(());
-    }
-    let (name, found) = (quote(name), counted(found, "transition"));
-    Err(input
-        .inconsistent(count, format!("the state {name} has {found}, but its line says {count}")))
-}
-
 fn check_probability(input: Input, text: &str) -> Result<(), Diagnostic> {
     match text.parse::<f64>() {
         Ok(0.0) => Err(input
@@ -195,25 +242,24 @@ fn unreadable(input: Input, line: &str) -> Diagnostic {
 }
 
 pub(super) fn can_name(name: &str) -> bool {
-    name.trim() == name && !name.contains(['\t', '\n', '\r'])
+    name.trim() == name && !name.contains('\t')
 }
 
-pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+pub(super) fn write(draft: &Draft, out: &mut Formatter) -> fmt::Result {
     let flags = |event: &FileEvent| {
         let un = |is: bool| if is { "" } else { "u" };
         format!("{}c\t{}o", un(event.controllable), un(event.observable))
     };
     let automaton = &draft.automaton;
     let columns: Vec<_> = draft.events.iter().map(flags).collect();
-    let (rows, initial) = (automaton.by_source(), automaton.initial.first().map(|it| it.index()));
-    writeln!(out, "{}", rows.len())?;
-    for state in initial.into_iter().chain((0..rows.len()).filter(|&state| Some(state) != initial))
-    {
-        let marked = u8::from(automaton.finals.contains(state));
-        writeln!(out, "\n{}\t{marked}\t{}", automaton.states.get(state), rows[state].len())?;
-        for (symbol, to) in &rows[state] {
-            let (event, target) =
-                (&draft.events[symbol.index()].name, automaton.states.get(to.index()));
+    let (states, initial) = (&automaton.states, automaton.initial.first().copied());
+    let others = (0..states.len()).map(StateId::new).filter(|&state| Some(state) != initial);
+    writeln!(out, "{}", states.len())?;
+    for state in initial.into_iter().chain(others) {
+        let (marked, row) = (automaton.finals.contains(state.index()), automaton.leaving(state));
+        writeln!(out, "\n{}\t{}\t{}", states.get(state.index()), u8::from(marked), row.len())?;
+        for Transition { symbol, to, .. } in row {
+            let (event, target) = (&draft.events[symbol.index()].name, states.get(to.index()));
             writeln!(out, "{event}\t{target}\t{}", columns[symbol.index()])?;
         }
     }

@@ -11,10 +11,10 @@ use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
 
 /// How many states a file may declare by a count or a range beyond those that it could mention.
-pub const MAX_UNMENTIONED_STATES: usize = 1 << 22;
+const MAX_UNMENTIONED_STATES: usize = 1 << 22;
 
 /// How many labels, such as colours or propositions, an automaton in a file may have.
-pub const MAX_LABELS: usize = 1 << 10;
+const MAX_LABELS: usize = 1 << 10;
 
 /// A file that is being read. A place in it is given as a `piece`: a slice of `text`.
 #[derive(Clone, Copy)]

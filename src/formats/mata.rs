@@ -3,14 +3,16 @@
 //! A line is a section `@NFA-explicit`, a key such as `%Initial q0`, or `source symbol target`.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt::{self, Formatter};
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::contents::Events;
 use super::input::{Input, composed, number, quote};
-use super::write::{Draft, is_one_line};
+use super::names::BATCH;
+use super::write::Draft;
 use super::{Automaton, Contents, Format, Symbol, Transition};
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
@@ -41,6 +43,7 @@ pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
         input,
         automaton: input.automaton(section),
         events: Events::default(),
+        batch: Vec::new(),
         initial: Selection::default(),
         finals: Selection::default(),
         silent: FxHashSet::from_iter([EPSILON.into()]),
@@ -52,15 +55,19 @@ pub(super) fn read(input: Input) -> Result<Contents, Diagnostic> {
             [section, ..] if section.starts_with('@') => {
                 return Err(input.second_automaton(section));
             }
-            [from, symbol, to] => reader.transition(from, Some(symbol), to)?,
-            [from, "(", ")", to] => reader.transition(from, None, to)?,
+            [from, symbol, to] => reader.batch.push((from, Some(symbol), to)),
+            [from, "(", ")", to] => reader.batch.push((from, None, to)),
             _ => {
                 return Err(input
                     .expected(lexer.extent(&tokens), "a transition `source symbol target`")
                     .with_help("a name that holds a space or any of `( ) & | !` needs quotes"));
             }
         }
+        if reader.batch.len() == BATCH {
+            reader.add_batch()?;
+        }
     }
+    reader.add_batch()?;
     reader.finish()
 }
 
@@ -68,6 +75,8 @@ struct Reader<'a> {
     input: Input<'a>,
     automaton: Automaton,
     events: Events,
+    /// The source, symbol and target of the transitions that are yet to be added.
+    batch: Vec<(&'a str, Option<&'a str>, &'a str)>,
     initial: Selection,
     finals: Selection,
     silent: FxHashSet<String>,
@@ -89,24 +98,26 @@ impl<'a> Reader<'a> {
         Ok(self.events.intern(&name(self.input, token)?, self.input.span(token)))
     }
 
-    #[inline]
-    fn transition(
-        &mut self,
-        from: &'a str,
-        on: Option<&'a str>,
-        to: &'a str,
-    ) -> Result<(), Diagnostic> {
-        let transition = Transition {
-            offset: self.input.offset(from),
-            from: self.state(from)?,
-            symbol: on.map_or(Ok(Symbol::EPSILON), |token| self.symbol(token))?,
-            to: self.state(to)?,
-        };
-        self.automaton.transitions.push(transition);
+    fn add_batch(&mut self) -> Result<(), Diagnostic> {
+        let tokens = self.batch.iter().flat_map(|&(from, _, to)| [from, to]);
+        self.automaton.states.prefetch(tokens.map(|token| token.trim_matches('"')));
+        for index in 0..self.batch.len() {
+            let (from, on, to) = self.batch[index];
+            let transition = Transition {
+                offset: self.input.offset(from),
+                from: self.state(from)?,
+                symbol: on.map_or(Ok(Symbol::EPSILON), |token| self.symbol(token))?,
+                to: self.state(to)?,
+            };
+            self.automaton.transitions.push(transition);
+        }
+        self.batch.clear();
         Ok(())
     }
 
     fn key(&mut self, key: &'a str, values: &[&'a str]) -> Result<(), Diagnostic> {
+        // States and events are numbered in the order of their first mention.
+        self.add_batch()?;
         let input = self.input;
         let mut each = values.iter().map(|&token| input.spend(token).map(|()| token));
         match key {
@@ -145,7 +156,7 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(self) -> Result<Contents, Diagnostic> {
-        let Self { input, mut automaton, events, initial, finals, silent, levels } = self;
+        let Self { input, mut automaton, events, initial, finals, silent, levels, .. } = self;
         let count = automaton.states.len();
         automaton.initial = initial.resolve(count).ones().map(StateId::new).collect();
         automaton.finals = finals.resolve(count);
@@ -348,35 +359,31 @@ impl<'a> Lexer<'a> {
 }
 
 pub(super) fn can_name_event(name: &str) -> bool {
-    name != EPSILON && is_one_line(name)
+    name != EPSILON
 }
 
-pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+pub(super) fn write(draft: &Draft, out: &mut Formatter) -> fmt::Result {
     let automaton = &draft.automaton;
-    let events: Vec<_> = draft.events.iter().map(|event| spell(&event.name)).collect();
-    let states: Vec<_> = automaton.states.iter().map(|name| spell(&name)).collect();
-    let list = |names: &mut dyn Iterator<Item = &String>| -> String {
-        names.flat_map(|name| [" ", name]).collect()
-    };
+    let events = draft.events.iter().map(|event| spell(event.name.as_str().into())).collect_vec();
+    let state = |index: usize| spell(automaton.states.get(index));
     writeln!(out, "@NFA-explicit")?;
     match draft.unused_events().next() {
         None => writeln!(out, "%Alphabet-auto")?,
-        Some(_) => writeln!(out, "%Alphabet-enum{}\n%States-auto", list(&mut events.iter()))?,
+        Some(_) => writeln!(out, "%Alphabet-enum {}\n%States-auto", events.iter().format(" "))?,
     }
-    writeln!(
-        out,
-        "%Initial{}",
-        list(&mut automaton.initial.iter().map(|state| &states[state.index()]))
-    )?;
-    writeln!(out, "%Final{}", list(&mut automaton.finals.ones().map(|state| &states[state])))?;
+    write!(out, "%Initial")?;
+    automaton.initial.iter().try_for_each(|id| write!(out, " {}", state(id.index())))?;
+    write!(out, "\n%Final")?;
+    automaton.finals.ones().try_for_each(|index| write!(out, " {}", state(index)))?;
+    writeln!(out)?;
     automaton.transitions.iter().try_for_each(|Transition { from, symbol, to, .. }| {
-        writeln!(out, "{} {} {}", states[from.index()], events[symbol.index()], states[to.index()])
+        writeln!(out, "{} {} {}", state(from.index()), events[symbol.index()], state(to.index()))
     })
 }
 
-fn spell(name: &str) -> String {
+fn spell(name: Cow<str>) -> Cow<str> {
     match name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        true => name.to_owned(),
-        false => format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"")),
+        true => name,
+        false => format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"")).into(),
     }
 }

@@ -15,9 +15,8 @@ mod xml;
 use std::path::Path;
 
 pub use contents::{Automaton, Contents, FileEvent, MARKED, Symbol, Transition};
-pub use input::{MAX_LABELS, MAX_UNMENTIONED_STATES};
 pub use names::Names;
-pub use write::{Draft, Refusal, Written, is_one_line, write};
+pub use write::{Draft, Refusal, Written, fresh, write};
 
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
@@ -69,11 +68,6 @@ impl Format {
     pub fn of(path: &Path) -> Option<Self> {
         let extension = path.extension()?;
         EXTENSIONS.iter().find(|known| extension.eq_ignore_ascii_case(known.0)).map(|known| known.1)
-    }
-
-    /// Whether [`write`] can write it.
-    pub fn is_written(self) -> bool {
-        !matches!(self, Format::Xml | Format::Wmod)
     }
 
     /// Whether its events are observable or not and controllable or not, and its states marked.

@@ -7,6 +7,12 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 const ABSENT: u32 = u32::MAX;
 
+/// How many transitions a reader gathers for one call of [`Names::prefetch`].
+pub(super) const BATCH: usize = 64;
+
+/// A hash table of fewer names stays in the cache unaided.
+const CACHED_NAMES: usize = 1 << 16;
+
 /// How long [`Names::by_number`] may be for each name. Larger numbers are hashed like other names.
 const SLOTS_PER_NAME: usize = 64;
 
@@ -79,7 +85,7 @@ impl Names {
             _ => None,
         };
         let position = slot.copied().filter(|&position| position != ABSENT).or_else(|| {
-            let hash = self.hasher.hash_one(name) as u32;
+            let hash = self.hash(name);
             let is_name = |entry: &Entry| {
                 let stored = &self.text.as_bytes()[entry.start as usize..entry.end as usize];
                 entry.hash == hash && stored == name.as_bytes()
@@ -93,6 +99,28 @@ impl Names {
     #[inline]
     pub fn intern(&mut self, name: &str) -> usize {
         self.find(name).unwrap_or_else(|| self.add(name))
+    }
+
+    /// Brings into the cache what the lookups of `names` will read, and changes nothing.
+    ///
+    /// A lookup in a large table waits for memory three times in a row. In these short loops the
+    /// processor overlaps the waits of many lookups.
+    pub(super) fn prefetch<'a>(&self, names: impl Iterator<Item = &'a str>) {
+        if self.others.len() < CACHED_NAMES {
+            return;
+        }
+        let hashes: Vec<_> = names.map(|name| self.hash(name)).collect();
+        let entry = |&hash: &u32| self.others.find(spread(hash), |entry| entry.hash == hash);
+        let entries: Vec<_> = hashes.iter().filter_map(entry).collect();
+        for entry in entries {
+            let name = &self.text.as_bytes()[entry.start as usize..entry.end as usize];
+            std::hint::black_box((name.first().copied(), name.last().copied()));
+        }
+    }
+
+    #[inline]
+    fn hash(&self, name: &str) -> u32 {
+        self.hasher.hash_one(name) as u32
     }
 
     fn add(&mut self, name: &str) -> usize {
@@ -111,7 +139,7 @@ impl Names {
                 self.by_number[number] = position;
             }
             _ => {
-                let (hash, end) = (self.hasher.hash_one(name) as u32, self.text.len() as u32);
+                let (hash, end) = (self.hash(name), self.text.len() as u32);
                 let entry = Entry { hash, start, end, position };
                 self.others.insert_unique(spread(hash), entry, |entry| spread(entry.hash));
             }

@@ -1,6 +1,6 @@
 //! Fits an automaton to a format, keeping its language, and writes it.
 
-use std::mem::size_of;
+use std::fmt::{self, Display, Formatter};
 
 use fixedbitset::FixedBitSet;
 
@@ -19,13 +19,20 @@ pub struct Draft {
     pub automaton: Automaton,
 }
 
-/// A file's text, and what had to change for it.
-#[derive(Clone, Debug)]
+/// A draft that fits its format. Displaying it gives the file, which need not fit in memory.
 pub struct Written {
-    /// The whole file.
-    pub text: String,
+    /// What is written.
+    pub draft: Draft,
+    /// What spells it.
+    pub writer: fn(&Draft, &mut Formatter) -> fmt::Result,
     /// A sentence for each way in which the file differs from the automaton.
     pub notes: Vec<String>,
+}
+
+impl Display for Written {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        (self.writer)(&self.draft, out)
+    }
 }
 
 /// Why nothing was written.
@@ -50,9 +57,9 @@ pub enum Refusal {
     Exhausted(#[from] Exhausted),
 }
 
-/// The text of `draft` in `format`. In a discrete-event format its final states are the marking.
+/// `draft` as a file in `format`. In a discrete-event format its final states are the marking.
 pub fn write(format: Format, mut draft: Draft, budget: &Budget) -> Result<Written, Refusal> {
-    type Writer = fn(&Draft, &mut String) -> std::fmt::Result;
+    type Writer = fn(&Draft, &mut Formatter) -> fmt::Result;
     let (writer, can_name_event): (Writer, fn(&str) -> bool) = match format {
         Format::Fsm => (fsm::write, fsm::can_name),
         Format::Gen => (faudes::write, |_| true),
@@ -64,15 +71,12 @@ pub fn write(format: Format, mut draft: Draft, budget: &Budget) -> Result<Writte
     if draft.automaton.outputs.is_some() && format != Format::Att {
         return Err(Refusal::Transducer);
     }
-    if let Some(event) = draft.events.iter().find(|event| !can_name_event(&event.name)) {
-        return Err(Refusal::EventName(event.name.clone()));
+    let mut names = draft.events.iter().map(|event| &event.name);
+    if let Some(name) = names.find(|name| name.is_empty() || !can_name_event(name)) {
+        return Err(Refusal::EventName(name.clone()));
     }
     let notes = draft.fit(format, budget)?;
-    let longest = draft.events.iter().map(|event| event.name.len()).max().unwrap_or(0);
-    budget.reserve(draft.automaton.transitions.len() * (16 + longest))?;
-    let mut text = String::new();
-    writer(&draft, &mut text).expect("writing to a string cannot fail");
-    Ok(Written { text, notes })
+    Ok(Written { draft, writer, notes })
 }
 
 impl Draft {
@@ -101,6 +105,9 @@ impl Draft {
                 "a new initial state stands for the several that the format cannot hold".into(),
             );
         }
+        if !is_numbered {
+            automaton.transitions.sort_by_key(|transition| transition.from);
+        }
         if !is_numbered && automaton.transitions.iter().any(|it| it.symbol == Symbol::EPSILON) {
             remove_empty_moves(automaton, budget)?;
             notes.push("the empty moves, which the format cannot hold, were replaced".into());
@@ -111,11 +118,9 @@ impl Draft {
                 "the states are left out, since none is initial and the first would be".into(),
             );
         }
-        let can_name = if format == Format::Fsm { fsm::can_name } else { is_one_line };
-        if !is_numbered
-            && format != Format::Gen
-            && !automaton.states.iter().all(|name| can_name(&name))
-        {
+        let can_name =
+            |name: &str| !name.is_empty() && (format != Format::Fsm || fsm::can_name(name));
+        if !is_numbered && !automaton.states.iter().all(|name| can_name(&name)) {
             automaton.states = Names::numbered(automaton.states.len());
             notes.push("the states are numbered, since the format cannot hold their names".into());
         }
@@ -144,9 +149,13 @@ impl Draft {
     }
 }
 
-/// Whether `name` holds no line end.
-pub fn is_one_line(name: &str) -> bool {
-    !name.contains(['\n', '\r'])
+/// `stem`, with as many underscores after it as make it a name that is not taken.
+pub fn fresh(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut name = stem.to_owned();
+    while is_taken(&name) {
+        name.push('_');
+    }
+    name
 }
 
 /// Adds the only initial state, with empty moves to those that were.
@@ -160,18 +169,19 @@ fn join_initial_states(automaton: &mut Automaton) {
 
 /// Gives each state the transitions and the finality of those that its empty moves reach.
 fn remove_empty_moves(automaton: &mut Automaton, budget: &Budget) -> Result<(), Exhausted> {
-    let rows = automaton.by_source();
+    let count = automaton.states.len();
     let (mut transitions, mut finals) = (Vec::new(), automaton.finals.clone());
-    let (mut visitor, mut pending, mut row) = (vec![None; rows.len()], Vec::new(), Vec::new());
-    for from in (0..rows.len()).map(StateId::new) {
+    let (mut visitor, mut pending, mut row) = (vec![None; count], Vec::new(), Vec::new());
+    for from in (0..count).map(StateId::new) {
         pending.push(from);
         while let Some(state) = pending.pop() {
             if visitor[state.index()].replace(from) == Some(from) {
                 continue;
             }
-            budget.spend(1 + rows[state.index()].len())?;
+            let leaving = automaton.leaving(state);
+            budget.spend(1 + leaving.len())?;
             finals.extend(automaton.finals.contains(state.index()).then_some(from.index()));
-            for &(symbol, to) in &rows[state.index()] {
+            for &Transition { symbol, to, .. } in leaving {
                 match symbol {
                     Symbol::EPSILON => pending.push(to),
                     _ => row.push((symbol, to)),
@@ -195,10 +205,7 @@ fn remove_empty_moves(automaton: &mut Automaton, budget: &Budget) -> Result<(), 
 impl Automaton {
     /// Adds a state that is not final, with a new name that starts with `stem`.
     pub fn add_state(&mut self, stem: &str) -> StateId {
-        let mut name = stem.to_owned();
-        while self.states.find(&name).is_some() {
-            name.push('_');
-        }
+        let name = fresh(stem, |name| self.states.find(name).is_some());
         self.finals.grow(self.states.len() + 1);
         self.state(&name)
     }
@@ -212,12 +219,9 @@ impl Automaton {
             .map(move |(index, transition)| (transition, written(index)))
     }
 
-    /// The events and targets of the transitions that leave each state.
-    pub(super) fn by_source(&self) -> Vec<Vec<(Symbol, StateId)>> {
-        let mut rows = vec![Vec::new(); self.states.len()];
-        for transition in &self.transitions {
-            rows[transition.from.index()].push((transition.symbol, transition.to));
-        }
-        rows
+    /// The transitions that leave `state`, if they are sorted by their sources.
+    pub(super) fn leaving(&self, state: StateId) -> &[Transition] {
+        let rest = &self.transitions[self.transitions.partition_point(|it| it.from < state)..];
+        &rest[..rest.iter().take_while(|it| it.from == state).count()]
     }
 }

@@ -104,11 +104,16 @@ impl<'a> Diagram<'a> {
 
     /// Names the states after those of `parts`, and gives them the parts' labels.
     fn inherit(&mut self, parts: &Parts, budget: &Budget) -> Result<(), Exhausted> {
-        let mut names = Names::default();
+        let (mut names, mut bytes) = (Names::default(), 0_usize);
         for (state, tuple) in self.tuples.iter().enumerate() {
             budget.spend(tuple.len())?;
             // Commas in the parts' own names can make two tuples look alike.
             let mut name = parts.tuple_name(tuple);
+            // `Names` counts its bytes in 32 bits.
+            bytes += name.len();
+            if bytes > i32::MAX as usize {
+                return Err(Exhausted::Memory);
+            }
             while names.intern(&name) < state {
                 name.push('\'');
             }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::automata::{EventSet, Label};
 use crate::budget::{Budget, Exhausted};
 use crate::claim::Events;
-use crate::draw::{Edge, Graph, Line, Node};
+use crate::draw::{Edge, Excerpt, Graph, Line, Node, nearest};
 use crate::formats::MARKED;
 use crate::verify::Diagram;
 
@@ -27,7 +27,17 @@ pub(super) struct Style<'a> {
 }
 
 impl Style<'_> {
-    pub fn graph(&self, diagram: &Diagram, budget: &Budget) -> Result<Graph, Exhausted> {
+    /// The `limit` states of `diagram` that are nearest to `centre`. Only those are spelled out.
+    pub fn excerpt(
+        &self,
+        diagram: &Diagram,
+        centre: &[usize],
+        limit: usize,
+        budget: &Budget,
+    ) -> Result<Excerpt, Exhausted> {
+        let pairs = || diagram.arcs().map(|(from, .., to)| (from.index(), to.index()));
+        let total = diagram.names.len();
+        let kept = nearest(total, pairs, centre, limit, budget)?;
         // As in source, an automaton whose states are all final does not say so. If it has a
         // marking, that gets the double outline, as in the tool that it came from.
         let marked = diagram.labels.iter().find(|label| label.0 == MARKED).map(|label| &label.1);
@@ -36,17 +46,15 @@ impl Style<'_> {
         } else {
             Some(&diagram.finals)
         };
-        let node = |(state, name): (usize, std::borrow::Cow<str>)| Node {
-            label: name.into_owned(),
+        let node = |&state: &usize| Node {
+            label: diagram.names.get(state).into_owned(),
             is_final: doubled.is_some_and(|states| states.contains(state)),
             is_secret: self.secret.contains(state),
             ..Node::default()
         };
-        let mut graph = Graph {
-            nodes: diagram.names.iter().enumerate().map(node).collect(),
-            ..Graph::default()
-        };
-        diagram.initial.iter().for_each(|state| graph.nodes[state.index()].is_initial = true);
+        let mut graph = Graph { nodes: kept.iter().map(node).collect(), ..Graph::default() };
+        let initial = diagram.initial.iter().filter_map(|state| kept.get_index_of(&state.index()));
+        initial.for_each(|node| graph.nodes[node].is_initial = true);
         graph.caption = match (graph.nodes.is_empty(), diagram.finals.is_clear()) {
             (true, _) => "no states".to_owned(),
             (false, true) => "no state is final".to_owned(),
@@ -54,10 +62,17 @@ impl Style<'_> {
         };
 
         for (from, arcs) in &diagram.arcs().chunk_by(|arc| arc.0) {
+            budget.spend(1)?;
+            let Some(from) = kept.get_index_of(&from.index()) else { continue };
             let mut parallel = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
             for (_, input, output, to) in arcs {
                 budget.spend(1)?;
-                parallel.entry(to).or_default().entry(output).or_default().push(input);
+                match kept.get_index_of(&to.index()) {
+                    Some(to) => {
+                        parallel.entry(to).or_default().entry(output).or_default().push(input)
+                    }
+                    None => graph.nodes[from].has_more = true,
+                }
             }
             for (to, by_output) in parallel {
                 let labels = by_output
@@ -68,17 +83,12 @@ impl Style<'_> {
                 for labels in [seen, unseen].into_iter().filter(|labels| !labels.is_empty()) {
                     let (line, label) =
                         (labels[0].0, labels.into_iter().map(|label| label.1).join(", "));
-                    graph.edges.push(Edge {
-                        from: from.index(),
-                        to: to.index(),
-                        label,
-                        line,
-                        is_highlighted: false,
-                    });
+                    graph.edges.push(Edge { from, to, label, line, is_highlighted: false });
                 }
             }
         }
-        Ok(graph)
+        let centre = centre.iter().filter_map(|state| kept.get_index_of(state)).collect();
+        Ok(Excerpt { graph, centre, total })
     }
 
     /// The words for the transitions between two states that read `inputs` and write `output`.

@@ -7,19 +7,18 @@ use std::path::PathBuf;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::export::{extension, note};
 use super::options::{Format, Subject};
-use super::{Failure, Status, output};
+use super::{Failure, Status, files, interrupt, output};
 use crate::automata::EventSet;
 use crate::budget::{Budget, Exhausted};
-use crate::draw::{self, Graph, MAX_NODES, Unfit};
+use crate::draw::{Excerpt, MAX_NODES};
 use crate::lower::Evaluated;
 use crate::program::{self, Picture};
 use crate::source::Disk;
 use crate::verify::{Diagram, Model};
 
 /// The most steps that building what is to be drawn may take: a few million states.
-pub const MAX_STEPS: u64 = 30_000_000;
+const MAX_STEPS: u64 = 30_000_000;
 
 /// How many states an SVG picture and a DOT file show, unless told otherwise.
 const SVG_STATES: usize = 100;
@@ -35,7 +34,7 @@ pub(super) struct Arguments {
     subject: Subject,
 
     /// The file to write: .svg, or .dot for Graphviz
-    #[arg(short, long, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT", value_parser = files::destination(&["svg", "dot", "gv"]))]
     output: PathBuf,
 
     /// Shade these states [default: those with the label `secret`]
@@ -61,12 +60,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
-    let is_svg = match extension(&arguments.output).as_str() {
-        "svg" => true,
-        "dot" | "gv" => false,
-        _ => return Err(Failure::Message("the name of a picture must end in .svg or .dot".into())),
-    };
-    let mut limit =
+    let path = &arguments.output;
+    let is_svg = files::ends_in(path, "svg");
+    let limit =
         arguments.max_states.map_or(if is_svg { SVG_STATES } else { DOT_STATES }, usize::from);
     if is_svg && limit > MAX_NODES {
         let message = format!(
@@ -76,32 +72,28 @@ pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
     }
     let Subject { file, expression, model: options } = &arguments.subject;
     let model = options.evaluate(file, expression, Format::Text)?;
+    files::spare(path, model.sources())?;
     let budget = model.budget();
-    let (mut whole, centre) = arguments.graph(&model, &budget)?;
-    whole.title.clone_from(expression);
-
-    let (text, shown) = loop {
-        let graph = whole.neighbourhood(&centre, limit);
-        let shown = graph.nodes.len();
-        match if is_svg { draw::svg(&graph, &budget) } else { Ok(draw::dot(&graph)) } {
-            Ok(text) => break (text, shown),
-            Err(Unfit::TooLarge) if shown > 1 => limit = shown * 3 / 4,
-            Err(cause) => return Err(arguments.refusal(cause)),
-        }
-    };
-    output::write_file(&arguments.output, text.as_bytes())?;
-    if shown < whole.nodes.len() {
-        let count = whole.nodes.len();
-        note(&format!(
-            "the picture shows {shown} of {count} states; choose others with --around and --max-states"
-        ));
+    let mut excerpt = arguments.excerpt(&model, limit, &budget)?;
+    excerpt.graph.title.clone_from(expression);
+    interrupt::catch_ctrl_c();
+    if is_svg {
+        let text = excerpt.svg(&budget).map_err(|cause| arguments.refusal(cause))?;
+        files::write(path, text, &budget)?;
+    } else {
+        files::write(path, excerpt.dot(), &budget)?;
+    }
+    let (shown, total) = (excerpt.graph.nodes.len(), excerpt.total);
+    if shown < total {
+        let advice = "choose others with --around and --max-states";
+        output::note(&format!("the picture shows {shown} of {total} states; {advice}"));
     }
     Ok(Status::Success)
 }
 
 impl Arguments {
-    /// The whole graph, and the nodes to keep if it is too large.
-    fn graph(&self, model: &Model, budget: &Budget) -> Result<(Graph, Vec<usize>), Failure> {
+    /// At most `limit` states of what is to be drawn.
+    fn excerpt(&self, model: &Model, limit: usize, budget: &Budget) -> Result<Excerpt, Failure> {
         let expression = &self.subject.expression;
         let misplaced = |options: &str, kind: &str| {
             Err(Failure::Message(format!("`{expression}` is {kind}, so it takes no {options}")))
@@ -115,19 +107,18 @@ impl Arguments {
             (Some(Evaluated::Program(program)), picture) => {
                 let graph = program::picture(program, picture.unwrap_or_default(), budget)
                     .map_err(|cause| self.refusal(cause))?;
-                let centre = graph
-                    .nodes
-                    .iter()
-                    .positions(|node| node.is_highlighted || node.is_initial)
-                    .collect();
-                Ok((graph, centre))
+                let centre = graph.nodes.iter().positions(|it| it.is_highlighted || it.is_initial);
+                let mut excerpt =
+                    Excerpt { centre: centre.collect(), total: graph.nodes.len(), graph };
+                excerpt.cut(limit, budget).map_err(|cause| self.refusal(cause))?;
+                Ok(excerpt)
             }
             (_, Some(_)) => misplaced("--picture", "no program"),
-            (_, None) => self.automaton(model, budget),
+            (_, None) => self.automaton(model, limit, budget),
         }
     }
 
-    fn automaton(&self, model: &Model, budget: &Budget) -> Result<(Graph, Vec<usize>), Failure> {
+    fn automaton(&self, model: &Model, limit: usize, budget: &Budget) -> Result<Excerpt, Failure> {
         let expression = &self.subject.expression;
         let diagram = self.build(budget, || model.diagram(budget))?.ok_or_else(|| {
             Failure::Message(format!("`{expression}` is no automaton, language, transducer or program, so it has no picture"))
@@ -148,7 +139,7 @@ impl Arguments {
                 .map(|(&event, _)| event)
                 .collect(),
         };
-        let centre = match &self.around {
+        let centre: Vec<_> = match &self.around {
             Some(around) => self.states(&diagram, "--around", around, budget)?.ones().collect(),
             None => diagram.initial.iter().map(|state| state.index()).collect(),
         };
@@ -159,7 +150,7 @@ impl Arguments {
             unseen,
             is_language,
         };
-        Ok((self.build(budget, || style.graph(&diagram, budget))?, centre))
+        style.excerpt(&diagram, &centre, limit, budget).map_err(|cause| self.refusal(cause))
     }
 
     /// Runs `job` for at most [`MAX_STEPS`].

@@ -2,12 +2,12 @@
 
 mod ifp;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use itertools::{Itertools, iproduct};
 
 use super::options::{self, Subject};
-use super::{Failure, Status, output};
+use super::{Failure, Status, files, interrupt, output};
 use crate::automata::{Event, Label};
 use crate::budget::{Budget, Exhausted};
 use crate::claim::Events;
@@ -15,9 +15,10 @@ use crate::formats::{
     self, Automaton, Draft, FileEvent, Format, Refusal, Symbol, Transition, Written,
 };
 use crate::lower::Evaluated;
-use crate::report::terminal::{BOLD, safe};
 use crate::source::Span;
 use crate::verify::{Diagram, Model};
+
+const ENDINGS: &[&str] = &["ifp", "fsm", "gen", "aut", "mata", "att"];
 
 /// Write an automaton, a language or a transducer for another tool
 #[derive(clap::Args)]
@@ -29,61 +30,36 @@ pub(super) struct Arguments {
     subject: Subject,
 
     /// The file to write: .ifp, .fsm, .gen, .aut, .mata or .att
-    #[arg(short, long, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT", value_parser = files::destination(ENDINGS))]
     output: PathBuf,
 }
 
 pub(super) fn run(Arguments { subject, output: path }: Arguments) -> Result<Status, Failure> {
-    let format = Format::of(&path).filter(|format| format.is_written());
-    if format.is_none() && extension(&path) != "ifp" {
-        let message = "the name of an export must end in .ifp, .fsm, .gen, .aut, .mata or .att";
-        return Err(Failure::Message(message.into()));
-    }
-    let model =
-        subject.model.evaluate(&subject.file, &subject.expression, options::Format::Text)?;
+    let Subject { file, expression, model: options } = &subject;
+    let model = options.evaluate(file, expression, options::Format::Text)?;
+    files::spare(&path, model.sources())?;
+    let (format, budget) = (Format::of(&path), model.budget());
     let refuse = |cause: &str| {
-        Failure::Message(format!(
-            "cannot export `{}` to {}: {cause}",
-            subject.expression,
-            path.display()
-        ))
+        Failure::Message(format!("cannot export `{expression}` to {}: {cause}", path.display()))
     };
-    let target = std::fs::canonicalize(&path).ok();
-    if model
-        .sources()
-        .iter()
-        .any(|(_, file)| target.is_some() && std::fs::canonicalize(&file.path).ok() == target)
-    {
-        return Err(refuse("the model is read from that file, and would be lost"));
-    }
-    match export(&model, format, &model.budget()) {
-        Ok(Some(Written { text, notes })) => {
-            output::write_file(&path, text.as_bytes())?;
-            notes.iter().for_each(|text| note(text));
-            Ok(Status::Success)
-        }
-        Ok(None) => Err(refuse("it is no automaton, language or transducer")),
-        Err(refusal @ Refusal::Exhausted(_)) => Err(refuse(&refusal.to_string())),
-        Err(refusal) => Err(refuse(&format!("{refusal}; {}", advice(&refusal, format)))),
-    }
-}
-
-/// The extension of `path`, in lower case.
-pub(super) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Says how a written file differs from what was asked for.
-pub(super) fn note(text: &str) {
-    output::eprint(&format!("{BOLD}note:{BOLD:#} {}\n", safe(text)));
+    let written = export(&model, format, &budget)
+        .map_err(|refusal| refuse(&format!("{refusal}{}", advice(&refusal, format))))?
+        .ok_or_else(|| refuse("it is no automaton, language or transducer"))?;
+    interrupt::catch_ctrl_c();
+    files::write(&path, &written, &budget)?;
+    written.notes.iter().for_each(|text| output::note(text));
+    Ok(Status::Success)
 }
 
 fn advice(refusal: &Refusal, format: Option<Format>) -> &'static str {
-    match (refusal, format) {
-        (Refusal::Transducer, _) => "write .att or .ifp",
-        (Refusal::NotPrefixClosed, _) => "export `prefixes(...)` of it, or write .mata",
-        (_, Some(Format::Gen)) => "rename the event",
-        _ => "rename the event, or write .gen",
+    match refusal {
+        Refusal::Transducer => "; write .att or .ifp",
+        Refusal::NotPrefixClosed => "; export `prefixes(...)` of it, or write .mata",
+        Refusal::EventName(name) if name.is_empty() || format == Some(Format::Gen) => {
+            "; rename the event"
+        }
+        Refusal::EventName(_) => "; rename the event, or write .gen",
+        Refusal::ReadOnly | Refusal::Exhausted(_) => "",
     }
 }
 

@@ -78,7 +78,7 @@ pub(super) fn place(
         }
     }
     picture.nodes.iter().for_each(|node| obstacles.add(node.frame, None));
-    for (_, entry) in &picture.entries {
+    for entry in &picture.entries {
         obstacles.add(Rectangle::dot(entry.start()).union(Rectangle::dot(entry.end())), None);
     }
 

@@ -21,10 +21,10 @@ use slots::{Chain, Slot, Slots};
 pub const MAX_NODES: usize = 500;
 
 /// The most edges of a graph that is laid out.
-pub const MAX_EDGES: usize = 2000;
+const MAX_EDGES: usize = 2000;
 
 /// The most places, summed over the edges, where an edge passes a layer.
-pub const MAX_SLOTS: usize = 30_000;
+const MAX_SLOTS: usize = 30_000;
 
 /// The radius of a state with a short name.
 const RADIUS: f64 = 17.0;
@@ -44,8 +44,8 @@ pub enum Unfit {
 pub(super) struct Picture {
     pub nodes: Vec<Figure>,
     pub edges: Vec<Arrow>,
-    /// The arrows that point at initial nodes, with the index of each node.
-    pub entries: Vec<(usize, Path)>,
+    /// The arrows that point at initial nodes.
+    pub entries: Vec<Path>,
     pub bounds: Rectangle,
 }
 
@@ -144,11 +144,7 @@ pub(super) fn lay_out(graph: &Graph, budget: &Budget) -> Result<Picture, Unfit> 
     let mut picture = Picture { nodes, edges, entries, bounds: Rectangle::default() };
     labels::place(graph, &mut picture, budget)?;
 
-    let paths = picture
-        .edges
-        .iter()
-        .map(|edge| &edge.path)
-        .chain(picture.entries.iter().map(|entry| &entry.1));
+    let paths = picture.edges.iter().map(|edge| &edge.path).chain(&picture.entries);
     let strokes = paths.flat_map(|path| path.samples(10.0)).map(Rectangle::dot);
     let boxes = (picture.nodes.iter().map(|node| node.frame))
         .chain(picture.edges.iter().map(|edge| edge.label));

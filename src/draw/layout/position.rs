@@ -1,8 +1,8 @@
 //! Gives the slots their coordinates.
 //!
 //! Across, they settle where springs along the edges have the least energy while each layer keeps
-//! its order and distances. Quadratic springs between slots make edges straight or evenly
-//! bent and forks symmetrical; springs of constant force between nodes line those up exactly. The problem is
+//! its order and distances. Quadratic springs between slots make edges straight or evenly bent and
+//! forks symmetrical; springs of constant force between nodes line those up exactly. The problem is
 //! convex, and is solved by projected gradient descent with Nesterov's momentum.
 
 use itertools::Itertools;

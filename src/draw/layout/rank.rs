@@ -1,5 +1,6 @@
 //! Gives each node a rank, so that no edge joins two nodes of one rank and the edges are short.
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use crate::draw::Graph;
@@ -13,10 +14,9 @@ pub(super) fn ranks(graph: &Graph) -> Vec<usize> {
     let pairs = graph.edges.iter().map(|edge| (edge.from, edge.to));
     let pairs = pairs.filter(|(from, to)| from != to).collect_vec();
     pairs.iter().for_each(|&(from, to)| successors[from].push(to));
-    let is_target: Vec<_> =
-        (0..graph.nodes.len()).map(|node| pairs.iter().any(|pair| pair.1 == node)).collect();
+    let targets: FixedBitSet = pairs.iter().map(|pair| pair.1).collect();
     let roots = (0..graph.nodes.len())
-        .sorted_by_key(|&node| (!graph.nodes[node].is_initial, is_target[node]));
+        .sorted_by_key(|&node| (!graph.nodes[node].is_initial, targets.contains(node)));
     let roots = roots.collect_vec();
     let starts = graph.nodes.iter().filter(|node| node.is_initial).count();
 

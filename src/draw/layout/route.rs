@@ -134,7 +134,7 @@ impl Loop {
 }
 
 /// An arrow at each initial node, from the side that has the fewest edges.
-pub(super) fn entries(graph: &Graph, nodes: &[Figure], arrows: &[Arrow]) -> Vec<(usize, Path)> {
+pub(super) fn entries(graph: &Graph, nodes: &[Figure], arrows: &[Arrow]) -> Vec<Path> {
     let entry = |index: usize| {
         let (node, centre) = (&nodes[index], nodes[index].frame.centre);
         let ends = graph.edges.iter().zip(arrows).flat_map(|(edge, arrow)| {
@@ -153,7 +153,7 @@ pub(super) fn entries(graph: &Graph, nodes: &[Figure], arrows: &[Arrow]) -> Vec<
             .unwrap_or(sides[0]);
         let ray = Path::line(centre, centre + side * (2.0 * node.frame.half.length()));
         let tip = ray.leaving(|place| node.contains(place)).start();
-        (index, Path::line(tip + side * ENTRY_LENGTH, tip))
+        Path::line(tip + side * ENTRY_LENGTH, tip)
     };
     graph.nodes.iter().positions(|node| node.is_initial).map(entry).collect()
 }

@@ -4,20 +4,22 @@ mod read;
 mod states;
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt::{self, Formatter};
 
 pub(super) use read::read;
 
 use super::markup::{decode, replace_escapes};
 use super::write::Draft;
 
-pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
+pub(super) fn write(draft: &Draft, out: &mut Formatter) -> fmt::Result {
     let automaton = &draft.automaton;
     let events: Vec<_> = draft.events.iter().map(|event| spell(&event.name)).collect();
     let is_numbered =
         (automaton.states.iter().enumerate()).all(|(index, name)| name == (index + 1).to_string());
-    let spell_state = |name: Cow<str>| if is_numbered { name.into_owned() } else { spell(&name) };
-    let states: Vec<_> = automaton.states.iter().map(spell_state).collect();
+    let state = |index: usize| match automaton.states.get(index) {
+        number if is_numbered => number.into_owned(),
+        name => spell(&name),
+    };
 
     writeln!(out, "<Generator name=\"G\" ftype=\"System\">\n\n<Alphabet>")?;
     for (event, name) in draft.events.iter().zip(&events) {
@@ -30,23 +32,24 @@ pub(super) fn write(draft: &Draft, out: &mut String) -> fmt::Result {
         writeln!(out, "{name}{flags}")?;
     }
     writeln!(out, "</Alphabet>\n\n<States>")?;
-    states.iter().try_for_each(|state| writeln!(out, "{state}"))?;
+    (0..automaton.states.len()).try_for_each(|index| writeln!(out, "{}", state(index)))?;
     writeln!(out, "</States>\n\n<TransRel>")?;
     for transition in &automaton.transitions {
-        let (from, to) = (&states[transition.from.index()], &states[transition.to.index()]);
+        let (from, to) = (state(transition.from.index()), state(transition.to.index()));
         writeln!(out, "{from} {} {to}", events[transition.symbol.index()])?;
     }
     writeln!(out, "</TransRel>\n\n<InitStates>")?;
-    automaton.initial.iter().try_for_each(|state| writeln!(out, "{}", states[state.index()]))?;
+    automaton.initial.iter().try_for_each(|id| writeln!(out, "{}", state(id.index())))?;
     writeln!(out, "</InitStates>\n\n<MarkedStates>")?;
-    automaton.finals.ones().try_for_each(|state| writeln!(out, "{}", states[state]))?;
+    automaton.finals.ones().try_for_each(|index| writeln!(out, "{}", state(index)))?;
     writeln!(out, "</MarkedStates>\n\n</Generator>")
 }
 
 /// `name` as a quoted token. libFAUDES allows only visible ASCII other than `"` and `#` in a
 /// name, so anything else becomes `\u{e9}`, which it keeps as it is and [`name`] turns back.
 fn spell(name: &str) -> String {
-    let mut spelled = String::from('"');
+    let mut spelled = String::with_capacity(name.len() + 2);
+    spelled.push('"');
     for (at, character) in name.char_indices() {
         let is_allowed = character.is_ascii_graphic() && !matches!(character, '"' | '#');
         match character {

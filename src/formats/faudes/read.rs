@@ -7,7 +7,8 @@ use crate::diagnostic::Diagnostic;
 use crate::formats::contents::Events;
 use crate::formats::input::{Input, number, quote};
 use crate::formats::markup::{Item, Markup, Tag};
-use crate::formats::{Automaton, Contents, Format, MARKED, Transition};
+use crate::formats::names::BATCH;
+use crate::formats::{Automaton, Contents, Format, MARKED, Symbol, Transition};
 
 pub(in crate::formats) fn read(input: Input) -> Result<Contents, Diagnostic> {
     let mut markup = Markup::faudes(input);
@@ -42,11 +43,12 @@ struct Declaration<'a> {
     controllable: bool,
 }
 
-/// Whether the transitions declare the events and the states, for want of a section that does.
-#[derive(Clone, Copy)]
-struct Inferred {
-    events: bool,
-    states: bool,
+/// A transition as it is spelled.
+struct Triple<'a> {
+    start: &'a str,
+    from: Mention<'a>,
+    event: &'a str,
+    to: Mention<'a>,
 }
 
 impl<'a> Reader<'a> {
@@ -243,65 +245,76 @@ impl<'a> Reader<'a> {
     }
 
     fn transitions(&mut self, section: Tag<'a>) -> Result<(), Diagnostic> {
-        let inferred = Inferred { events: self.events.is_empty(), states: self.states.is_empty() };
+        // The transitions declare the events and the states, for want of a section that does.
+        let (infers_events, infers_states) = (self.events.is_empty(), self.states.is_empty());
+        let mut batch = Vec::new();
+        loop {
+            batch.clear();
+            while batch.len() < BATCH
+                && let Some(triple) = self.triple(section)?
+            {
+                batch.push(triple);
+            }
+            self.states.prefetch(batch.iter().flat_map(|triple| [triple.from, triple.to]));
+            for triple in &batch {
+                let transition = Transition {
+                    from: self.states.resolve(triple.from, infers_states)?,
+                    symbol: self.event(triple.event, infers_events)?,
+                    to: self.states.resolve(triple.to, infers_states)?,
+                    offset: self.input.offset(triple.start),
+                };
+                self.automaton.transitions.push(transition);
+            }
+            if batch.len() < BATCH {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The next transition of `section`.
+    #[inline]
+    fn triple(&mut self, section: Tag<'a>) -> Result<Option<Triple<'a>>, Diagnostic> {
         while let Some(item) = self.markup.item(section)? {
             match item {
                 Item::Bare(flags) if is_flags(flags) => {}
                 Item::Element(tag) if tag.name == "Transition" => {
                     let [from, event, to] = self.markup.required(tag, ["x1", "event", "x2"])?;
                     let [from, to] = [from, to].map(|state| Mention::of(Item::Bare(state)));
-                    self.transition(tag.name, from, event, to, inferred)?;
                     while let Some(attribute) = self.markup.element(tag)? {
                         self.refuse(attribute)?;
                     }
+                    return Ok(Some(Triple { start: tag.name, from, event, to }));
                 }
                 Item::Element(tag) => self.refuse(tag)?,
                 from => {
+                    let (start, from) = (from.text(), Mention::of(from));
                     let mut word = || match self.markup.item(section)? {
-                        Some(Item::Element(_)) | None => Err(self.input.malformed(
-                            from.text(),
-                            "this transition is not `source event target`",
-                        )),
+                        Some(Item::Element(_)) | None => Err(self
+                            .input
+                            .malformed(start, "this transition is not `source event target`")),
                         Some(word) => Ok(word),
                     };
                     let (event, to) = (word()?.text(), Mention::of(word()?));
-                    self.transition(from.text(), Mention::of(from), event, to, inferred)?;
+                    return Ok(Some(Triple { start, from, event, to }));
                 }
             }
         }
-        Ok(())
+        Ok(None)
     }
 
+    /// The event that `token` spells, which is added if the alphabet `is_inferred`.
     #[inline]
-    fn transition(
-        &mut self,
-        start: &str,
-        from: Mention,
-        event: &str,
-        to: Mention,
-        inferred: Inferred,
-    ) -> Result<(), Diagnostic> {
-        let (input, event_name) = (self.input, name(event));
-        let from = self.states.resolve(from, inferred.states)?;
-        let symbol = match self.events.find(&event_name) {
-            Some(symbol) => symbol,
-            None if inferred.events && !event.is_empty() => {
-                self.events.declare(&event_name, input.span(event), true, false)?
+    fn event(&mut self, token: &str, is_inferred: bool) -> Result<Symbol, Diagnostic> {
+        let (input, name) = (self.input, name(token));
+        match self.events.find(&name) {
+            Some(symbol) => Ok(symbol),
+            None if is_inferred && !token.is_empty() => {
+                self.events.declare(&name, input.span(token), true, false)
             }
             None => {
-                return Err(
-                    input.inconsistent(event, format!("{} is not in the alphabet", quote(event)))
-                );
+                Err(input.inconsistent(token, format!("{} is not in the alphabet", quote(token))))
             }
-        };
-        let to = self.states.resolve(to, inferred.states)?;
-        self.automaton.transitions.push(Transition {
-            from,
-            symbol,
-            to,
-            offset: input.offset(start),
-        });
-        Ok(())
+        }
     }
 
     /// Refuses a section that belongs to a richer kind of automaton, unless it is empty.

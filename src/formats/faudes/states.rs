@@ -121,11 +121,20 @@ impl<'a> States<'a> {
         range.map(state).collect()
     }
 
+    /// See [`Names::prefetch`].
+    pub fn prefetch(&self, mentions: impl Iterator<Item = Mention<'a>>) {
+        self.names.prefetch(mentions.map(|(Mention::Index(token) | Mention::Name(token))| token));
+    }
+
     #[inline]
-    pub fn find(&self, mention: Mention) -> Option<StateId> {
+    fn find(&self, mention: Mention) -> Option<StateId> {
         match mention {
             Mention::Index(index) => {
                 self.indices.find(without_leading_zeros(index)).map(StateId::new)
+            }
+            // Where all states have names, a look at `named` would only be a cache miss.
+            Mention::Name(token) if self.named.len() == self.indices.len() => {
+                self.names.find(&name(token)).map(StateId::new)
             }
             Mention::Name(token) => self.names.find(&name(token)).map(|at| self.named[at]),
         }

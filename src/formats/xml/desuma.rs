@@ -40,4 +40,3 @@ pub(super) fn read<'a>(markup: &mut Markup<'a>, root: Tag<'a>) -> Result<Content
     }
     Ok(contents)
 }
-

@@ -65,11 +65,7 @@ fn add_state<'a>(
 }
 
 impl<'a> Markup<'a> {
-    fn new_state(
-        &self,
-        automaton: &mut Automaton,
-        name: &str,
-    ) -> Result<StateId, Diagnostic> {
+    fn new_state(&self, automaton: &mut Automaton, name: &str) -> Result<StateId, Diagnostic> {
         let count = automaton.states.len();
         Some(automaton.state(&decode(name)))
             .filter(|state| state.index() == count)
@@ -91,11 +87,7 @@ impl<'a> Markup<'a> {
     }
 
     /// Passes over `tag` if it is one of `harmless` or only says how the editor shows the model.
-    fn refuse_unless(
-        &mut self,
-        tag: Tag<'a>,
-        harmless: &[&str],
-    ) -> Result<(), Diagnostic> {
+    fn refuse_unless(&mut self, tag: Tag<'a>, harmless: &[&str]) -> Result<(), Diagnostic> {
         let is_decoration =
             tag.name.ends_with("Geometry") || matches!(tag.name, "Comment" | "AttributeMap");
         match is_decoration || harmless.contains(&tag.name) {
