@@ -113,6 +113,13 @@ fn names_flags_and_marking_survive_a_conversion() {
 }
 
 #[test]
+fn a_note_says_that_a_marker_becomes_an_event() {
+    let folder = Folder::with(&[("plant.fsm", PLANT)]);
+    let notes = export(&folder, "plant.fsm", "moments(G, G.busy)", "out.ifp");
+    assert_eq!(notes, "note: the marker `mark` is written as an ordinary event\n");
+}
+
+#[test]
 fn a_refusal_leaves_the_old_file() {
     let model = "alphabet A { a, tau, \"\" }\nlanguage Two = a a";
     let folder = Folder::with(&[("model.ifp", model), ("old.aut", "old"), ("old.fsm", "old")]);

@@ -74,11 +74,16 @@ fn export(
         return Ok(None);
     };
     // Only the minimal automaton shows whether the language needs a state that is not final.
-    let is_rebuilt = format == Some(Format::Aut) && !diagram.is_all_final();
-    if is_rebuilt {
+    let mut notes = Vec::new();
+    if format == Some(Format::Aut) && !diagram.is_all_final() {
         diagram = diagram.minimized(budget)?;
+        notes.push("it was minimized, so that every state is final".to_owned());
     }
-    let draft = draft(diagram, &model.lowered().events, budget)?;
+    let events = &model.lowered().events;
+    if let Some(marker) = diagram.alphabet.iter().find(|&event| events.is_marker(event)) {
+        notes.push(format!("the marker `{}` is written as an ordinary event", events.name(marker)));
+    }
+    let draft = draft(diagram, events, budget)?;
     // A marker is called like an event that a file may have.
     if let Some(name) = draft.events.iter().map(|event| &event.name).duplicates().next() {
         return Err(Refusal::EventName(name.clone()));
@@ -87,9 +92,7 @@ fn export(
         Some(format) => formats::write(format, draft, budget)?,
         None => ifp::write(draft)?,
     };
-    written
-        .notes
-        .extend(is_rebuilt.then(|| "it was minimized, so that every state is final".to_owned()));
+    written.notes.extend(notes);
     Ok(Some(written))
 }
 
