@@ -172,10 +172,11 @@ automaton G { initial 0; label far: 1; 0 -[e]-> 1 -[a | eps]-> 0; 0 -[e[1]]-> 1;
         "a & eps",
         "lossy(a)",
         "a <= G",
-        "Gg",
     ];
-    let shown = expressions.map(|one| format!("> {one}\n{}", run("eval", source, &[one]).text()));
-    assert_snapshot!(shown.concat());
+    let value = |expression| common::without_times(&run("eval", source, &[expression]).stdout);
+    assert_snapshot!(expressions.map(|one| format!("> {one}\n{}", value(one))).concat());
+    let output = run("eval", source, &["Gg"]);
+    assert!(output.status == 2 && output.stderr.contains("<expression>:1:1"), "{output:?}");
     let output = run("eval", source, &["G", "--format", "json"]);
     assert_eq!(output.json()["value"], json!({ "states": 3, "transitions": 9, "events": 7 }));
 }
