@@ -3,7 +3,14 @@
 //! Start at [`verify`], which loads a model and decides its properties. The answers are in
 //! [`outcome`], the limits on time and memory in [`budget`], and files enter through [`source`].
 
+mod automata;
+mod claim;
 mod index;
+mod ir;
+mod logic;
+mod lower;
+mod lsp;
+mod plan;
 mod printable;
 
 pub mod budget;
@@ -13,12 +20,9 @@ pub mod outcome;
 pub mod source;
 pub mod verify;
 
-#[doc(hidden)]
-pub mod automata;
+// For the binary, the tests and the fuzz targets. They are no part of the API.
 #[doc(hidden)]
 pub mod check;
-#[doc(hidden)]
-pub mod claim;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
@@ -27,16 +31,6 @@ pub mod draw;
 pub mod fmt;
 #[doc(hidden)]
 pub mod formats;
-#[doc(hidden)]
-pub mod ir;
-#[doc(hidden)]
-pub mod logic;
-#[doc(hidden)]
-pub mod lower;
-#[doc(hidden)]
-pub mod lsp;
-#[doc(hidden)]
-pub mod plan;
 #[doc(hidden)]
 pub mod program;
 #[doc(hidden)]

@@ -1,9 +1,13 @@
 //! Source files, places in them, and the one door through which files enter.
 
-use std::io;
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 use crate::index::typed_index;
 
@@ -45,6 +49,11 @@ pub trait World: Sync {
     /// The decoded text of the file at `path`.
     fn read(&self, path: &Path) -> io::Result<Arc<str>>;
 
+    /// The bytes that [`read`](Self::read) would have to take in, or zero if that is not known.
+    fn size(&self, path: &Path) -> u64 {
+        std::fs::metadata(path).map_or(0, |file| file.len())
+    }
+
     /// The one spelling of `path` by which two imports of a file are told to be the same.
     fn canonical(&self, path: &Path) -> PathBuf {
         std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
@@ -59,10 +68,15 @@ pub const MAX_FILE_SIZE: u64 = 1 << 30;
 
 impl World for Disk {
     fn read(&self, path: &Path) -> io::Result<Arc<str>> {
-        if std::fs::metadata(path)?.len() > MAX_FILE_SIZE {
+        let (size, mut bytes) = (self.size(path), Vec::new());
+        if size <= MAX_FILE_SIZE {
+            bytes.reserve_exact(size as usize);
+            // A pipe or a device has no size, and may have no end.
+            File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
+        }
+        if size.max(bytes.len() as u64) > MAX_FILE_SIZE {
             return Err(io::Error::other("it is larger than the limit of 1 GiB"));
         }
-        let bytes = std::fs::read(path)?;
         match declared_encoding(path, &bytes).unwrap_or(encoding_rs::UTF_8).decode(&bytes) {
             (text, _, false) => Ok(text.into()),
             // With replacement characters, two different names could become one.
@@ -85,6 +99,15 @@ fn declared_encoding(path: &Path, bytes: &[u8]) -> Option<&'static encoding_rs::
     let attribute = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
     let label = attribute.split(|byte| b"\"'".contains(byte)).nth(1)?;
     Some(encoding_rs::Encoding::for_label(label)?.output_encoding())
+}
+
+/// `name` in composed form, so that `é` is one name however it was typed or saved.
+#[inline]
+pub(crate) fn normal(name: &str) -> Cow<'_, str> {
+    match name.is_ascii() {
+        true => name.into(),
+        false => ComposingNormalizerBorrowed::new_nfc().normalize(name),
+    }
 }
 
 /// The byte offset of each line of `text`. A line ends in LF, CRLF or a lone CR.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use ifpc::automata::StateId;
 use ifpc::budget::{Budget, Exhausted};
 use ifpc::diagnostic::Diagnostic;
 use ifpc::formats::{
-    self, Automaton, Contents, Draft, FileEvent, Format, Refusal, Role, Symbol, Transition,
+    self, Automaton, Contents, Draft, Event, FileEvent, Format, Refusal, Role, StateId, Symbol,
+    Transition,
 };
 use ifpc::source::{FileId, Span};
 use itertools::Itertools;
@@ -173,8 +173,7 @@ fn a_damaged_file_is_read_soundly_or_refused_at_a_place_in_it() {
                 Err(error) => assert!(text.get(error.span.range()).is_some(), "{text:?}"),
                 Ok(contents) => {
                     assert!(contents.events.iter().all(|event| !event.name.is_empty()), "{text:?}");
-                    let events =
-                        (0..contents.events.len()).map(ifpc::automata::Event::new).collect_vec();
+                    let events = (0..contents.events.len()).map(Event::new).collect_vec();
                     for automaton in &contents.automata {
                         assert_eq!(
                             automaton.nfa(&events).state_count(),

@@ -27,6 +27,30 @@ fn a_deep_leak_among_many_parts_is_told_in_their_own_events() {
 }
 
 #[test]
+fn observers_with_phases_do_not_cost_the_product() {
+    let lockers = std::fs::read_to_string(root().join("benches/models/lockers.ifp")).unwrap();
+    let source = format!(
+        "{lockers}import std.bsp
+import std.observers
+property deletion = BSD(Hall, Seen, peek)
+property too_little = intransitive_noninterference(Hall, Seen, peek[1])
+property enough = intransitive_noninterference(Hall, Seen, peek[N])
+property both_ways = secrecy(containing(peek[1] | peek[2]), Hall, project(Seen))
+property closed = prefixes(Hall) <= Hall"
+    );
+    let folder = Folder::with(&[("model.ifp", &source)]);
+    let output = folder.run(&["verify", "model.ifp", "-DN=24", "--format", "json"]);
+    assert!(summary(&output).ends_with("violated violated holds holds holds"), "{output:?}");
+}
+
+#[test]
+fn a_file_that_does_not_fit_in_memory_is_not_read() {
+    let folder = Folder::with(&[("model.ifp", &" ".repeat(20 << 20))]);
+    let output = folder.run(&["verify", "model.ifp", "--memory-limit", "30M"]);
+    assert!(output.stderr.contains("cannot read model.ifp: the memory limit"), "{output:?}");
+}
+
+#[test]
 fn a_long_memory_costs_what_an_endless_one_does() {
     // The walker's start shows only 400 steps later, so the bound decides the verdict.
     let model = "import std.opacity

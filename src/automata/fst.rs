@@ -106,6 +106,11 @@ impl Fst {
         &self.initial
     }
 
+    /// The final states.
+    pub fn finals(&self) -> &FixedBitSet {
+        &self.finals
+    }
+
     /// Whether `state` is final.
     #[inline]
     pub fn is_final(&self, state: StateId) -> bool {
@@ -261,7 +266,8 @@ impl FstBuilder {
         let written = flat::trim(&written, budget)?;
         let quotient = flat::quotient(&written, budget)?;
         let mut best = simplify(&quotient, budget)?;
-        if quotient.state_count() < best.state_count() && quotient.rows().all().epsilons.is_empty() {
+        if quotient.state_count() < best.state_count() && quotient.rows().all().epsilons.is_empty()
+        {
             best = quotient;
         }
         // One that lets later events decide about earlier ones is simplest when read backwards.

@@ -304,11 +304,6 @@ impl<T: Copy + Ord> Rows<T> {
         self.starts.len() - 1
     }
 
-    /// Whether there is no row.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     /// The transitions of all rows together. Unlike a true row's, its slices are not sorted.
     pub fn all(&self) -> Row<'_, T> {
         Row { epsilons: &self.epsilons, letters: &self.letters, sets: &self.sets }

@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::formats::{Contents, Role};
 use crate::source::Span;
 use crate::syntax::ast::*;
-use crate::syntax::{normal, reserved};
+use crate::syntax::reserved;
 
 /// The statement that is being declared.
 #[derive(Clone, Copy)]
@@ -147,7 +147,7 @@ impl Loader<'_> {
     fn file_events(&mut self, home: Home, id: DefinitionId, contents: Option<Arc<Contents>>) {
         self.checked.modules[home.module.index()].is_incomplete |= contents.is_none();
         for event in contents.iter().flat_map(|contents| &contents.events) {
-            self.event(home, id, &normal(&event.name), event.span, 0);
+            self.event(home, id, &event.name, event.span, 0);
         }
         self.checked.definitions[id.index()].what = contents.map_or(What::Broken, What::File);
     }

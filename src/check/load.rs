@@ -11,12 +11,12 @@ use super::{Checked, DefinitionId, LIBRARY, Module, ModuleId};
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::formats::{self, Contents, Format, Role};
-use crate::source::{FileId, Span, World};
+use crate::source::{FileId, MAX_FILE_SIZE, Span, World};
 use crate::syntax::ast::{Ast, Statement, Word};
 use crate::syntax::{self, quote};
 
 /// The longest chain of files that import one another.
-pub const MAX_IMPORT_DEPTH: usize = 200;
+const MAX_IMPORT_DEPTH: usize = 200;
 
 pub(super) struct Loader<'a> {
     pub checked: Checked,
@@ -125,7 +125,10 @@ impl<'a> Loader<'a> {
     }
 
     fn read(&mut self, path: &Path, span: Span) -> Option<FileId> {
-        let cause = match self.world.read(path) {
+        // For a moment the bytes and the text are both in memory.
+        let size = Some(self.world.size(path)).filter(|&size| size <= MAX_FILE_SIZE);
+        let room = self.budget.reserve(2 * size.unwrap_or(0) as usize);
+        let cause = match room.map_err(io::Error::other).and_then(|()| self.world.read(path)) {
             Ok(text) if memchr::memchr(0, text.as_bytes()).is_none() => {
                 return Some(self.checked.sources.add(path.to_owned(), text, false));
             }

@@ -18,8 +18,6 @@ use std::path::Path;
 
 pub use builtins::{BUILTINS, Builtin, BuiltinEntry};
 pub(crate) use declare::{declared_twice, new_event};
-pub use load::MAX_IMPORT_DEPTH;
-pub use lookup::Lookup;
 pub use model::*;
 pub use symbols::{Description, Local, Member, Target};
 pub use types::Type;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::states::{Census, StateName};
 use super::*;
-use crate::source::{FileId, Span};
+use crate::source::Span;
 use crate::syntax::ast::*;
 use crate::syntax::quote;
 
@@ -42,11 +42,6 @@ fn keyword(kind: impl std::fmt::Debug) -> String {
 }
 
 impl Checked {
-    /// The module whose text is `file`.
-    pub fn module_of(&self, file: FileId) -> Option<ModuleId> {
-        self.modules.iter().position(|module| module.ast.file == file).map(ModuleId::new)
-    }
-
     /// The head of `definition`, such as `property k_step_opaque[K](G: automaton, ...)`.
     pub fn signature(&self, definition: DefinitionId) -> String {
         let Definition { name, module, what, .. } = &self[definition];

@@ -24,11 +24,6 @@ impl Events {
         self.names.len()
     }
 
-    /// Whether there is no event.
-    pub fn is_empty(&self) -> bool {
-        self.names.is_empty()
-    }
-
     /// The name of `event` as in source, without quotes: `go[1, hall]`, `mark`.
     pub fn name(&self, event: Event) -> Cow<'_, str> {
         let name = self.names.get(event.index());

@@ -2,12 +2,13 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::input::{Input, composed, quote};
+use super::input::{Input, quote};
 use super::{Format, Names};
 use crate::automata::{Event, Label, Nfa, NfaBuilder, StateId};
 use crate::diagnostic::Diagnostic;
 use crate::index::typed_index;
 use crate::source::Span;
+use crate::source::normal;
 
 /// The label of the marked states of a discrete-event file.
 pub const MARKED: &str = "marked";
@@ -113,7 +114,7 @@ impl Automaton {
     /// The state called `name`, which is added if it is new.
     #[inline]
     pub(super) fn state(&mut self, name: &str) -> StateId {
-        StateId::new(self.states.intern(&composed(name)))
+        StateId::new(self.states.intern(&normal(name)))
     }
 
     /// The states with the label `name`, which is added if it is new.
@@ -151,7 +152,7 @@ impl Events {
     /// The event called `name`. A new one is observable and controllable.
     #[inline]
     pub fn intern(&mut self, name: &str, span: Span) -> Symbol {
-        let name = composed(name);
+        let name = normal(name);
         let index = self.names.intern(&name);
         if index == self.list.len() {
             let name = name.into_owned();

@@ -1,9 +1,6 @@
 //! What the readers share: the text, places in it, and the kinds of error.
 
-use std::borrow::Cow;
-
 use fixedbitset::FixedBitSet;
-use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::{Automaton, MARKED};
 use crate::budget::{Budget, Exhausted};
@@ -119,6 +116,9 @@ impl<'a> Input<'a> {
                 self.too_large(piece, format!("this automaton has more than {MAX_LABELS} labels"))
             );
         }
+        // A label takes a bit for each state, however short its text.
+        let room = self.budget.reserve(automaton.states.len() / 8);
+        room.map_err(|cause| self.exhausted(piece, cause))?;
         Ok(automaton.label(name))
     }
 
@@ -193,15 +193,6 @@ pub(super) fn trim(text: &str) -> &str {
     match text.as_bytes() {
         [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
         _ => text.trim(),
-    }
-}
-
-/// `name` in composed form, as the names in a model are, so that `é` is one name however it is saved.
-#[inline]
-pub(super) fn composed(name: &str) -> Cow<'_, str> {
-    match name.is_ascii() {
-        true => name.into(),
-        false => ComposingNormalizerBorrowed::new_nfc().normalize(name),
     }
 }
 

@@ -6,8 +6,9 @@
 
 use std::borrow::Cow;
 
-use super::input::{Input, composed, quote};
+use super::input::{Input, quote};
 use crate::diagnostic::Diagnostic;
+use crate::source::normal;
 
 /// An opening tag.
 #[derive(Clone, Copy)]
@@ -335,5 +336,5 @@ pub(super) fn replace_escapes(
             None => decoded.extend([open, piece]),
         }
     }
-    composed(&decoded).into_owned()
+    normal(&decoded).into_owned()
 }

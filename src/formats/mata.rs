@@ -10,12 +10,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::contents::Events;
-use super::input::{Input, composed, number, quote};
+use super::input::{Input, number, quote};
 use super::names::BATCH;
 use super::write::Draft;
 use super::{Automaton, Contents, Format, Symbol, Transition};
 use crate::automata::StateId;
 use crate::diagnostic::Diagnostic;
+use crate::source::normal;
 
 /// How Mata prints an empty move.
 const EPSILON: &str = "4294967295";
@@ -128,7 +129,7 @@ impl<'a> Reader<'a> {
                 each.try_for_each(|token| self.symbol(token?).map(drop))
             }
             "%Epsilon" => each.try_for_each(|token| {
-                self.silent.insert(composed(&name(input, token?)?).into_owned());
+                self.silent.insert(normal(&name(input, token?)?).into_owned());
                 Ok(())
             }),
             "%Levels" if self.levels.is_some() => each.try_for_each(|token| self.level(token?)),

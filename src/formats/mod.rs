@@ -18,6 +18,7 @@ pub use contents::{Automaton, Contents, FileEvent, MARKED, Symbol, Transition};
 pub use names::Names;
 pub use write::{Draft, Refusal, Written, fresh, write};
 
+pub use crate::automata::{Event, StateId};
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};

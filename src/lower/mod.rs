@@ -30,7 +30,6 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
 use crate::outcome::Finding;
 use crate::program::Program;
-use crate::workflow::Workflow;
 
 /// Answers the questions that lowering cannot answer itself, each within a budget of its own.
 pub trait Oracle {
@@ -49,8 +48,8 @@ pub enum Evaluated {
     Data(String),
     /// A set of events.
     Alphabet(EventSet),
-    /// An automaton and its language.
-    Automaton(SystemId, LanguageId),
+    /// An automaton.
+    Automaton(SystemId),
     /// A language.
     Language(LanguageId),
     /// A transducer.
@@ -62,7 +61,7 @@ pub enum Evaluated {
     /// A program.
     Program(Arc<Program>),
     /// A workflow.
-    Workflow(Arc<Workflow>),
+    Workflow,
 }
 
 /// A model that is ready to be verified, unless it has errors.

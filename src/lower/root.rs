@@ -109,9 +109,7 @@ impl Lowering<'_> {
                 Evaluated::Alphabet(self.cast_alphabet(&value, expr)?)
             }
             Value::Data(data) => Evaluated::Data(self.spell(data)),
-            Value::Automaton(system) => {
-                Evaluated::Automaton(system, self.cast_language(&value, expr)?)
-            }
+            Value::Automaton(system) => Evaluated::Automaton(system),
             Value::Step(_) | Value::Language(_) => {
                 Evaluated::Language(self.cast_language(&value, expr)?)
             }
@@ -122,7 +120,7 @@ impl Lowering<'_> {
             }
             Value::Property(_) => Evaluated::Property,
             Value::Program(index) => Evaluated::Program(Arc::clone(&self.programs[index])),
-            Value::Workflow(index) => Evaluated::Workflow(Arc::clone(&self.workflows[index])),
+            Value::Workflow(_) => Evaluated::Workflow,
         })
     }
 }

@@ -16,7 +16,6 @@ use crate::formats::{self, Contents, FileEvent};
 use crate::ir::*;
 use crate::source::Span;
 use crate::syntax::ast::{ExprId, Junction};
-use crate::syntax::normal;
 
 impl Lowering<'_> {
     /// The value of the definition `id`, which reads a file, and declares that file's events.
@@ -27,11 +26,8 @@ impl Lowering<'_> {
         over: Option<ExprId>,
     ) -> Eval<Value> {
         let definition = &self.checked[id];
-        let events: Arc<[Event]> = contents
-            .events
-            .iter()
-            .map(|event| self.model.events.declare(&normal(&event.name)))
-            .collect();
+        let events: Arc<[Event]> =
+            contents.events.iter().map(|event| self.model.events.declare(&event.name)).collect();
         let mut parts = Vec::new();
         for (index, automaton) in contents.automata.iter().enumerate() {
             self.spend(automaton.transitions.len())?;

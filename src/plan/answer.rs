@@ -1,7 +1,7 @@
 //! What the planner hands back, in events and states of the unrewritten IR.
 
 pub use crate::automata::Ambiguity;
-use crate::automata::{Event, Label, Nfa, StateId};
+use crate::automata::{Event, Nfa, StateId};
 use crate::budget::Exhausted;
 use crate::ir::{Position, SystemId};
 
@@ -84,17 +84,4 @@ pub struct Expansion {
     pub nfa: Nfa,
     /// For each state of `nfa`, the states of the parts.
     pub tuples: Vec<Vec<StateId>>,
-}
-
-/// A transducer written out as states and one-step transitions.
-#[derive(Clone, Debug, Default)]
-pub struct TransducerGraph {
-    /// The number of states.
-    pub states: usize,
-    /// The initial states.
-    pub initial: Vec<StateId>,
-    /// The final states.
-    pub finals: Vec<StateId>,
-    /// Source, input, output and target. With no output, the transition copies what it reads.
-    pub transitions: Vec<(StateId, Label, Option<Label>, StateId)>,
 }

@@ -125,7 +125,9 @@ impl Proof<'_> {
             let Some(word) = self.counterexample(&terms)? else { return Ok(true) };
             let next = self.topology.neighbour(at, &word.iter().copied().collect());
             // No neighbour can help a partner that has no word at all.
-            if merges == max_merges || terms[1].explicit().is_some_and(|nfa| nfa.finals().is_clear()) {
+            if merges == max_merges
+                || terms[1].explicit().is_some_and(|nfa| nfa.finals().is_clear())
+            {
                 break;
             }
             if merges == 0 || next.is_none() {

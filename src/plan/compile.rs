@@ -146,7 +146,7 @@ impl Target for FstBuilder {
             _ => {
                 let fst = job.transducer(id)?;
                 job.budget.spend(fst.size())?;
-                let finals = fst.states().filter(|&state| fst.is_final(state));
+                let finals = fst.finals().ones().map(StateId::new);
                 let place = slot.graft(&mut self.states, fst.state_count(), fst.initial(), finals);
                 for (from, input, output, to) in fst.transitions() {
                     let (from, to) = place(from, to);

@@ -82,16 +82,25 @@ impl Condition {
 
     /// Whether it holds when the parts are in the states `tuple`.
     pub fn holds(&self, tuple: &[StateId]) -> bool {
-        let mut values = SmallVec::<[bool; 64]>::new();
+        self.is_certain(|at| Some(tuple[at.index()]))
+    }
+
+    /// Whether it plainly holds when the parts are in the `known` states, wherever the others are.
+    pub fn is_certain(&self, known: impl Fn(Position) -> Option<StateId>) -> bool {
+        // Kleene's three values, in an order that makes `and` the least and `or` the greatest.
+        let mut values = SmallVec::<[i8; 64]>::new();
         for gate in &self.0 {
+            let sign = |truth| if truth { 1 } else { -1 };
             values.push(match gate {
-                Gate::In(at, states) => states.contains(tuple[at.index()].index()),
-                Gate::Not(one) => !values[*one],
-                Gate::And(all) => all.iter().all(|&one| values[one]),
-                Gate::Or(all) => all.iter().any(|&one| values[one]),
+                Gate::In(at, states) => {
+                    known(*at).map_or(0, |on| sign(states.contains(on.index())))
+                }
+                Gate::Not(one) => -values[*one],
+                Gate::And(all) => all.iter().map(|&one| values[one]).min().unwrap_or(1),
+                Gate::Or(all) => all.iter().map(|&one| values[one]).max().unwrap_or(-1),
             });
         }
-        values.last() == Some(&true)
+        values.last() == Some(&1)
     }
 
     /// The states where it has `value`, as a union of cubes; `None` if that takes too many.

@@ -34,10 +34,11 @@ use std::sync::Arc;
 
 pub use answer::*;
 use composite::Composite;
+pub use condition::Condition;
 use job::{Cache, Job};
 use shaper::Shaper;
 
-use crate::automata::{self, Event, EventSet, Nfa, Output, flat};
+use crate::automata::{self, Event, EventSet, Fst, Nfa, flat};
 use crate::budget::{Budget, Exhausted};
 use crate::ir::{Ir, Language, LanguageId, PredicateId, SystemId, TransducerId};
 
@@ -101,7 +102,7 @@ impl Planner {
         transducer: TransducerId,
         budget: &Budget,
     ) -> Result<Option<Ambiguity>, Exhausted> {
-        self.ask(ir, budget, |job| automata::ambiguity(&*job.transducer(transducer)?, budget))
+        automata::ambiguity(&*self.transducer(ir, transducer, budget)?, budget)
     }
 
     /// A small trimmed automaton for `language`: the minimal deterministic one, unless that is
@@ -143,24 +144,24 @@ impl Planner {
         self.ask(ir, budget, |job| stall::find(job, system))
     }
 
-    /// `transducer` as states and transitions.
-    pub fn graph(
+    /// `transducer` as states and one-step transitions.
+    pub fn transducer(
         &self,
         ir: &Ir,
         transducer: TransducerId,
         budget: &Budget,
-    ) -> Result<TransducerGraph, Exhausted> {
-        let fst = self.ask(ir, budget, |job| job.transducer(transducer))?;
-        let transitions = fst.transitions().map(|(from, input, output, to)| match output {
-            Output::Copy => (from, input, None, to),
-            Output::Write(label) => (from, input, Some(label.clone()), to),
-        });
-        Ok(TransducerGraph {
-            states: fst.state_count(),
-            initial: fst.initial().to_vec(),
-            finals: fst.states().filter(|&state| fst.is_final(state)).collect(),
-            transitions: transitions.collect(),
-        })
+    ) -> Result<Arc<Fst>, Exhausted> {
+        self.ask(ir, budget, |job| job.transducer(transducer))
+    }
+
+    /// `predicate` on the states of `system`, ready to be evaluated.
+    pub fn condition(
+        &self,
+        ir: &Ir,
+        (system, predicate): (SystemId, PredicateId),
+        budget: &Budget,
+    ) -> Result<Condition, Exhausted> {
+        self.ask(ir, budget, |job| Ok(Condition::new(ir, predicate, &job.parts(system)?)))
     }
 
     /// The `count` shortest traces of `language`, or all if it has fewer.

@@ -15,7 +15,9 @@ pub use error::parse_error;
 pub use hints::{misspelt_keyword, no_keyword, reserved};
 pub use layout::{Layout, MAX_NESTING, too_deep};
 pub use parser::{MAX_ERRORS, parse};
-pub use token::{KEYWORDS, Lexeme, Lexer, Token, integer, is_identifier, normal, quote, unquote};
+pub use token::{KEYWORDS, Lexeme, Lexer, Token, integer, is_identifier, quote, unquote};
+
+pub(crate) use crate::source::normal;
 
 /// The programs and workflows of `text`, in order.
 #[cfg(test)]

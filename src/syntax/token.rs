@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use icu_normalizer::ComposingNormalizerBorrowed;
 use logos::Logos;
 
 /// The reserved words. An event or a state can have such a name only in quotes.
@@ -210,15 +209,6 @@ pub fn unquote(text: &str) -> Cow<'_, str> {
         !escaped
     };
     inner.chars().filter(keep).collect::<String>().into()
-}
-
-/// `name` in composed form, so that `é` is one name however it was typed.
-pub fn normal(name: &str) -> Cow<'_, str> {
-    if name.is_ascii() {
-        name.into()
-    } else {
-        ComposingNormalizerBorrowed::new_nfc().normalize(name)
-    }
 }
 
 /// Whether `name` can be written without quotes.

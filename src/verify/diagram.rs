@@ -9,12 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::parts::Parts;
 use super::{Model, picture};
-use crate::automata::{Event, EventSet, Label, Nfa, NfaBuilder, StateId, flat};
+use crate::automata::{Event, EventSet, Fst, Label, Nfa, NfaBuilder, Output, StateId, flat};
 use crate::budget::{Budget, Exhausted};
 use crate::formats::{FileEvent, MARKED, Names};
-use crate::ir::{Position, System, SystemId};
+use crate::ir::{System, SystemId};
 use crate::lower::Evaluated;
-use crate::plan::TransducerGraph;
 
 /// An automaton or a transducer, written out.
 pub(crate) struct Diagram<'a> {
@@ -35,7 +34,7 @@ pub(crate) struct Diagram<'a> {
 
 enum Body {
     Automaton(Arc<Nfa>),
-    Transducer(TransducerGraph),
+    Transducer(Arc<Fst>),
 }
 
 /// Source, input, output and target. With no output, a transducer copies what it reads.
@@ -47,17 +46,11 @@ impl<'a> Diagram<'a> {
             Body::Automaton(nfa) => {
                 (nfa.state_count(), nfa.initial(), nfa.finals().clone(), nfa.events())
             }
-            Body::Transducer(graph) => {
-                let mut finals = FixedBitSet::with_capacity(graph.states);
-                finals.extend(graph.finals.iter().map(|state| state.index()));
-                let labels =
-                    graph.transitions.iter().flat_map(|arc| [Some(&arc.1), arc.2.as_ref()]);
-                (
-                    graph.states,
-                    &graph.initial[..],
-                    finals,
-                    Label::union_of(labels.flatten().cloned()),
-                )
+            Body::Transducer(fst) => {
+                let alphabet = fst.inputs().union(&fst.outputs(&EventSet::universe()));
+                let mut finals = fst.finals().clone();
+                finals.grow(fst.state_count());
+                (fst.state_count(), fst.initial(), finals, alphabet)
             }
         };
         Self {
@@ -87,7 +80,12 @@ impl<'a> Diagram<'a> {
             Body::Automaton(nfa) => {
                 Either::Left(nfa.transitions().map(|(from, on, to)| (from, on, None, to)))
             }
-            Body::Transducer(graph) => Either::Right(graph.transitions.iter().cloned()),
+            Body::Transducer(fst) => {
+                Either::Right(fst.transitions().map(|(from, on, output, to)| match output {
+                    Output::Copy => (from, on, None, to),
+                    Output::Write(label) => (from, on, Some(label.clone()), to),
+                }))
+            }
         }
     }
 
@@ -162,7 +160,7 @@ impl Model {
     pub(crate) fn diagram(&self, budget: &Budget) -> Result<Option<Diagram<'_>>, Exhausted> {
         let (ir, planner) = (&self.lowered.ir, &self.planner);
         let mut diagram = match self.value {
-            Some(Evaluated::Automaton(system, _) | Evaluated::States(system, _)) => {
+            Some(Evaluated::Automaton(system) | Evaluated::States(system, _)) => {
                 self.expansion(system, budget)?
             }
             Some(Evaluated::Language(language)) => {
@@ -176,7 +174,7 @@ impl Model {
                 Diagram::new(Body::Automaton(letters.build().into()))
             }
             Some(Evaluated::Transducer(transducer)) => {
-                Diagram::new(Body::Transducer(planner.graph(ir, transducer, budget)?))
+                Diagram::new(Body::Transducer(planner.transducer(ir, transducer, budget)?))
             }
             _ => return Ok(None),
         };
@@ -195,7 +193,7 @@ impl Model {
 
     fn value_parts(&self) -> Vec<SystemId> {
         match self.value {
-            Some(Evaluated::Automaton(system, _) | Evaluated::States(system, _)) => {
+            Some(Evaluated::Automaton(system) | Evaluated::States(system, _)) => {
                 self.lowered.ir.parts(system)
             }
             _ => Vec::new(),
@@ -231,9 +229,10 @@ impl Model {
         let places: FxHashMap<_, _> = diagram.parts.iter().zip(0..).collect();
         let places: Vec<usize> =
             parts.all.iter().map(|part| places.get(&part.name).copied()).collect::<Option<_>>()?;
+        let condition =
+            self.planner.condition(&self.lowered.ir, (system, predicate), budget).ok()?;
         Some(diagram.select(|&state| {
-            let known = |at: Position| Some(diagram.part_state(state, places[at.index()]));
-            parts.truth(predicate, &known) == Some(true)
+            condition.is_certain(|at| Some(diagram.part_state(state, places[at.index()])))
         }))
     }
 
@@ -245,7 +244,7 @@ impl Model {
             Some(Evaluated::Alphabet(seen)) => events.declared().difference(seen),
             Some(Evaluated::Transducer(observer)) => picture::unseen_by(
                 events,
-                &self.planner.graph(&self.lowered.ir, *observer, budget)?,
+                &*self.planner.transducer(&self.lowered.ir, *observer, budget)?,
             ),
             _ => return Ok(None),
         };

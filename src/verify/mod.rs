@@ -113,21 +113,13 @@ impl Model {
     }
 
     /// The value of the expression that it was loaded with.
-    #[doc(hidden)]
-    pub fn value(&self) -> Option<&Evaluated> {
+    pub(crate) fn value(&self) -> Option<&Evaluated> {
         self.value.as_ref()
     }
 
     /// The IR and the names of the events.
-    #[doc(hidden)]
-    pub fn lowered(&self) -> &claim::Model {
+    pub(crate) fn lowered(&self) -> &claim::Model {
         &self.lowered
-    }
-
-    /// Answers questions about the IR.
-    #[doc(hidden)]
-    pub fn planner(&self) -> &Planner {
-        &self.planner
     }
 
     /// A budget within the limits of its options, whose clock starts now.

@@ -1,4 +1,4 @@
-//! The parts of a system: their names, their states, and what a predicate says of those.
+//! The parts of a system: their names and their states.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Context;
 use crate::automata::{Nfa, StateId};
 use crate::budget::Budget;
-use crate::ir::{Ir, Machine, Position, Predicate, PredicateId, System, SystemId};
+use crate::ir::{Machine, System, SystemId};
 
 /// One part of a system.
 pub(super) struct Part<'a> {
@@ -27,9 +27,8 @@ impl Part<'_> {
     }
 }
 
-/// The parts of a system, by [`Position`].
+/// The parts of a system, by [`Position`](crate::ir::Position).
 pub(super) struct Parts<'a> {
-    ir: &'a Ir,
     pub all: Vec<Part<'a>>,
 }
 
@@ -57,7 +56,7 @@ impl<'a> Parts<'a> {
             *number += 1;
             part.name = format!("{}#{number}", part.name);
         }
-        Self { ir, all }
+        Self { all }
     }
 
     /// The name of a state of the whole system: one part's state, or a tuple of them.
@@ -65,51 +64,5 @@ impl<'a> Parts<'a> {
         let names =
             self.all.iter().zip(tuple).map(|(part, &state)| part.state_name(state)).join(", ");
         if tuple.len() == 1 { names } else { format!("({names})") }
-    }
-
-    /// The truth of `predicate`, if the states that `known` gives are enough to tell.
-    pub fn truth(
-        &self,
-        predicate: PredicateId,
-        known: &impl Fn(Position) -> Option<StateId>,
-    ) -> Option<bool> {
-        self.shared_truth(predicate, known, &mut FxHashMap::default())
-    }
-
-    fn shared_truth(
-        &self,
-        predicate: PredicateId,
-        known: &impl Fn(Position) -> Option<StateId>,
-        memo: &mut FxHashMap<PredicateId, Option<bool>>,
-    ) -> Option<bool> {
-        let nfa = |at: Position| self.all[at.index()].nfa.as_deref();
-        let (operands, decisive) = match &self.ir[predicate] {
-            Predicate::In(at, states) => return Some(states.contains(known(*at)?.index())),
-            Predicate::Initial(at) => {
-                return Some(nfa(*at)?.initial().binary_search(&known(*at)?).is_ok());
-            }
-            Predicate::Final(at) => return Some(nfa(*at)?.is_final(known(*at)?)),
-            Predicate::Not(inner) => {
-                return self.shared_truth(*inner, known, memo).map(|truth| !truth);
-            }
-            Predicate::And(operands) => (operands, false),
-            Predicate::Or(operands) => (operands, true),
-        };
-        if let Some(&truth) = memo.get(&predicate) {
-            return truth;
-        }
-        let mut truth = Some(!decisive);
-        for &operand in operands {
-            match self.shared_truth(operand, known, memo) {
-                Some(value) if value != decisive => {}
-                None => truth = None,
-                decided => {
-                    truth = decided;
-                    break;
-                }
-            }
-        }
-        memo.insert(predicate, truth);
-        truth
     }
 }

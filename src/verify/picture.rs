@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::origin::Origin;
 use super::{Context, parts};
-use crate::automata::{EventSet, Label, Nfa, StateId};
+use crate::automata::{EventSet, Fst, Label, Nfa, StateId};
 use crate::budget::Budget;
 use crate::claim::Events;
 use crate::ir::LanguageId;
@@ -96,19 +96,17 @@ fn arrows(events: &Events, nfa: &Nfa, places: &IndexSet<StateId>, hidden: &Event
 pub(super) fn hidden_events(context: Context, language: LanguageId, budget: &Budget) -> EventSet {
     let (ir, events) = (&context.model.ir, &context.model.events);
     let observer = Origin::of(ir, language).observers.pop();
-    let graph = observer.filter(|_| context.options.pictures).and_then(|observer| {
-        budget.capped(OBSERVER_STEPS, || context.planner.graph(ir, observer, budget)).ok()?
+    let fst = observer.filter(|_| context.options.pictures).and_then(|observer| {
+        budget.capped(OBSERVER_STEPS, || context.planner.transducer(ir, observer, budget)).ok()?
     });
-    graph.map(|graph| unseen_by(events, &graph)).unwrap_or_default()
+    fst.map(|fst| unseen_by(events, &fst)).unwrap_or_default()
 }
 
-/// The events for which the observer `graph` never writes anything.
-pub(super) fn unseen_by(events: &Events, graph: &crate::plan::TransducerGraph) -> EventSet {
+/// The events for which `observer` never writes anything.
+pub(super) fn unseen_by(events: &Events, observer: &Fst) -> EventSet {
     let declared = events.declared();
-    let writing = (graph.transitions.iter())
-        .filter(|(_, input, output, _)| {
-            !output.as_ref().unwrap_or(input).events().is_disjoint(&declared)
-        })
+    let writing = (observer.transitions())
+        .filter(|(_, on, output, _)| !output.written(on.clone()).events().is_disjoint(&declared))
         .map(|transition| transition.1.events())
         .collect_vec();
     // What is written with nothing read may speak of any event.

@@ -52,13 +52,15 @@ pub(super) fn build(
     let mut places = add_moves(context, &parts, start, leak, &origins, &mut run);
     let watch =
         Watch::of(ir, leaf, counter).filter(|watch| ir.parts(watch.system) == ir.parts(*system));
-    let secret = watch.and_then(|watch| watch.is_secret.then_some(watch.predicate));
+    let secret = watch.filter(|watch| watch.is_secret);
+    let secret = secret
+        .and_then(|watch| context.planner.condition(ir, (*system, watch.predicate), &budget).ok());
 
     let hidden = picture::hidden_events(context, counter.smaller, &budget);
     for (at, (part, places)) in parts.all.iter().zip(&mut places).enumerate() {
         let is_secret = |state| {
             let known = |position: Position| (position.index() == at).then_some(state);
-            secret.is_some_and(|secret| parts.truth(secret, &known) == Some(true))
+            secret.as_ref().is_some_and(|secret| secret.is_certain(known))
         };
         run.parts.push(picture::part(context, part, places, &hidden, is_secret));
     }

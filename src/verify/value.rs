@@ -6,7 +6,7 @@ use super::Model;
 use super::parts::Parts;
 use crate::automata::{EventSet, Label, Nfa};
 use crate::budget::{Budget, Exhausted};
-use crate::ir::{Position, System, SystemId};
+use crate::ir::{System, SystemId};
 use crate::lower::Evaluated;
 use crate::outcome::Summary;
 
@@ -23,7 +23,7 @@ impl Model {
             Some(Evaluated::Alphabet(ref set)) => {
                 Summary::Alphabet { events: set.iter().map(name).collect() }
             }
-            Some(Evaluated::Automaton(system, _)) => self.size(system, budget)?,
+            Some(Evaluated::Automaton(system)) => self.size(system, budget)?,
             Some(Evaluated::Language(language)) => {
                 let traces = planner.shortest_traces(ir, language, LISTED_TRACES + 1, budget)?;
                 let spelled = traces.iter().map(|trace| trace.iter().copied().map(name).collect());
@@ -31,28 +31,25 @@ impl Model {
                 Summary::Language { traces: spelled.take(LISTED_TRACES).collect(), complete }
             }
             Some(Evaluated::Transducer(transducer)) => {
-                let graph = planner.graph(ir, transducer, budget)?;
+                let fst = planner.transducer(ir, transducer, budget)?;
                 let functional = planner.ambiguity(ir, transducer, budget)?.is_none();
-                Summary::Transducer {
-                    states: graph.states,
-                    transitions: graph.transitions.len(),
-                    functional,
-                }
+                let (states, transitions) = (fst.state_count(), fst.transitions().count());
+                Summary::Transducer { states, transitions, functional }
             }
             Some(Evaluated::States(system, predicate)) => {
                 let tuples = planner.expand(ir, system, budget)?.tuples;
                 let (parts, mut states) = (Parts::of(self.context(), system, budget), Vec::new());
+                let condition = planner.condition(ir, (system, predicate), budget)?;
                 for tuple in &tuples {
                     budget.spend(tuple.len())?;
-                    if parts.truth(predicate, &|at: Position| Some(tuple[at.index()])) == Some(true)
-                    {
+                    if condition.holds(tuple) {
                         states.push(parts.tuple_name(tuple));
                     }
                 }
                 Summary::States { states, of: tuples.len() }
             }
             Some(Evaluated::Program(_)) => Summary::Other { kind: "program" },
-            Some(Evaluated::Workflow(_)) => Summary::Other { kind: "workflow" },
+            Some(Evaluated::Workflow) => Summary::Other { kind: "workflow" },
             Some(Evaluated::Property) | None => return Ok(None),
         }))
     }
