@@ -28,8 +28,11 @@ find("^automaton")
 assert(vim.inspect_pos().syntax[1].hl_group == "ifpKind")
 
 eventually("verdict", function()
-  local hint = vim.lsp.inlay_hint.get({ bufnr = 0 })[1]
-  return hint ~= nil and hint.inlay_hint.label == "✓ holds"
+  -- A hint becomes a mark only when its line is drawn.
+  vim.api.nvim_win_set_cursor(0, { vim.fn.line("$"), 0 })
+  vim.cmd("redraw!")
+  local marks = vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true, type = "virt_text" })
+  return vim.inspect(marks):find("✓ holds", 1, true) ~= nil
 end)
 find([[-\[\zsguess]])
 eventually("semantic token", function()
