@@ -20,9 +20,11 @@ pub(super) const MAIN: ModuleId = ModuleId(0);
 /// A name where it is written, and what it means.
 pub(super) type Occurrence = (Span, Target);
 
+/// The bytes that the server may have, whatever its settings.
+pub(super) static MEMORY: LazyLock<usize> = LazyLock::new(memory::default_limit);
+
 /// The budget for reading, checking or formatting a file.
 pub(super) fn reading_budget() -> Budget {
-    static MEMORY: LazyLock<usize> = LazyLock::new(memory::default_limit);
     Budget::new(&Limits { memory: Some(*MEMORY), ..Limits::default() })
 }
 

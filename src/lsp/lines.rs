@@ -1,6 +1,46 @@
 //! Between byte offsets and the protocol's positions, which count lines and UTF-16 units.
 
-use gen_lsp_types::{Position, Range};
+use std::borrow::Cow;
+
+use gen_lsp_types::{Position, Range, TextDocumentContentChangeEvent as Change};
+use itertools::Itertools;
+
+use crate::source::line_starts;
+
+/// Each line with its line end, and where it starts. The last has no line end, and may be empty.
+fn split(text: &str) -> impl Iterator<Item = (u32, &str)> {
+    let bounds = line_starts(text).chain([text.len() as u32]).tuple_windows();
+    bounds.map(|(start, end)| (start, &text[start as usize..end as usize]))
+}
+
+/// `text` after `changes`. Each reads only the lines that it touches, since replacing a word
+/// throughout a file is one message with a change for each place.
+pub(super) fn edited(text: &str, changes: Vec<Change>) -> String {
+    let copies = |text: &str| split(text).map(|line| Cow::from(line.1.to_owned())).collect_vec();
+    let mut lines = split(text).map(|line| Cow::from(line.1)).collect_vec();
+    for change in changes {
+        let (Range { start, end }, new) = match change {
+            Change::TextDocumentContentChangePartial(part) => (part.range, part.text),
+            Change::TextDocumentContentChangeWholeDocument(whole) => {
+                lines = copies(&whole.text);
+                continue;
+            }
+        };
+        let [first, last] =
+            [start, end.max(start)].map(|at| (at.line as usize).min(lines.len() - 1));
+        // The line before may end in a CR that comes to stand before an LF.
+        let first = first.saturating_sub(1);
+        let mut piece = lines[first..=last].concat();
+        let inside = Lines::new(&piece);
+        let [start, end] = [start, end.max(start)]
+            .map(|at| inside.offset(Position { line: at.line - first as u32, ..at }) as usize);
+        piece.replace_range(start..end, &new);
+        let mut replacement = copies(&piece);
+        replacement.pop_if(|_| last + 1 < lines.len());
+        lines.splice(first..=last, replacement);
+    }
+    lines.concat()
+}
 
 /// Converts in logarithmic time, however long a line is.
 pub(super) struct Lines {
@@ -19,18 +59,9 @@ struct Wide {
 
 impl Lines {
     pub fn new(text: &str) -> Self {
-        let (mut lines, mut start) = (Vec::new(), 0);
-        for end in memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()) {
-            if end >= start {
-                lines.push((start as u32, end as u32));
-                start = end + if text[end..].starts_with("\r\n") { 2 } else { 1 };
-            }
-        }
-        lines.push((start as u32, text.len() as u32));
-
-        let (mut wide, mut excess) = (Vec::new(), 0);
-        for &(start, end) in &lines {
-            let line = &text[start as usize..end as usize];
+        let (mut lines, mut wide, mut excess) = (Vec::new(), Vec::new(), 0);
+        for (start, line) in split(text) {
+            lines.push((start, start + line.trim_end_matches(['\n', '\r']).len() as u32));
             if line.is_ascii() {
                 continue;
             }
@@ -76,6 +107,26 @@ impl Lines {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_batch_of_changes_gives_what_each_in_turn_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let parts = ["a", "🔑", "\n", "\r"];
+        for _ in 0..300 {
+            let original: String = (0..12).map(|_| parts[random.usize(..4)]).collect();
+            let (mut expected, mut changes) = (original.clone(), Vec::new());
+            for _ in 0..4 {
+                let text: String = (0..random.u8(..3)).map(|_| parts[random.usize(..4)]).collect();
+                let [start, end] =
+                    [(); 2].map(|()| Position::new(random.u32(..7), random.u32(..3)));
+                let [from, to] = [start, end].map(|at| Lines::new(&expected).offset(at) as usize);
+                expected.replace_range(from..to.max(from), &text);
+                let change = serde_json::json!({ "range": Range { start, end }, "text": text });
+                changes.push(serde_json::from_value(change).unwrap());
+            }
+            assert_eq!(edited(&original, changes), expected);
+        }
+    }
 
     #[test]
     fn positions_are_those_that_counting_gives() {

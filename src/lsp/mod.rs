@@ -37,12 +37,13 @@ fn refusal(message: impl Into<String>) -> ResponseError {
 pub fn serve(connection: Connection) -> Result<bool, ProtocolError> {
     let (id, parameters) = connection.initialize_start()?;
     let about = json!({ "name": "ifpc", "version": env!("CARGO_PKG_VERSION") });
-    connection
-        .initialize_finish(id, json!({ "capabilities": capabilities(), "serverInfo": about }))?;
-    Ok(server::Server::new(connection, &Client::read(parameters)).run())
+    let client = Client::read(parameters);
+    let answer = json!({ "capabilities": capabilities(&client), "serverInfo": about });
+    connection.initialize_finish(id, answer)?;
+    Ok(server::Server::new(connection, &client).run())
 }
 
-fn capabilities() -> Value {
+fn capabilities(client: &Client) -> Value {
     let legend = json!({ "tokenTypes": semantic::TYPES, "tokenModifiers": semantic::MODIFIERS });
     json!({
         "positionEncoding": "utf-16",
@@ -61,7 +62,7 @@ fn capabilities() -> Value {
         "documentSymbolProvider": true,
         "semanticTokensProvider": { "legend": legend, "full": true, "range": true },
         "codeActionProvider": { "codeActionKinds": ["quickfix"] },
-        "inlayHintProvider": true,
+        "inlayHintProvider": client.refreshes_hints,
         "documentFormattingProvider": true,
     })
 }
@@ -71,6 +72,8 @@ struct Client {
     folders: Vec<PathBuf>,
     options: Value,
     watches_files: bool,
+    /// Whether it can be told to ask for inlay hints again. One that cannot would miss verdicts
+    /// and keep outdated ones, so it gets them all as diagnostics.
     refreshes_hints: bool,
 }
 

@@ -1,5 +1,7 @@
 //! Diagnostics in the protocol's form, and their quick fixes.
 
+use std::collections::hash_map::Entry;
+
 use gen_lsp_types as lsp;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -20,6 +22,13 @@ pub(super) struct Note {
     pub uri: lsp::Uri,
     pub diagnostic: lsp::Diagnostic,
     fix: Option<(String, lsp::Uri, lsp::TextEdit)>,
+}
+
+impl Note {
+    /// Whether it only says that a property holds.
+    pub fn is_proof(&self) -> bool {
+        self.diagnostic.severity == Some(lsp::DiagnosticSeverity::Hint)
+    }
 }
 
 /// Words notes for the files of one model.
@@ -74,11 +83,11 @@ impl Writer<'_> {
         Some(note)
     }
 
-    /// A leak with the steps of its witness, or why a property is undecided.
+    /// A verdict: a leak with the steps of its witness, or why a property is undecided.
     pub fn outcome(self, outcome: &Outcome) -> Option<Note> {
         let finding = &outcome.finding;
         let severity = match finding.verdict {
-            Verdict::Holds => return None,
+            Verdict::Holds => lsp::DiagnosticSeverity::Hint,
             Verdict::Violated => lsp::DiagnosticSeverity::Warning,
             Verdict::Unknown => lsp::DiagnosticSeverity::Information,
         };
@@ -87,10 +96,14 @@ impl Writer<'_> {
         // Editors sort these by place, so each says which step it is.
         let steps = steps.map(|(at, (span, text))| (*span, format!("{}. {text}", at + 1)));
         let verdict = finding.verdict.to_string();
-        let message = match &*finding.explanation {
+        let mut message = match &*finding.explanation {
             "" => verdict.clone(),
             explanation => format!("{verdict}: {explanation}"),
         };
+        if finding.verdict == Verdict::Unknown {
+            message +=
+                "\nhelp: in the editor, the limits are the settings `timeout` and `memoryLimit`";
+        }
         self.note((severity, &verdict), outcome.span, message, &steps.collect_vec())
     }
 
@@ -119,9 +132,7 @@ fn entrances_of(checked: &Checked) -> FxHashMap<FileId, Span> {
     let (mut entrances, mut pending) = (FxHashMap::default(), checked[MAIN].imports.clone());
     for next in 0.. {
         let Some(&(module, span)) = pending.get(next) else { break };
-        if let std::collections::hash_map::Entry::Vacant(entry) =
-            entrances.entry(checked[module].ast.file)
-        {
+        if let Entry::Vacant(entry) = entrances.entry(checked[module].ast.file) {
             entry.insert(span);
             pending.extend(checked[module].imports.iter().map(|import| (import.0, span)));
         }

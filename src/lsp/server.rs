@@ -13,13 +13,14 @@ use serde_json::{Value, json};
 
 use super::analysis::{Analysis, reading_budget};
 use super::library::Library;
-use super::notes::{self, Writer};
+use super::lines::edited;
+use super::notes::{self, Note, Writer};
 use super::places::ROOT;
 use super::verifier::{Progress, Settings, Verifier};
 use super::workspace::{Document, Workspace, canonical, path_of};
 use super::{Answer, Client, completion, hover, navigation, outline, rename, semantic, signature};
 use crate::fmt;
-use crate::source::{Disk, World};
+use crate::source::World;
 
 /// Verdicts are sent in batches this far apart, so that thousands of them do not flood the editor.
 const REPORT_INTERVAL: Duration = Duration::from_millis(30);
@@ -152,7 +153,7 @@ impl Server {
                 let edit: lsp::DidChangeTextDocumentParams = from_value(params)?;
                 let uri = &edit.text_document.text_document_identifier.uri;
                 let Some(document) = self.workspace.documents.get_mut(uri) else { return Ok(()) };
-                edit.content_changes.into_iter().for_each(|change| document.edit(change));
+                document.text = edited(&document.text, edit.content_changes).into();
                 document.version = edit.text_document.version;
                 let path = document.canonical.clone();
                 self.changed(&path, None);
@@ -203,7 +204,7 @@ impl Server {
     fn changed_on_disk(&mut self, path: &Path) {
         let mut open = self.workspace.documents.values();
         if open.clone().any(|one| one.depends_on(path)) && open.all(|one| one.canonical != path) {
-            self.changed(path, Disk.read(path).ok().as_deref());
+            self.changed(path, self.workspace.snapshot().read(path).ok().as_deref());
             self.verify(path);
         }
     }
@@ -278,7 +279,8 @@ impl Server {
     /// Sends the diagnostics of the documents at `checked`, and of every file where they changed.
     fn publish(&mut self, checked: &[usize]) {
         let documents = &self.workspace.documents;
-        let notes = documents.values().flat_map(Document::all_notes);
+        let is_shown = |note: &&Note| !(self.refreshes_hints && note.is_proof());
+        let notes = documents.values().flat_map(Document::all_notes).filter(is_shown);
         let notes = notes.unique_by(|note| match &note.diagnostic.message {
             lsp::Message::String(text) => (&note.uri, note.diagnostic.range, text),
             lsp::Message::MarkupContent(markup) => {

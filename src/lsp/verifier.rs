@@ -8,7 +8,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 use gen_lsp_types as lsp;
 
-use super::analysis::Analysis;
+use super::analysis::{Analysis, MEMORY};
 use super::notes::{Note, Writer};
 use super::places::{Places, ROOT};
 use super::workspace::{Snapshot, Workspace};
@@ -25,7 +25,7 @@ const NOTHING_TO_VERIFY: &str = "E0002";
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct Settings {
     pub verify_on_save: bool,
-    /// Seconds for loading the model, and again for each property.
+    /// Seconds for each declaration and for each property.
     timeout: Seconds,
     /// Mebibytes, beyond what the open files take.
     memory_limit: NonZero<u32>,
@@ -54,8 +54,10 @@ impl TryFrom<f64> for Seconds {
 impl Settings {
     /// The options for a job that starts now.
     pub fn options(&self, interrupt: Interrupt) -> Options {
-        let allowed = memory::in_use().saturating_add((self.memory_limit.get() as usize) << 20);
-        let memory = Some(allowed.min(memory::default_limit()));
+        // A budget lets the heap have three quarters, which must cover the open files in full.
+        let open_files = memory::in_use() / 3 * 4;
+        let allowed = open_files.saturating_add((self.memory_limit.get() as usize) << 20);
+        let memory = Some(allowed.min(*MEMORY));
         let limits =
             Limits { timeout: Some(self.timeout.0), memory, interrupt, ..Limits::default() };
         // One core is left for typing.
@@ -63,8 +65,8 @@ impl Settings {
     }
 }
 
-/// Runs `job` on a thread with a full stack, and raises `interrupt` once `patience` has passed. It
-/// bounds what no timeout covers, such as expanding a model.
+/// Runs `job` on a thread with a full stack, and raises `interrupt` once `patience` has passed. A
+/// timeout would not do, since it starts anew for each declaration.
 pub(super) fn within<T: Send>(
     patience: Duration,
     interrupt: &Interrupt,
@@ -182,11 +184,8 @@ impl Verification {
                 self.notes = Writer { places, workspace }.all(&diagnostics, analysis);
             }
             Progress::Abandoned => {
-                let finding = Finding::new(
-                    Verdict::Unknown,
-                    "The model could not be expanded within the editor's timeout. \
-                     Run `ifpc verify` for its verdicts.",
-                );
+                let finding =
+                    Finding::new(Verdict::Unknown, "The model could not be expanded in time.");
                 let (name, span, seconds, stats) = Default::default();
                 let outcome = Outcome { name, span, finding, seconds, stats };
                 self.notes.extend(Writer { places: &analysis.places, workspace }.outcome(&outcome));

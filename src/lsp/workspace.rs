@@ -4,13 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gen_lsp_types::{TextDocumentContentChangeEvent as Change, Uri};
+use gen_lsp_types::Uri;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::Analysis;
 use super::library::Library;
-use super::lines::Lines;
 use super::notes::Note;
 use super::places::{file_path, file_uri};
 use super::verifier::Verification;
@@ -36,18 +35,6 @@ impl Document {
         let (path, (analysis, notes, verification)) = (path_of(uri), Default::default());
         let canonical = canonical(&path);
         Self { path, canonical, text, version, is_stale: true, analysis, notes, verification }
-    }
-
-    pub fn edit(&mut self, change: Change) {
-        self.text = match change {
-            Change::TextDocumentContentChangeWholeDocument(whole) => whole.text.into(),
-            Change::TextDocumentContentChangePartial(part) => {
-                let (old, lines) = (&self.text, Lines::new(&self.text));
-                let start = lines.offset(part.range.start) as usize;
-                let end = start.max(lines.offset(part.range.end) as usize);
-                [&old[..start], &part.text, &old[end..]].concat().into()
-            }
-        };
     }
 
     /// Whether the file at `canonical` is this one, or was asked for when this one was checked.

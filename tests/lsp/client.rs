@@ -61,6 +61,11 @@ impl Editor {
 
     /// An editor in a folder with these files, of which none is open.
     pub fn start(files: &[(&str, &str)], options: Value) -> Self {
+        Self::start_as(files, options, true)
+    }
+
+    /// The same, for an editor that can or cannot be told to refresh its inlay hints.
+    pub fn start_as(files: &[(&str, &str)], options: Value, refreshes: bool) -> Self {
         let folder = Folder::with(files);
         let binary = std::env::var_os("IFPC").unwrap_or(env!("CARGO_BIN_EXE_ifpc").into());
         let mut command = Command::new(binary);
@@ -77,7 +82,7 @@ impl Editor {
         let (sent, buffers, diagnostics, heard) = Default::default();
         let mut editor = Self { folder, server, input, output, sent, buffers, diagnostics, heard };
         let workspace = json!({
-            "inlayHint": { "refreshSupport": true },
+            "inlayHint": { "refreshSupport": refreshes },
             "didChangeWatchedFiles": { "dynamicRegistration": true },
         });
         let parameters = json!({

@@ -72,6 +72,18 @@ fn a_file_that_appears_on_the_disk_or_in_a_buffer_is_noticed() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_pipe_is_never_read() {
+    let mut editor = Editor::on("import \"pipe.ifp\"");
+    assert_eq!(editor.underlined(MODEL), ["\"pipe.ifp\""]);
+    let pipe = editor.folder.path().join("pipe.ifp");
+    assert!(std::process::Command::new("mkfifo").arg(pipe).status().unwrap().success());
+    let changes = json!({ "changes": [{ "uri": editor.uri("pipe.ifp"), "type": 1 }] });
+    editor.notify("workspace/didChangeWatchedFiles", changes);
+    assert!(editor.diagnostics(MODEL)[0].to_string().contains("not a regular file"));
+}
+
+#[test]
 fn a_buffer_needs_no_file() {
     let mut editor = Editor::on("");
     editor.open_with("untitled:Untitled-1", "import std.bsp\nlanguage L = oops");

@@ -63,6 +63,33 @@ fn each_property_shows_its_verdict_and_a_leak_its_transitions() {
 }
 
 #[test]
+fn an_editor_that_cannot_refresh_hints_gets_every_verdict_as_a_diagnostic() {
+    let mut editor = Editor::start_as(&[(MODEL, LEAKY)], json!({ "timeout": 100 }), false);
+    assert_eq!(editor.heard[0].1["capabilities"]["inlayHintProvider"], false);
+    editor.open(MODEL);
+    editor.wait_for(|editor| editor.diagnostics(MODEL).len() == 3);
+    let codes: Vec<_> = editor.diagnostics(MODEL).iter().map(|one| one["code"].clone()).collect();
+    assert_eq!(codes, ["violated", "holds", "violated"]);
+    editor.replace(MODEL, "any*", "eps");
+    assert!(editor.diagnostics(MODEL).is_empty());
+}
+
+#[test]
+fn a_huge_expansion_ends_as_unknown_and_holds_up_nothing() {
+    let model = "automaton G { initial s[0]; for i in 0..9000, j in 0..9000 { s[i] -[a]-> s[j] } }
+alphabet A { a }
+G <= any*";
+    let mut editor = opened(model, json!({ "timeout": 1e6, "memoryLimit": 4 }));
+    editor.wait_for(|editor| !editor.diagnostics(MODEL).is_empty());
+    assert_eq!(editor.diagnostics(MODEL)[0]["code"], "unknown");
+
+    let mut editor = opened(model, json!({ "timeout": 1e6 }));
+    assert!(editor.at("hover", "$G {").to_string().contains("too large"));
+    editor.request("shutdown", json!(null)).unwrap();
+    assert_eq!(editor.hang_up(), Some(0));
+}
+
+#[test]
 fn saving_shows_the_errors_of_evaluation_and_asks_for_no_property() {
     let mut editor = opened("const N = 1 / 0", json!({}));
     editor.wait_for(|editor| !editor.diagnostics(MODEL).is_empty());
