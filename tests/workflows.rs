@@ -3,6 +3,8 @@
 mod common;
 
 use common::{Folder, files_in, root, run, run_in, transcript, verdicts};
+use ifpc::budget::Budget;
+use ifpc::source::FileId;
 use ifpc::{syntax, workflow};
 use serde_json::json;
 
@@ -33,6 +35,52 @@ fn the_parser_goes_on_after_an_error() {
 }
 safe(W)";
     insta::assert_snapshot!(transcript("check", source, &[]));
+}
+
+#[test]
+fn other_notations_get_the_edit_that_mends_them() {
+    for (typed, meant) in [
+        ("R(x) += A(x)&&R(x)", "R(x) += A(x) and R(x)"),
+        ("R(x) += A(x) \\/ R(x)", "R(x) += A(x) or R(x)"),
+        ("R(x) += !A(x)", "R(x) += not A(x)"),
+        ("R(x) <- A(x)", "R(x) := A(x)"),
+        ("assert forall x: R(x) -> R(x)", "assert forall x: R(x) => R(x)"),
+        ("assert forall x: R(x) ==> R(x)", "assert forall x: R(x) => R(x)"),
+        ("assert forall x: R(x) <-> R(x)", "assert forall x: R(x) <=> R(x)"),
+        ("assert (∀x: R(x))", "assert (forall x: R(x))"),
+        ("assert forall x. R(x)", "assert forall x: R(x)"),
+        ("secret O() if true", "secret O() declassified if true"),
+        ("relaton S(Agent)", "relation S(Agent)"),
+        ("repeat { }", "loop { }"),
+    ] {
+        let model = |line| format!("workflow W {{ given R(Agent); choice A(Agent)\n{line}\n}}");
+        let mut text = model(typed);
+        let errors = ifpc::fmt::format(FileId(0), &text.as_str().into(), &Budget::unlimited());
+        let fix = errors.unwrap_err().remove(0).fix.clone().expect(typed);
+        text.replace_range(fix.span.range(), &fix.replacement);
+        assert_eq!(text, model(meant));
+    }
+}
+
+#[test]
+fn what_the_language_lacks_is_explained() {
+    for (typed, help) in [
+        ("sort Level = { low, high }", "no named elements"),
+        ("assert forall x: x != Alice", "no constants"),
+        ("hidden Closed()", "`hidden relation`"),
+        ("choose Bids(Agent)", "`choice` declares an input"),
+        ("R := false", "always has brackets"),
+        ("if Closed() { }", "there is no `if`"),
+        ("while true { }", "any number of times"),
+        ("forall x: R(x) += true", "all tuples at once"),
+        ("assert forall x: Agent: R(x)", "a quantifier is written"),
+        ("assert exist x: R(x)", "a quantifier is written"),
+        ("assert R(_)", "give the variable a name"),
+        ("safe(W)", "after the `}`"),
+    ] {
+        let output = run("check", &format!("workflow W {{\n{typed}\n}}"), &[]);
+        assert!(output.stderr.contains(help), "{}", output.stderr);
+    }
 }
 
 #[test]
@@ -89,6 +137,41 @@ fn likely_slips_get_warnings() {
 safe(W)
 noninterferent(W, causal)";
     insta::assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn a_proof_that_says_little_gets_a_warning() {
+    let fill = "S(x) += A(x)";
+    for (body, property, expected) in [
+        (format!("{fill}; R(x) += S(x) and O(x); R(x) += A(x)"), "causal", ""),
+        (format!("R(x) += S(x) and O(x); {fill}; R(x) += A(x)"), "causal", "W0607"),
+        (format!("{fill}; R(x) += A(x); H(x) += O(x)"), "causal", "W0604"),
+        (format!("assume exists x: S(x); {fill}; assert false"), "safe", "W0607"),
+        (format!("{fill}; R(x) += not S(x); H(x) += R(x) and S(x); assert true"), "safe", "W0607"),
+        (format!("{fill}; H(x) += S(x) and not S(x); assert forall x: not H(x)"), "safe", ""),
+        (format!("S(x) := false; {fill}; assert true"), "safe", ""),
+        // It takes more agents than the first search has.
+        ("S(x) += exists y, z: x != y and y != z and z != x; assert true".into(), "safe", ""),
+        (format!("{fill}; assert exists x: S(x) => S(x)"), "safe", "W0608"),
+        (format!("{fill}; assert exists x: (S(x) => S(x))"), "safe", ""),
+    ] {
+        let property = if property == "safe" { "safe(W)" } else { "noninterferent(W, causal)" };
+        let source = format!(
+            "workflow W {{ relation R(Agent), S(Agent); hidden relation H(Agent); choice A(Agent)
+              secret O(x: Agent) declassified if x == observer; {body} }}\n{property}"
+        );
+        let output = run("verify", &source, &[]);
+        let codes = ["W0604", "W0607", "W0608"].into_iter();
+        let codes: String = codes.filter(|code| output.stderr.contains(code)).collect();
+        assert_eq!((output.status, &*codes), (0, expected), "{body}");
+    }
+}
+
+#[test]
+fn a_leak_does_not_speak_of_assertions() {
+    let body = "relation R(Agent); secret O(Agent); assert false; R(x) := O(x)";
+    let output = run("verify", &format!("workflow W {{ {body} }}\nnoninterferent(W, causal)"), &[]);
+    assert_eq!((output.status, output.stdout.contains("assertion")), (1, false));
 }
 
 #[test]
@@ -170,6 +253,11 @@ fn long_input_is_decided_and_input_past_a_limit_is_refused() {
         format!("assert {} true", variables.collect::<String>()),
         format!("given S({})", "Agent, ".repeat(workflow::MAX_ARITY + 1)),
         "assert true; ".repeat(workflow::MAX_ITEMS + 1),
+        format!(
+            "secret O() declassified if {} false; R(x) := {} false",
+            "R(observer) or ".repeat(1000),
+            "O() or ".repeat(workflow::MAX_SPELLED_OUT / 1000 + 1),
+        ),
     ] {
         assert_eq!(verdicts(&model(body)), "error 2");
     }

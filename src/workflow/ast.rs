@@ -3,9 +3,10 @@
 use lalrpop_util::{ErrorRecovery, ParseError, lalrpop_mod};
 
 use super::model::Kind;
+use super::slips::explain;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::{Body, BodyToken, MAX_NESTING, parse_error, too_deep};
+use crate::syntax::{Body, BodyToken, MAX_ERRORS, MAX_NESTING, too_deep};
 
 lalrpop_mod!(
     #[allow(clippy::all, unused_imports, missing_docs)]
@@ -136,7 +137,7 @@ pub fn parse(body: &Body, text: &str) -> (Vec<Item>, Vec<Diagnostic>) {
         Vec::new()
     });
     let mut diagnostics: Vec<_> =
-        errors.into_iter().map(|error| parse_error(file, text, error)).collect();
+        errors.into_iter().take(MAX_ERRORS).map(|error| explain(body, text, error)).collect();
     // The rest of a line that went wrong is no news.
     diagnostics.dedup_by(|later, earlier| {
         let between = text.get(earlier.span.start as usize..later.span.start as usize);

@@ -5,6 +5,7 @@
 //! differ. A relation is copied only if a secret can reach it, and the copy is read only where one can.
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 
 use super::formula::{Formula, RelationId, SortId, Variable};
 use super::model::{Action, Kind, MAX_VARIABLES, Question, Role, Step, StepId, Update, Workflow};
@@ -13,7 +14,7 @@ use crate::budget::{Budget, Exhausted};
 
 /// The largest k for which `causal[k]` is encoded exactly. Beyond it the proof lets every agent be
 /// causal, and a leak counts only if at most k agents take part in it.
-pub const MAX_COUNTED_AGENTS: u64 = 12;
+const MAX_COUNTED_AGENTS: u64 = 12;
 
 /// What may differ between the runs at a control point.
 #[derive(Clone, Default, PartialEq)]
@@ -52,7 +53,7 @@ impl<'a> Composition<'a> {
             budget.spend(8 + self.copied.len() / 256)?;
             let before = &self.taints[step.from];
             let mut after = before.clone();
-            for Update { relation, value } in updates(step) {
+            for Update { relation, value } in step.updates() {
                 let differs = value.reads(|id| self.may_differ(before, id));
                 after.relations.set(relation.index(), differs);
                 after.informed |= differs && self.workflow.relation(*relation).kind.is_visible();
@@ -124,10 +125,15 @@ impl<'a> Composition<'a> {
 
     /// The relations that `step` updates, and on which someone may then see a difference.
     fn exposed(&self, step: &'a Step) -> impl Iterator<Item = RelationId> {
-        updates(step).iter().map(|update| update.relation).filter(|id| {
+        step.updates().iter().map(|update| update.relation).filter(|id| {
             self.taints[step.to].relations.contains(id.index())
                 && self.workflow.relation(*id).kind.is_visible()
         })
+    }
+
+    /// Whether anyone may ever see a difference, for all that the taints tell.
+    pub fn exposes_anything(&self) -> bool {
+        self.taints.iter().any(|taint| taint.informed)
     }
 
     fn initialization(&self) -> Edge {
@@ -175,13 +181,9 @@ impl<'a> Composition<'a> {
         edge
     }
 
-    fn steps(&self) -> impl Iterator<Item = (StepId, &'a Step)> {
-        self.workflow.steps.iter().enumerate().map(|(index, step)| (StepId::new(index), step))
-    }
-
     /// The goals that say that the runs agree on every guard.
     pub fn guard_goals(&self) -> Vec<Goal> {
-        let guards = self.steps().filter_map(|(id, step)| match &step.action {
+        let guards = self.workflow.numbered_steps().filter_map(|(id, step)| match &step.action {
             Action::Change { guard, .. } if self.question != Question::Safe => {
                 let bad = !Formula::iff(guard.clone(), self.second(guard, &self.taints[step.from]));
                 Some(Goal { node: departure(step.from), bad, claim: Claim::Guard(id) })
@@ -195,7 +197,7 @@ impl<'a> Composition<'a> {
     /// that updates it, so agreement is asked there alone.
     pub fn goals(&self) -> Vec<Goal> {
         let mut goals = self.guard_goals();
-        for (id, step) in self.steps() {
+        for (id, step) in self.workflow.numbered_steps() {
             if let (Action::Assert(condition), Question::Safe) = (&step.action, self.question) {
                 let (bad, claim) = (!condition.clone(), Claim::Assertion(id));
                 goals.push(Goal { node: departure(step.from), bad, claim });
@@ -239,7 +241,7 @@ impl<'a> Composition<'a> {
         let points = 1..self.workflow.points;
         let mut edges = vec![self.initialization()];
         edges.extend(points.map(|point| Edge::skip(arrival(point), departure(point))));
-        for (id, step) in self.steps() {
+        for (id, step) in self.workflow.numbered_steps() {
             edges.push(self.edge(id));
             let news: Vec<_> = self.exposed(step).map(|id| self.sees_difference(id)).collect();
             if self.question.causal_agents() > 0 && !news.is_empty() {
@@ -248,21 +250,16 @@ impl<'a> Composition<'a> {
                 edges[step.to].updates.push(Update { relation, value });
             }
         }
-        for &index in hints {
-            let hint = &self.workflow.hints[index];
-            let formula = self.hint(&hint.formula);
-            let claim = Claim::Hint(index);
-            goals.push(Goal { node: arrival(hint.head), bad: !formula.clone(), claim });
-            let assumed = &mut edges[hint.head].assumed;
-            *assumed = Formula::and([std::mem::replace(assumed, Formula::Constant(true)), formula]);
+        let by_head = hints.iter().copied().into_group_map_by(|&at| self.workflow.hints[at].head);
+        for (head, hints) in by_head {
+            let formulas = hints.into_iter().map(|at| {
+                let formula = self.hint(&self.workflow.hints[at].formula);
+                let (bad, claim) = (!formula.clone(), Claim::Hint(at));
+                goals.push(Goal { node: arrival(head), bad, claim });
+                formula
+            });
+            edges[head].assumed = Formula::and(formulas.collect_vec());
         }
         System::new(self.workflow, self.question != Question::Safe, edges, goals)
-    }
-}
-
-fn updates(step: &Step) -> &[Update] {
-    match &step.action {
-        Action::Change { updates, .. } => updates,
-        Action::Skip | Action::Assert(_) => &[],
     }
 }

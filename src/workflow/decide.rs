@@ -24,7 +24,7 @@ const FIRST_GUESSING_TURN: u64 = 4_000_000;
 const SHRINKING: u64 = 30_000_000;
 
 /// The most elements of one sort that a search tries.
-pub const MAX_ELEMENTS: usize = 64;
+const MAX_ELEMENTS: usize = 64;
 
 pub enum Decision {
     Proved(Invariant),
@@ -103,6 +103,7 @@ pub fn decide(
 impl Race<'_> {
     fn run(&mut self, effort: u64) -> Result<Option<Decision>, Exhausted> {
         let (start, mut turn, mut guessing) = (self.budget.spent(), FIRST_TURN, false);
+        self.budget.spend(self.system.size())?;
         let is_decidable = Class::of(self.system) != Class::Other;
         loop {
             let drifting = self.provers[0].as_ref().is_none_or(Prover::is_drifting);
@@ -116,7 +117,7 @@ impl Race<'_> {
                 if given_up && !is_decidable && effort < u64::MAX { effort / 8 } else { effort };
             let left = allowed.saturating_sub(self.budget.spent() - start);
             let can_search = self.lead.is_some() || self.sweep.sizes[0] <= MAX_ELEMENTS;
-            if left < turn / 2 || given_up && !can_search {
+            if left <= turn / 2 || given_up && !can_search {
                 return Ok(None);
             }
             turn = turn.min(left / 2);
@@ -230,6 +231,7 @@ fn confirm(
         Claim::Agreement(_) => {
             passes == [true; 2] && replay.end().informed.contains(&Element::OBSERVER)
         }
+        Claim::Idle(_) => false,
         Claim::Hint(hint) => {
             let (facts, formula) =
                 (replay.facts(workflow, replay.end()), &workflow.hints[hint].formula);

@@ -226,6 +226,11 @@ impl Formula {
         }
     }
 
+    /// The number of formulas in it, itself included.
+    pub fn size(&self) -> usize {
+        1 + self.parts().iter().map(Self::size).sum::<usize>()
+    }
+
     /// The depth to which its quantifiers nest.
     pub fn rank(&self) -> usize {
         let inner = self.parts().iter().map(Self::rank).max().unwrap_or(0);

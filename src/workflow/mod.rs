@@ -16,16 +16,18 @@ mod model;
 mod print;
 mod proof;
 mod search;
+mod slips;
 mod story;
 mod structure;
 mod system;
 #[cfg(test)]
 mod tests;
+mod unknown;
 mod unroll;
+mod vacuity;
 mod verify;
 
 pub use ast::{KEYWORDS, syntax_errors};
 pub use check::{Checked, check};
-pub use decide::DEFAULT_EFFORT;
-pub use model::{MAX_ARITY, MAX_ITEMS, MAX_VARIABLES, Question, Workflow};
+pub use model::{MAX_ARITY, MAX_ITEMS, MAX_SPELLED_OUT, MAX_VARIABLES, Question, Workflow};
 pub use verify::{Options, objection, verify};

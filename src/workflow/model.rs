@@ -13,6 +13,10 @@ pub const MAX_VARIABLES: usize = 64;
 /// The most sorts and relations, and the most statements, that a workflow may have.
 pub const MAX_ITEMS: usize = 10_000;
 
+/// The most that the conditions of secrets may come to, when each is written out wherever its
+/// secret is read. The second run's steps are built that way.
+pub const MAX_SPELLED_OUT: usize = 1_000_000;
+
 /// What is asked of a workflow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Question {
@@ -122,14 +126,20 @@ pub struct Step {
 }
 
 impl Step {
+    pub fn updates(&self) -> &[Update] {
+        match &self.action {
+            Action::Change { updates, .. } => updates,
+            Action::Skip | Action::Assert(_) => &[],
+        }
+    }
+
     /// The formulas that it evaluates.
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        let (first, updates) = match &self.action {
-            Action::Skip => (None, &[][..]),
-            Action::Change { guard, updates } => (Some(guard), &updates[..]),
-            Action::Assert(formula) => (Some(formula), &[][..]),
+        let condition = match &self.action {
+            Action::Skip => None,
+            Action::Change { guard: condition, .. } | Action::Assert(condition) => Some(condition),
         };
-        first.into_iter().chain(updates.iter().map(|update| &update.value))
+        condition.into_iter().chain(self.updates().iter().map(|update| &update.value))
     }
 }
 
@@ -197,6 +207,10 @@ impl Workflow {
 
     pub(super) fn step(&self, id: StepId) -> &Step {
         &self.steps[id.index()]
+    }
+
+    pub(super) fn numbered_steps(&self) -> impl Iterator<Item = (StepId, &Step)> {
+        (0..).map(StepId).zip(&self.steps)
     }
 
     /// The number of relations in all their roles.

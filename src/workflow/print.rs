@@ -98,13 +98,9 @@ impl<'a> Printer<'a> {
         for (at, fact) in cube.facts.iter().enumerate() {
             match agreement {
                 Some((has, lacks)) if at == has => {
-                    let sides = [fact.clone(), !cube.facts[lacks].clone()];
-                    let [first, second] = if sides[0] < sides[1] {
-                        sides
-                    } else {
-                        [sides[1].clone(), sides[0].clone()]
-                    };
-                    conclusions.push(Formula::iff(first, second));
+                    let other = !cube.facts[lacks].clone();
+                    conclusions
+                        .push(Formula::iff(fact.min(&other).clone(), fact.max(&other).clone()));
                 }
                 Some((_, lacks)) if at == lacks => {}
                 None if asserted(fact).is_none() => conclusions.push(!fact.clone()),

@@ -1,5 +1,7 @@
 //! Bounded search for a violation, which is then made small within the same solver.
 
+use rustc_hash::FxHashSet;
+
 use super::formula::RelationId;
 use super::interpreter::Script;
 use super::model::Role;
@@ -73,6 +75,29 @@ pub fn search<'a>(
     Ok(Some(Violation { unrolling, shrinker, by_then }))
 }
 
+/// The claims that some run within `bounds` violates.
+pub fn reached(
+    system: &System,
+    bounds: &Bounds,
+    budget: &Budget,
+) -> Result<FxHashSet<Claim>, Exhausted> {
+    let Unrolling { circuit, goals, .. } = Unrolling::new(system, bounds, budget)?;
+    let mut open: Vec<_> =
+        goals.iter().map(|(goal, _)| (system.goals[goal.index].claim, goal.happens)).collect();
+    let (mut solver, mut found) = (Solver::default(), FxHashSet::default());
+    // A run that gets far passes many goals on its way, so the last ones are asked first.
+    while let Some((_, happens)) = open.pop() {
+        if solver.solve(&circuit, &[happens], budget)? {
+            budget.spend(circuit.size() / 2 + open.len())?;
+            let values = solver.model(&circuit);
+            let passed = goals.iter().map(|goal| &goal.0).filter(|goal| values.get(goal.happens));
+            found.extend(passed.map(|goal| system.goals[goal.index].claim));
+            open.retain(|goal| !found.contains(&goal.0));
+        }
+    }
+    Ok(found)
+}
+
 impl Violation<'_> {
     /// The first goal that the run violates, as a position in the unrolling.
     fn first_goal(&self) -> usize {
@@ -124,7 +149,7 @@ impl Violation<'_> {
             self.path().filter_map(|edge| Some((unrolling.system.edges[edge.index].step?, edge)));
         let last = match claim {
             Claim::Assertion(step) | Claim::Guard(step) => Some((step, goal)),
-            Claim::Agreement(_) | Claim::Hint(_) => None,
+            Claim::Agreement(_) | Claim::Idle(_) | Claim::Hint(_) => None,
         };
         let steps = path.chain(last).map(|(step, at)| (step, unrolling.facts(&at.inputs, values)));
         let size =

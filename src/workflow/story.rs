@@ -138,7 +138,7 @@ impl Story<'_> {
                     .push(("", format!("{name} sees the difference, and is informed from now on")));
             }
         }
-        if !moment.passes[0] {
+        if !moment.passes[0] && self.question == Question::Safe {
             events.push(("", "the assertion fails".to_owned()));
         }
         events

@@ -64,7 +64,7 @@ impl Edge {
 }
 
 /// What a goal stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Claim {
     /// This `assert` is true.
     Assertion(StepId),
@@ -72,6 +72,8 @@ pub enum Claim {
     Agreement(RelationId),
     /// The runs agree on this step's guard.
     Guard(StepId),
+    /// This step does nothing.
+    Idle(StepId),
     /// This one of the workflow's hints is true.
     Hint(usize),
 }
@@ -153,6 +155,15 @@ impl<'a> System<'a> {
 
     pub fn nodes(&self) -> usize {
         self.incoming.len()
+    }
+
+    /// About the steps that it took to build.
+    pub fn size(&self) -> usize {
+        let formulas = self.edges.iter().flat_map(Edge::formulas);
+        4 * formulas
+            .chain(self.goals.iter().map(|goal| &goal.bad))
+            .map(Formula::size)
+            .sum::<usize>()
     }
 
     /// Whether `fact` can help a state to a goal. An informed agent may do all that another may, so

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::formula::{Bindings, Element, Formula, RelationId, SortId};
 use super::model::Role;
 use super::structure::{Facts, Universe};
-use super::system::System;
+use super::system::{Goal, System};
 use crate::budget::{Budget, Exhausted};
 use crate::logic::{Bit, Circuit, Values};
 
@@ -46,7 +46,7 @@ pub struct Occurrence {
 pub struct Unrolling<'a> {
     pub system: &'a System<'a>,
     budget: &'a Budget,
-    universe: Universe,
+    universe: Rc<Universe>,
     pub circuit: Circuit,
     /// Whether each element of each sort is there.
     pub present: Vec<Vec<Bit>>,
@@ -72,7 +72,7 @@ impl<'a> Unrolling<'a> {
         let mut unrolling = Self {
             system,
             budget,
-            universe: Universe::of_sizes(bounds.sizes.iter().copied()),
+            universe: Universe::of_sizes(bounds.sizes.iter().copied()).into(),
             present: bounds.sizes.iter().map(members).collect(),
             circuit,
             start: Inputs::new(),
@@ -188,7 +188,7 @@ impl<'a> Unrolling<'a> {
             let mut table = Vec::new();
             if update.value != Formula::Constant(false) {
                 table.reserve(self.table_size(update.relation)?);
-                let universe = self.universe.clone();
+                let universe = Rc::clone(&self.universe);
                 for tuple in universe.tuples(self.system.workflow.sorts_of(update.relation)) {
                     table.push(self.ground(
                         &update.value,
@@ -247,12 +247,9 @@ impl<'a> Unrolling<'a> {
             };
             self.visits[node].push((unspent, Rc::clone(&state)));
             let first = system.goals.partition_point(|goal| goal.node < node);
-            for (index, goal) in system
-                .goals
-                .iter()
-                .enumerate()
-                .skip(first)
-                .take_while(|pair| pair.1.node == node && focus.is_none_or(|only| only == node))
+            let counts = |goal: &Goal| goal.node == node && focus.is_none_or(|only| only == node);
+            for (goal, index) in
+                system.goals[first..].iter().take_while(|it| counts(it)).zip(first..)
             {
                 let inputs = self.inputs(std::iter::once(&goal.bad))?;
                 let bad = self.ground(&goal.bad, &Bindings::default(), (&state, &inputs))?;

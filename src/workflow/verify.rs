@@ -5,11 +5,12 @@ use serde_json::json;
 use super::compose::Composition;
 use super::decide::{DEFAULT_EFFORT, Decision, Gap, decide};
 use super::interpreter::Replay;
-use super::model::{Action, Hint, Kind, Question, StepId, Workflow};
-use super::print;
-use super::proof::{Impasse, Invariant, Trail};
+use super::model::{Hint, Kind, Question, StepId, Workflow};
+use super::proof::{Invariant, Trail};
 use super::story::{Story, prose};
 use super::system::Claim;
+use super::unknown::{obstacle, unknown};
+use super::{print, vacuity};
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
 use crate::outcome::{Block, Finding, Verdict};
@@ -65,31 +66,14 @@ pub fn verify(
     options: Options,
     budget: &Budget,
 ) -> Finding {
-    let mut warnings = Vec::from_iter(vacuity(workflow, question));
+    let mut warnings = Vec::new();
     let finding = Composition::new(workflow, question, budget)
         .and_then(|composition| Verifier { composition, options, budget }.run(&mut warnings));
     let mut finding = finding.unwrap_or_else(|exhausted| {
-        unknown(workflow, &Gap { exhausted: Some(exhausted), ..Gap::default() })
+        unknown(workflow, &Gap { exhausted: Some(exhausted), ..Gap::default() }, options.patient)
     });
     finding.warnings = warnings;
     finding
-}
-
-fn vacuity(workflow: &Workflow, question: Question) -> Option<Diagnostic> {
-    let mut steps = workflow.steps.iter();
-    let is_secret = |id| workflow.relation(id).kind == Kind::Secret;
-    let (lack, verdict) = match question {
-        Question::Safe if !steps.any(|step| matches!(step.action, Action::Assert(_))) => {
-            ("has no `assert`", "safe")
-        }
-        Question::Safe => return None,
-        _ if steps.any(|step| step.formulas().any(|formula| formula.reads(is_secret))) => {
-            return None;
-        }
-        _ => ("reads no secret", "noninterferent"),
-    };
-    let message = format!("`{}` {lack}, so it is trivially {verdict}", workflow.name);
-    Some(Diagnostic::warning("W0604", workflow.span, message))
 }
 
 struct Verifier<'a> {
@@ -116,13 +100,17 @@ impl Verifier<'_> {
         let mut hints = self.true_hints(warnings)?;
         // Hints may only help to a proof. Whatever else comes out is what would without them.
         let helped = (!hints.is_empty()).then(|| attempt(&hints, DEFAULT_EFFORT));
-        let decision =
-            helped.filter(|decision| !matches!(decision, Decision::Open(_))).unwrap_or_else(|| {
-                hints.clear();
-                attempt(&[], if self.options.patient { u64::MAX } else { DEFAULT_EFFORT })
-            });
+        let is_final = |it: &Decision| !matches!(it, Decision::Open(Gap { exhausted: None, .. }));
+        let decision = helped.filter(is_final).unwrap_or_else(|| {
+            hints.clear();
+            attempt(&[], if self.options.patient { u64::MAX } else { DEFAULT_EFFORT })
+        });
         match decision {
-            Decision::Proved(invariant) => self.proof(&invariant, &hints),
+            Decision::Proved(invariant) => {
+                let finding = self.proof(&invariant, &hints);
+                warnings.extend(vacuity::warning(composition, self.budget));
+                Ok(finding)
+            }
             Decision::Refuted(Claim::Assertion(step), replay) => {
                 self.story(&replay).failure(step, self.budget)
             }
@@ -134,8 +122,8 @@ impl Verifier<'_> {
                 );
                 Ok(Finding::new(Verdict::Unknown, why))
             }
-            Decision::Refuted(Claim::Hint(_), _) => Ok(unknown(workflow, &Gap::default())),
-            Decision::Open(gap) => Ok(unknown(workflow, &gap)),
+            Decision::Refuted(..) => Ok(unknown(workflow, &Gap::default(), self.options.patient)),
+            Decision::Open(gap) => Ok(unknown(workflow, &gap, self.options.patient)),
         }
     }
 
@@ -145,6 +133,10 @@ impl Verifier<'_> {
         let (mut hints, start) = (composition.relevant_hints(), self.budget.spent());
         while !hints.is_empty() {
             let effort = DEFAULT_EFFORT.saturating_sub(self.budget.spent() - start) / 4;
+            if effort == 0 {
+                warnings.extend(hints.drain(..).map(|hint| unproved_hint(workflow, hint, None)));
+                break;
+            }
             let system = composition.system(Vec::new(), &hints);
             let (hint, warning) = match decide(composition, &system, effort, self.budget) {
                 Decision::Proved(_) => break,
@@ -195,24 +187,28 @@ impl Verifier<'_> {
         Ok(Diagnostic::warning("W0605", hint.span, message).with_help(help))
     }
 
-    fn proof(&self, invariant: &Invariant, hints: &[usize]) -> Result<Finding, Exhausted> {
-        let workflow = self.composition.workflow;
-        let mut finding = Finding::new(Verdict::Holds, "");
-        if self.options.invariant {
-            let text = print::invariant(
-                &self.composition.system(Vec::new(), &[]),
-                invariant,
-                self.budget,
-            )?;
-            let with =
-                if hints.is_empty() { "" } else { ", together with the hints that were given" };
-            let noun =
-                if workflow.loops.is_empty() { "these preconditions" } else { "this invariant" };
-            finding.explanation = format!("It holds in universes of every size by {noun}{with}.");
-            finding.json.insert("invariant".to_owned(), json!(text));
-            finding.blocks.push(Block::Code(text));
+    fn proof(&self, invariant: &Invariant, hints: &[usize]) -> Finding {
+        if !self.options.invariant {
+            return Finding::new(Verdict::Holds, "");
         }
-        Ok(finding)
+        let system = self.composition.system(Vec::new(), &[]);
+        let text = match print::invariant(&system, invariant, self.budget) {
+            Ok(text) => text,
+            Err(why) => {
+                return Finding::new(
+                    Verdict::Holds,
+                    format!("The invariant is not shown, as {why}."),
+                );
+            }
+        };
+        let with = if hints.is_empty() { "" } else { ", together with the hints that were given" };
+        let noun =
+            if system.workflow.loops.is_empty() { "these preconditions" } else { "this invariant" };
+        let explanation = format!("It holds in universes of every size by {noun}{with}.");
+        let mut finding = Finding::new(Verdict::Holds, explanation);
+        finding.json.insert("invariant".to_owned(), json!(text));
+        finding.blocks.push(Block::Code(text));
+        finding
     }
 }
 
@@ -233,77 +229,4 @@ fn unproved_hint(workflow: &Workflow, hint: usize, trail: Option<&Trail>) -> Dia
         )
     });
     warning
-}
-
-/// The states that defeat induction, with their place: the last loop that `trail` passes, else its end.
-fn obstacle(workflow: &Workflow, trail: &Trail) -> Option<(Span, String)> {
-    let head = |node: usize| workflow.loops.iter().find(|repeat| repeat.head == node / 2);
-    let heads: Vec<_> = trail
-        .cubes
-        .iter()
-        .filter(|(node, _)| node % 2 == 1 && head(*node).is_some())
-        .take(2)
-        .collect();
-    let (node, cube) = heads.last().copied().or(trail.cubes.first())?;
-    let step = workflow
-        .steps
-        .iter()
-        .find(|step| if node % 2 == 0 { step.to } else { step.from } == node / 2);
-    let place = head(*node).map(|repeat| repeat.span).or(step.map(|step| step.span))?;
-    Some((place, print::states(workflow, cube)))
-}
-
-fn unknown(workflow: &Workflow, gap: &Gap) -> Finding {
-    let mut explanation = match (gap.exhausted, gap.impasse) {
-        (Some(exhausted), _) => {
-            format!("Neither a proof nor a violation was found before {exhausted}.")
-        }
-        (None, Some(Impasse::Path)) => {
-            "No invariant of the form that is inferred proves this.".to_owned()
-        }
-        (None, Some(Impasse::Limit)) => {
-            "The proof needs formulas that cannot be decided.".to_owned()
-        }
-        (None, None) => {
-            "Neither a proof nor a violation was found with the default effort.".to_owned()
-        }
-    };
-    let mut finding = Finding::new(Verdict::Unknown, "");
-    if let Some(bounds) = &gap.searched {
-        let (size, rounds) = (bounds.sizes[0], bounds.rounds);
-        explanation +=
-            &format!(" There is no violation in universes up to size {size} for each sort");
-        explanation += &if rounds == 0 {
-            ".".to_owned()
-        } else {
-            format!(", with each loop run up to {rounds} times.")
-        };
-        finding.json.insert("searched".to_owned(), json!({ "elements": size, "rounds": rounds }));
-    }
-    finding.explanation = explanation;
-    if let Some((place, states)) = gap.trail.as_ref().and_then(|trail| obstacle(workflow, trail)) {
-        let line = workflow.line(place);
-        let text = format!(
-            "Induction fails on these states at line {line}, which no invariant so far excludes:"
-        );
-        finding.json.insert("obstacle".to_owned(), json!({ "line": line, "states": states }));
-        finding.blocks.extend([Block::Paragraph(text), Block::Code(states)]);
-    }
-    if !workflow.alternations.is_empty() {
-        let text = "These alternations of quantifiers are outside the decidable fragment:";
-        let places = workflow.alternations.iter().map(|found| (found.span, found.words.clone()));
-        let listed = places
-            .clone()
-            .map(|(span, words)| json!({ "line": workflow.line(span), "quantifiers": words }));
-        finding.json.insert("alternations".to_owned(), listed.collect());
-        finding.blocks.extend([Block::Paragraph(text.to_owned()), Block::Places(places.collect())]);
-    }
-    let advice = match gap.exhausted {
-        None => {
-            "An `invariant` in a loop can supply what is missing. With --timeout, the check goes on for that long."
-        }
-        Some(_) => "An `invariant` in a loop can supply what is missing.",
-    };
-    finding.blocks.push(Block::Paragraph(advice.to_owned()));
-    finding
 }

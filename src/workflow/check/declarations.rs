@@ -9,7 +9,7 @@ use crate::source::Span;
 use crate::syntax::normal;
 use crate::workflow::ast::{Item, Signature, Statement};
 use crate::workflow::formula::{Formula, RelationId, SortId};
-use crate::workflow::model::{Kind, MAX_ARITY, MAX_ITEMS, Relation};
+use crate::workflow::model::{Kind, MAX_ARITY, MAX_ITEMS, MAX_SPELLED_OUT, Relation};
 
 impl Checker<'_> {
     pub(super) fn declare(&mut self, items: &[Item]) {
@@ -121,6 +121,26 @@ impl Checker<'_> {
             signature.places.iter().map(|place| place.0).zip(sorts.iter().copied()).collect();
         self.workflow.relations[id.index()].declassified =
             self.formula(condition, &parameters, Context::Declassification);
+    }
+
+    /// Reports the step at which the workflow passes [`MAX_SPELLED_OUT`].
+    pub(super) fn limit_conditions(&mut self) {
+        let relations = self.workflow.relations.iter();
+        let sizes = relations.map(|relation| relation.declassified.size() - 1).collect_vec();
+        let mut total = 0_usize;
+        let last = self.workflow.steps.iter().find(|step| {
+            let read = step.formulas().flat_map(Formula::relations);
+            total = read.fold(total, |total, id| total.saturating_add(sizes[id.index()]));
+            total > MAX_SPELLED_OUT
+        });
+        if let Some(step) = last {
+            let message = format!(
+                "written out wherever their secrets are read, the conditions after \
+                 `declassified if` may have at most {MAX_SPELLED_OUT} parts"
+            );
+            let help = "copy the secret into a `hidden relation`, and read that";
+            self.report(Diagnostic::error("E0613", step.span, message).with_help(help));
+        }
     }
 
     /// A relation that nothing fills or nothing reads is most often a slip that hides a leak.

@@ -213,9 +213,12 @@ impl Inference<'_, '_> {
                 let names = self.scope.iter().filter_map(|&binder| self.binders[binder].name);
                 let names = names.map(|name| self.checker.name(name)).chain(["observer"]);
                 let help = match self.context {
-                    Context::Declassification => {
-                        format!("name a place of the secret, as in `{name}: Agent`")
+                    _ if name.starts_with(char::is_uppercase) => {
+                        format!("there are no constants; mark it, as with `given {name}(Agent)`")
                     }
+                    Context::Declassification => format!(
+                        "write `{name}:` before a sort of the secret, or `observer` for who learns it"
+                    ),
                     _ => format!("bind it with `exists {name}:` or `forall {name}:`"),
                 };
                 self.fail(self.checker.unknown(span, "variable", names, help));
@@ -255,7 +258,12 @@ impl Inference<'_, '_> {
                     }
                 }
             }
-            Connective::Quantified { variables, .. } => {
+            Connective::Quantified { all, variables } => {
+                let body = &expression.operands[0];
+                let is_bare = body.span.end == expression.span.end;
+                if !all && is_bare && matches!(body.form, Connective::Implies) {
+                    self.checker.report(open_implication(expression.span));
+                }
                 for &(name, written) in variables {
                     let sort = written.map(|span| (self.checker.sort(span), written));
                     if !self.bind(Some(name), sort, outer) {
@@ -384,4 +392,12 @@ impl Inference<'_, '_> {
             }
         }
     }
+}
+
+/// The warning about `exists x: F => G`, which is nearly always true and nearly never meant.
+fn open_implication(span: Span) -> Diagnostic {
+    let message = "this `exists` reaches over `=>`, so it is true if anything fails the condition";
+    Diagnostic::warning("W0608", span, message).with_help(
+        "write `(exists x: F) => G` or `exists x: F and G`; if it is meant, `exists x: (F => G)`",
+    )
 }

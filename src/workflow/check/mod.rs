@@ -14,8 +14,7 @@ use super::formula::{RelationId, SortId};
 use super::model::Workflow;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::{Span, line_starts};
-use crate::syntax::BodySymbol;
-use crate::syntax::{Body, normal};
+use crate::syntax::{Body, BodySymbol, normal};
 
 /// What is known about a workflow without deciding anything.
 #[derive(Debug, Default)]
@@ -50,6 +49,7 @@ pub fn check(body: &Body, text: &str) -> Checked {
     };
     checker.declare(&items);
     checker.block(&items, 0, None, true);
+    checker.limit_conditions();
     if !checker.diagnostics.iter().any(Diagnostic::is_error) {
         checker.warn_of_idle_names();
     }

@@ -28,7 +28,7 @@ use crate::budget::{Budget, Exhausted};
 use crate::logic::{Bit, Circuit, Solver};
 
 /// The most constants that one query makes for an `exists` under a `forall`.
-pub const MAX_WITNESSES: usize = 12;
+const MAX_WITNESSES: usize = 12;
 
 /// Steps charged for setting up a query, and for each ground formula in it.
 const QUERY_COST: usize = 200;

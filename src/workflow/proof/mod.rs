@@ -35,7 +35,7 @@ use super::unroll::Bounds;
 use crate::budget::{Budget, Exhausted};
 
 /// The most variables in a cube, and the most facts. The prover gives up on a larger one.
-pub const MAX_CUBE_VARIABLES: usize = 48;
+const MAX_CUBE_VARIABLES: usize = 48;
 const MAX_CUBE_FACTS: usize = 1000;
 
 /// A lemma with this many variables is most often one link of an endless chain.

@@ -11,7 +11,7 @@ use random::{Features, Generator};
 use rustc_hash::FxHashSet;
 
 use super::formula::{Element, RelationId, SortId};
-use super::interpreter::{Interpreter, Pair};
+use super::interpreter::{Interpreter, Moment, Pair};
 use super::model::{Action, Role, StepId};
 use super::structure::{Facts, Universe};
 use super::{Options, Question, Workflow, check, verify};
@@ -42,8 +42,15 @@ fn fillings(
     facts.powerset().map(Facts::from_iter).collect()
 }
 
-/// Whether any pair of runs on the interpreter's universe is a violation.
-fn explore(interpreter: &Interpreter, question: Question) -> Result<bool, Exhausted> {
+/// Tells a step that is looked for, from the state before it.
+type Sought<'a> = &'a dyn Fn(&Pair, &Moment) -> bool;
+
+/// Whether any pair of runs on the interpreter's universe has a step that is `sought`.
+fn explore(
+    interpreter: &Interpreter,
+    question: Question,
+    sought: Sought,
+) -> Result<bool, Exhausted> {
     let Interpreter { workflow, universe, .. } = interpreter;
     let given = workflow.declared().filter(|pair| pair.1.kind.is_given()).map(|pair| pair.0);
     let start =
@@ -67,9 +74,7 @@ fn explore(interpreter: &Interpreter, question: Question) -> Result<bool, Exhaus
                 if !asserts && moment.passes != [true; 2] {
                     continue;
                 }
-                if question == Question::Safe && !moment.passes[0]
-                    || moment.after.informed.contains(&Element::OBSERVER)
-                {
+                if sought(&state, &moment) {
                     return Ok(true);
                 }
                 if seen.insert((step.to, moment.after.clone())) {
@@ -81,8 +86,9 @@ fn explore(interpreter: &Interpreter, question: Question) -> Result<bool, Exhaus
     Ok(false)
 }
 
-/// Whether there is a violation with these sizes, unless that takes more than `effort` steps.
-fn has_violation(
+/// Whether `sought` occurs with these sizes, unless that takes more than `effort` steps to tell.
+fn occurs(
+    sought: Sought,
     workflow: &Workflow,
     question: Question,
     sizes: [usize; 2],
@@ -98,6 +104,7 @@ fn has_violation(
                 || explore(
                     &Interpreter { workflow, universe: &universe, causal, budget: &budget },
                     question,
+                    sought,
                 )?;
         }
         Ok(found)
@@ -109,7 +116,7 @@ fn has_violation(
 fn compare(seeds: Range<u64>, features: Features, effort: u64) -> Vec<Verdict> {
     let two_runs = [Question::Stubborn, Question::AtMost(1), Question::Causal];
     let questions = if features.secrets { &two_runs[..] } else { &[Question::Safe] };
-    let (mut verdicts, mut searches) = (Vec::new(), 0);
+    let (mut verdicts, mut searches, mut idle) = (Vec::new(), 0, 0);
     for seed in seeds {
         let text = Generator::workflow(seed, features);
         let (workflow, mut leaked) = (parse(&text), false);
@@ -123,7 +130,11 @@ fn compare(seeds: Range<u64>, features: Features, effort: u64) -> Vec<Verdict> {
                 .into_iter()
                 .filter(|&sizes| witnessed.is_none_or(|own| own == sizes))
             {
-                let found = has_violation(&workflow, question, sizes, effort);
+                let violates = |_: &Pair, moment: &Moment| {
+                    question == Question::Safe && !moment.passes[0]
+                        || moment.after.informed.contains(&Element::OBSERVER)
+                };
+                let found = occurs(&violates, &workflow, question, sizes, effort);
                 assert_ne!(
                     found,
                     Some(finding.verdict != Verdict::Violated),
@@ -139,6 +150,16 @@ fn compare(seeds: Range<u64>, features: Features, effort: u64) -> Vec<Verdict> {
             if finding.verdict == Verdict::Holds {
                 paste_invariant(&text, question, &finding);
             }
+            for warning in finding.warnings.iter().filter(|warning| warning.code == "W0607") {
+                let acts = |before: &Pair, moment: &Moment| {
+                    let step = workflow.step(moment.step);
+                    step.span == warning.span
+                        && (step.updates().is_empty() || *before != moment.after)
+                };
+                let found = occurs(&acts, &workflow, Question::Safe, [3, 1], effort);
+                assert_ne!(found, Some(true), "the step is not idle: {context}");
+                idle += usize::from(found.is_some());
+            }
             if finding.verdict == Verdict::Unknown {
                 println!("{context}");
             }
@@ -146,9 +167,10 @@ fn compare(seeds: Range<u64>, features: Features, effort: u64) -> Vec<Verdict> {
         }
     }
     let counts = verdicts.iter().map(Verdict::to_string).counts();
-    println!("{counts:?}, {searches} exhaustive searches");
+    println!("{counts:?}, {searches} exhaustive searches, {idle} idle steps");
     assert!(
         searches >= verdicts.len()
+            && (idle > 0 || features.secrets)
             && verdicts.contains(&Verdict::Holds)
             && verdicts.contains(&Verdict::Violated)
     );
@@ -163,7 +185,7 @@ fn paste_invariant(text: &str, question: Question, finding: &Finding) {
     let again = decide(&parse(&hinted), question);
     assert_eq!(again.verdict, Verdict::Holds, "{hinted}");
     assert!(
-        again.warnings.iter().all(|warning| warning.code == "W0604"),
+        again.warnings.iter().all(|warning| matches!(warning.code, "W0604" | "W0607")),
         "{hinted}\n{:#?}",
         again.warnings
     );

@@ -1,0 +1,108 @@
+//! Warns of a `holds` that says less than it seems to: nothing is asked, or a step never happens.
+
+use super::compose::Composition;
+use super::formula::{Formula, RelationId};
+use super::model::{Action, Kind, Question, Step, Update, Workflow};
+use super::proof::Prover;
+use super::search::reached;
+use super::system::{Claim, Goal, departure};
+use super::unroll::Bounds;
+use crate::budget::{Budget, Exhausted};
+use crate::diagnostic::Diagnostic;
+
+/// The steps that looking for an idle step may take, beyond an eighth of those that the proof took.
+const EFFORT: u64 = 2_000_000;
+
+/// The size of each sort and the rounds of each loop within which most steps do something.
+const SMALL: usize = 2;
+
+/// The warning about a question that has been proved, if there is one.
+pub fn warning(composition: &Composition, budget: &Budget) -> Option<Diagnostic> {
+    let search = || idle_step(composition.workflow, budget);
+    // Running out of anything only means that there is no warning.
+    triviality(composition)
+        .or_else(|| budget.capped(EFFORT + budget.spent() / 8, search).ok()??)
+}
+
+fn triviality(composition: &Composition) -> Option<Diagnostic> {
+    let (workflow, mut steps) = (composition.workflow, composition.workflow.steps.iter());
+    let is_secret = |id| workflow.relation(id).kind == Kind::Secret;
+    let lack = match composition.question {
+        Question::Safe if steps.any(|step| matches!(step.action, Action::Assert(_))) => {
+            return None;
+        }
+        Question::Safe => "has no `assert`, so it is trivially safe",
+        _ if composition.exposes_anything() => return None,
+        _ if steps.flat_map(Step::formulas).any(|formula| formula.reads(is_secret)) => {
+            "lets nothing secret reach what an agent sees, so it is trivially noninterferent"
+        }
+        _ => "reads no secret, so it is trivially noninterferent",
+    };
+    Some(Diagnostic::warning("W0604", workflow.span, format!("`{}` {lack}", workflow.name)))
+}
+
+/// The warning about the first step that is proved to do nothing in any run. Later ones most often
+/// follow from it.
+fn idle_step(workflow: &Workflow, budget: &Budget) -> Result<Option<Diagnostic>, Exhausted> {
+    let mut alarms = vec![false; workflow.relations.len()];
+    for step in &workflow.steps {
+        if let Action::Assert(assertion) = &step.action {
+            denied(assertion, &mut |relation| alarms[relation.index()] = true);
+        }
+    }
+    let effects = workflow.numbered_steps().filter_map(|(id, step)| {
+        let bad = effect(workflow, step, &alarms)?;
+        Some((step, Goal { node: departure(step.from), bad, claim: Claim::Idle(id) }))
+    });
+    let effects: Vec<_> = effects.collect();
+
+    let composition = Composition::new(workflow, Question::Safe, budget)?;
+    let system = composition.system(effects.iter().map(|pair| pair.1.clone()).collect(), &[]);
+    let bounds = Bounds { sizes: vec![SMALL; workflow.sorts.len()], rounds: SMALL, focus: None };
+    let busy = reached(&system, &bounds, budget)?;
+    for (step, goal) in effects.into_iter().filter(|pair| !busy.contains(&pair.1.claim)) {
+        let system = composition.system(vec![goal], &[]);
+        budget.spend(system.size())?;
+        let mut prover = Prover::new(&system, false, budget);
+        if prover.run()?.is_none() && prover.invariant()?.is_some() {
+            let (message, help) = match step.updates() {
+                [] => ("this `assume` is never true", "so nothing that comes after it is checked"),
+                _ => (
+                    "this step never changes anything",
+                    "check its condition, and that what it reads is filled before it",
+                ),
+            };
+            return Ok(Some(Diagnostic::warning("W0607", step.span, message).with_help(help)));
+        }
+    }
+    Ok(None)
+}
+
+/// Tells `found` the relations that `assertion` says are empty.
+fn denied(assertion: &Formula, found: &mut impl FnMut(RelationId)) {
+    match assertion {
+        Formula::Atom { relation, positive: false, .. } => found(*relation),
+        Formula::Junction { all: true, .. } | Formula::Quantified { all: true, .. } => {
+            assertion.parts().iter().for_each(|part| denied(part, found));
+        }
+        _ => {}
+    }
+}
+
+/// The states and inputs in which `step` does what it is there for. Clearing a relation may be a
+/// mere precaution, and the point of one of the `alarms` is that it stays empty.
+fn effect(workflow: &Workflow, step: &Step, alarms: &[bool]) -> Option<Formula> {
+    let Action::Change { guard, updates } = &step.action else { return None };
+    let is_excused = |update: &Update| {
+        update.value == Formula::Constant(false) || alarms[update.relation.index()]
+    };
+    if updates.iter().all(is_excused) {
+        return updates.is_empty().then(|| guard.clone());
+    }
+    let changes = updates.iter().map(|Update { relation, value }| {
+        let sorts = workflow.sorts_of(*relation);
+        let old = Formula::applied(*relation, sorts.len());
+        Formula::closed(false, 0, sorts, !Formula::iff(old, value.clone()))
+    });
+    Some(Formula::and([guard.clone(), Formula::or(changes)]))
+}
