@@ -11,7 +11,7 @@ use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
 
 /// The steps that looking for an idle step may take, beyond an eighth of those that the proof took.
-const EFFORT: u64 = 2_000_000;
+const EFFORT: u64 = 500_000;
 
 /// The size of each sort and the rounds of each loop within which most steps do something.
 const SMALL: usize = 2;
