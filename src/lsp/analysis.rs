@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use gen_lsp_types::Position;
+use gen_lsp_types::{CompletionItemKind, Position, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::places::{Places, ROOT};
@@ -160,6 +160,24 @@ impl Class {
             (_, Type::Alphabet) => Class::Set,
             (_, Type::Automaton | Type::Program | Type::Workflow) => Class::System,
             _ => Class::Function,
+        }
+    }
+
+    /// Its icon in a list of completions, and in the outline.
+    pub fn icons(self) -> (CompletionItemKind, SymbolKind) {
+        use {CompletionItemKind as Item, SymbolKind as Symbol};
+        match self {
+            Class::Module => (Item::Module, Symbol::Module),
+            Class::Event => (Item::Event, Symbol::Event),
+            Class::Enum => (Item::Enum, Symbol::Enum),
+            Class::EnumValue => (Item::EnumMember, Symbol::EnumMember),
+            Class::Constant => (Item::Constant, Symbol::Constant),
+            Class::Set => (Item::Struct, Symbol::Struct),
+            Class::System => (Item::Class, Symbol::Class),
+            Class::Function => (Item::Function, Symbol::Function),
+            Class::Member => (Item::Field, Symbol::Field),
+            Class::Parameter | Class::Variable => (Item::Variable, Symbol::Variable),
+            Class::Keyword => (Item::Keyword, Symbol::Variable),
         }
     }
 

@@ -270,22 +270,11 @@ fn anywhere<'a>(
 }
 
 fn item(view: View, checked: &Checked, offer: Offer, cursor: usize) -> lsp::CompletionItem {
-    use lsp::CompletionItemKind as Kind;
-    let kind = match offer.class {
-        Class::Module => Kind::Module,
-        Class::Event => Kind::Event,
-        Class::Enum => Kind::Enum,
-        Class::EnumValue => Kind::EnumMember,
-        Class::Constant => Kind::Constant,
-        Class::Set => Kind::Struct,
-        Class::System => Kind::Class,
-        Class::Function => Kind::Function,
-        Class::Member => Kind::Field,
-        Class::Parameter | Class::Variable => Kind::Variable,
-        Class::Keyword => Kind::Keyword,
+    let mut item = lsp::CompletionItem {
+        label: offer.label,
+        kind: Some(offer.class.icons().0),
+        ..Default::default()
     };
-    let mut item =
-        lsp::CompletionItem { label: offer.label, kind: Some(kind), ..Default::default() };
     let description = match offer.about {
         About::Detail(detail) => {
             return lsp::CompletionItem {

@@ -76,26 +76,13 @@ fn symbol(
     detail: Option<String>,
     span: Span,
 ) -> lsp::DocumentSymbol {
-    use lsp::SymbolKind as Kind;
-    let kind = match class {
-        Class::Module => Kind::Module,
-        Class::Event => Kind::Event,
-        Class::Enum => Kind::Enum,
-        Class::EnumValue => Kind::EnumMember,
-        Class::Constant => Kind::Constant,
-        Class::Set => Kind::Struct,
-        Class::System => Kind::Class,
-        Class::Function => Kind::Function,
-        Class::Member => Kind::Field,
-        Class::Parameter | Class::Variable | Class::Keyword => Kind::Variable,
-    };
     // The protocol forbids a name of white space alone.
     let name = if name.trim().is_empty() { format!("\"{name}\"") } else { name.to_owned() };
     let (range, (tags, deprecated, children)) = (analysis.places.range(span), Default::default());
     lsp::DocumentSymbol {
         name,
         detail,
-        kind,
+        kind: class.icons().1,
         tags,
         deprecated,
         range,
