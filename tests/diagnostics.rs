@@ -42,6 +42,7 @@ fn each_fix_leaves_a_clean_file() {
         "a <= epsilon",
         "a <= prefixes (a)",
         "a <= b && b <= a",
+        "a <= b∧b <= a",
         "a ≤ b",
         "a = b",
         "a under project(a) <= b",

@@ -143,6 +143,7 @@ impl<'a> Reducer<'a> {
         let mut grown = None;
         loop {
             let gaining = grown.filter(|&group| topology.has_internal_link(group));
+            self.job.budget.spend(if gaining.is_some() { 1 } else { groups.len() / 8 })?;
             let next = match gaining.or_else(|| topology.hub()) {
                 Some(hub) => topology.neighbour(hub, &EventSet::default()).map(|next| (hub, next)),
                 None => look_alikes(&groups, &renamed),

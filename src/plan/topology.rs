@@ -1,14 +1,20 @@
 //! Which pieces of a composition share which events, as they are merged one by one.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use crate::automata::{Event, EventSet};
 
+/// A piece's neighbours are sought among this many of its links, and of each link's owners, so that
+/// a merge costs no more among thousands of pieces.
+const HORIZON: usize = 256;
+
 /// Events that exactly these two or more pieces have.
 struct Link {
     events: EventSet,
-    owners: Vec<usize>,
+    owners: BTreeSet<usize>,
     /// Whether the events are hidden or renamed once all owners are one piece.
     is_internal: bool,
 }
@@ -16,7 +22,9 @@ struct Link {
 /// A hypergraph on pieces, which go by their index in the caller's list.
 pub struct Topology {
     links: Vec<Link>,
-    links_of: Vec<Vec<usize>>,
+    links_of: Vec<BTreeSet<usize>>,
+    /// The events on each piece's links.
+    open: Vec<EventSet>,
 }
 
 impl Topology {
@@ -38,16 +46,15 @@ impl Topology {
             let key = (owners, internal.contains(Event(bounds[at])));
             grouped.entry(key).or_default().push(bounds[at]..bounds[at + 1]);
         }
-        let mut topology = Self { links: Vec::new(), links_of: vec![Vec::new(); alphabets.len()] };
+        let (mut links, mut links_of) = (Vec::new(), vec![BTreeSet::new(); alphabets.len()]);
         for ((owners, is_internal), ranges) in grouped {
-            owners.iter().for_each(|&owner| topology.links_of[owner].push(topology.links.len()));
-            topology.links.push(Link {
-                events: EventSet::from_ranges(ranges),
-                owners,
-                is_internal,
-            });
+            owners.iter().for_each(|&owner| _ = links_of[owner].insert(links.len()));
+            let (events, owners) = (EventSet::from_ranges(ranges), BTreeSet::from_iter(owners));
+            links.push(Link { events, owners, is_internal });
         }
-        topology
+        let events =
+            |own: &BTreeSet<usize>| EventSet::union_of(own.iter().map(|&at| &links[at].events));
+        Self { open: links_of.iter().map(events).collect(), links, links_of }
     }
 
     fn links(&self, piece: usize) -> impl Iterator<Item = &Link> {
@@ -56,7 +63,7 @@ impl Topology {
 
     /// The events that `piece` shares with any other.
     pub fn open(&self, piece: usize) -> EventSet {
-        EventSet::union_of(self.links(piece).map(|link| &link.events))
+        self.open[piece].clone()
     }
 
     /// Whether merging `piece` with its neighbours would let an event be hidden or renamed.
@@ -76,11 +83,13 @@ impl Topology {
     pub fn neighbour(&self, piece: usize, wanted: &EventSet) -> Option<usize> {
         const WHOLE: usize = 1 << 20;
         let mut scores = IndexMap::<usize, usize, FxBuildHasher>::default();
-        for link in self.links(piece) {
-            let weight = (1 + usize::from(link.is_internal))
-                * (1 + usize::from(!link.events.is_disjoint(wanted)));
-            for &other in link.owners.iter().filter(|&&other| other != piece) {
-                *scores.entry(other).or_default() += weight * WHOLE / (link.owners.len() - 1);
+        let is_wanted = |link: &&Link| !link.events.is_disjoint(wanted);
+        let urgent = self.links(piece).take_while(|_| !wanted.is_empty()).filter(is_wanted);
+        // A link that is wanted comes twice.
+        for link in self.links(piece).take(HORIZON).chain(urgent.take(HORIZON)) {
+            let score = (1 + usize::from(link.is_internal)) * WHOLE / (link.owners.len() - 1);
+            for &other in link.owners.iter().filter(|&&other| other != piece).take(HORIZON) {
+                *scores.entry(other).or_default() += score;
             }
         }
         let best = scores.into_iter().max_by_key(|&(other, score)| (score, usize::MAX - other));
@@ -89,14 +98,19 @@ impl Topology {
 
     /// Makes `absorbed` a part of `piece`.
     pub fn merge(&mut self, piece: usize, absorbed: usize) {
-        for link in std::mem::take(&mut self.links_of[absorbed]) {
-            let owners = &mut self.links[link].owners;
-            owners.retain(|&owner| owner != absorbed);
-            if !owners.contains(&piece) {
-                owners.push(piece);
-                self.links_of[piece].push(link);
+        let mut closed = Vec::new();
+        for at in std::mem::take(&mut self.links_of[absorbed]) {
+            let Link { owners, events, .. } = &mut self.links[at];
+            owners.remove(&absorbed);
+            owners.insert(piece);
+            if owners.len() > 1 {
+                self.links_of[piece].insert(at);
+            } else {
+                self.links_of[piece].remove(&at);
+                closed.extend(events.ranges());
             }
         }
-        self.links_of[piece].retain(|&link| self.links[link].owners.len() > 1);
+        let both = self.open[piece].union(&self.open[absorbed]);
+        self.open[piece] = both.difference(&EventSet::from_ranges(closed));
     }
 }

@@ -25,9 +25,9 @@ const HABITS: &[(&str, &str)] = &[
     ("&&", "and"),
     ("∧", "and"),
     ("∨", "or"),
-    ("¬", "not "),
-    ("!", "not "),
-    ("~", "not "),
+    ("¬", "not"),
+    ("!", "not"),
+    ("~", "not"),
     ("≤", "<="),
     ("≥", ">="),
     ("≠", "!="),
@@ -112,9 +112,18 @@ pub(super) fn unexpected(text: &str, span: Span, expected: &[&str]) -> Diagnosti
         _ => None,
     };
     match meant {
-        Some(meant) => diagnostic.with_fix(format!("write `{meant}`"), span, meant),
+        Some(meant) => respell(diagnostic, text, span, meant),
         None => diagnostic,
     }
+}
+
+/// Offers to put `meant` at `span`. A word is kept from running into its neighbours, as in `a&&b`.
+pub fn respell(error: Diagnostic, text: &str, span: Span, meant: &str) -> Diagnostic {
+    let gap =
+        |touches: bool| if touches && meant.starts_with(char::is_alphabetic) { " " } else { "" };
+    let left = gap(!text[..span.start as usize].ends_with([' ', '\t', '\n', '\r', '(']));
+    let right = gap(!text[span.end as usize..].starts_with(char::is_whitespace));
+    error.with_fix(format!("write `{meant}`"), span, format!("{left}{meant}{right}"))
 }
 
 /// The error for text that belongs to no grammar here.
@@ -152,7 +161,7 @@ fn foreign_spelling(text: &str, span: Span, token: Option<Token>) -> Option<Diag
     let diagnostic = Diagnostic::error("E0106", span, format!("{shown} has no meaning here"));
     let ends_name = first == '!' && text[..span.start as usize].ends_with(char::is_alphanumeric);
     Some(match HABITS.iter().find(|habit| rest.starts_with(habit.0) && !ends_name) {
-        Some((_, meant)) => diagnostic.with_fix(format!("write `{}`", meant.trim()), span, *meant),
+        Some((_, meant)) => respell(diagnostic, text, span, meant),
         None if "“”„‘’«»`".contains(first) => {
             diagnostic.with_help("strings are in straight `\"` quotes")
         }

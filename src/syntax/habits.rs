@@ -60,7 +60,7 @@ impl Around<'_> {
             }
             ([Import, _, Dot], _, Star) => "import each module by name, as `import std.opacity`",
             ([.., Name, LeftParen], _, Integer) if expects("eps") => {
-                "numbers go in square brackets, as in `k_step_opaque[2](G, S, V)`"
+                "numbers go in square brackets, as in `f[2]` or `k_step_opaque[2](G, S, V)`"
             }
             ([.., Name | RightParen, LeftBrace], _, Integer)
                 if expects("eps") && line[0] != Alphabet =>

@@ -11,7 +11,7 @@ mod parser;
 mod token;
 
 pub use body::{Body, BodySymbol, BodyToken};
-pub use error::parse_error;
+pub use error::{parse_error, respell};
 pub use hints::{misspelt_keyword, no_keyword, reserved};
 pub use layout::{Layout, MAX_NESTING, too_deep};
 pub use parser::{MAX_ERRORS, parse};

@@ -65,6 +65,8 @@ impl Evidence {
 pub(super) struct Decider<'a> {
     pub context: Context<'a>,
     pub budget: &'a Budget,
+    /// Whether `not empty(L)` needs a trace of L to show, which is dearer than to know of one.
+    pub shows_traces: bool,
     verdicts: FxHashMap<*const Claim, Verdict>,
     evidence: FxHashMap<*const Claim, Evidence>,
     proved: FxHashSet<(LanguageId, LanguageId)>,
@@ -73,7 +75,7 @@ pub(super) struct Decider<'a> {
 impl<'a> Decider<'a> {
     pub fn new(context: Context<'a>, budget: &'a Budget) -> Self {
         let (verdicts, evidence, proved) = Default::default();
-        Self { context, budget, verdicts, evidence, proved }
+        Self { context, budget, shows_traces: true, verdicts, evidence, proved }
     }
 
     /// The verdict of `claim`. Operands that cannot change it are left alone.
@@ -129,6 +131,7 @@ impl<'a> Decider<'a> {
                 self.evidence.insert(claim, evidence);
                 verdict
             }
+            Form::Not(inner) if !self.shows_traces && self.is_inhabited(inner) => Verdict::Holds,
             Form::Not(inner) => !self.pass(inner, cap),
             Form::Otherwise(inner, _) | Form::WarnUnless(inner, _) => self.pass(inner, cap),
             Form::All(members) => self.until(Verdict::Violated, members, cap),
@@ -136,6 +139,12 @@ impl<'a> Decider<'a> {
         };
         self.verdicts.insert(claim, verdict);
         verdict
+    }
+
+    /// Whether `claim` is `empty(L)` of an L that is found to have a trace.
+    fn is_inhabited(&self, claim: &Claim) -> bool {
+        let Form::Leaf(Leaf::Empty(language, _)) = claim.form else { return false };
+        self.context.planner.is_empty(&self.context.model.ir, language, self.budget) == Ok(false)
     }
 
     /// `decisive` as soon as a member is; else unknown if one is; else the opposite.

@@ -12,7 +12,7 @@ use crate::ir::{Language, LanguageId, Node, SystemId};
 use crate::outcome::Verdict;
 use crate::source::Span;
 
-/// The steps that looking for vacuity may take beyond half of those that deciding took.
+/// The steps that looking for vacuity may take beyond a share of those that deciding took.
 const STEPS: u64 = 1 << 16;
 
 /// The steps of those that go into finding a part that never moves.
@@ -26,8 +26,11 @@ pub(super) fn warnings(decider: &Decider, property: &Property) -> Vec<Diagnostic
     let (context, leaves) = (decider.context, property.claim.leaves());
     let budget = &Budget::new(&context.options.limits);
     let mut search = Search { context, budget, leaves, warnings: Vec::new() };
+    // One automaton soon shows a trace unless it has none, but a composition is reduced first.
+    let is_composed = search.leaves.iter().any(|leaf| search.composition(leaf.0).is_some());
+    let share = if is_composed { decider.budget.spent() / 4 } else { 8 * decider.budget.spent() };
     // Running out of steps only means that there is no warning.
-    _ = budget.capped(STEPS + decider.budget.spent() / 2, || {
+    _ = budget.capped(STEPS + share, || {
         budget.capped(STALL_STEPS, || search.stalls())?;
         search.opacity()?;
         // One reason is enough, and those above say most.
@@ -146,6 +149,7 @@ impl Search<'_> {
     /// What `warn_unless` expects of the claims that `decider` has found to hold.
     fn expectations(&mut self, decider: &Decider, property: &Property) {
         let mut judge = Decider::new(self.context, self.budget);
+        judge.shows_traces = false;
         for claim in property.claim.parts() {
             if let Form::WarnUnless(_, expected) = &claim.form
                 && decider.verdict(claim) == Some(Verdict::Holds)

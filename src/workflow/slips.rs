@@ -5,7 +5,7 @@ use lalrpop_util::ParseError;
 use super::ast::KEYWORDS;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::Span;
-use crate::syntax::{Body, BodyToken, Lexeme, Token, no_keyword, parse_error};
+use crate::syntax::{Body, BodyToken, Lexeme, Token, no_keyword, parse_error, respell};
 
 /// Other notations: what was typed, and what is meant if the grammar allows that there. A spelling
 /// comes before those that it starts with.
@@ -146,7 +146,7 @@ impl Slip<'_> {
 
     /// The error for another notation's spelling, with the edit that mends it.
     fn respelled(&self) -> Option<Diagnostic> {
-        let (before, rest) = self.text.split_at(self.span.start as usize);
+        let rest = &self.text[self.span.start as usize..];
         let is_letter = |one: char| one.is_alphanumeric() || one == '_';
         let stands_here = |typed: &&&str| {
             let runs_on = |after: &str| typed.ends_with(is_letter) && after.starts_with(is_letter);
@@ -156,13 +156,9 @@ impl Slip<'_> {
         let mut habits = HABITS.iter().filter(|habit| allowed(habit.1));
         let (typed, meant) =
             habits.find_map(|habit| Some((habit.0.iter().find(stands_here)?, habit.1)))?;
-        // A word must not run into its neighbours, as it would in `a&&b`.
-        let gap = |touches: bool| if touches && meant.starts_with(is_letter) { " " } else { "" };
-        let left = gap(!before.ends_with([' ', '\t', '\n', '\r', '(']));
-        let right = gap(!rest[typed.len()..].starts_with(char::is_whitespace));
         let span = Span { end: self.span.start + typed.len() as u32, ..self.span };
         let error = Diagnostic::error("E0101", span, format!("`{typed}` cannot stand here"));
-        Some(error.with_fix(format!("write `{meant}`"), span, format!("{left}{meant}{right}")))
+        Some(respell(error, self.text, span, meant))
     }
 }
 
