@@ -3,18 +3,17 @@
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::options::{self, ModelOptions, assignment};
 use super::{Failure, Status, output};
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::nearest;
 use crate::lower::Evaluated;
-use crate::program::monitor::{self, Error, Observer, Outcome, Step, Untaken};
+use crate::program::monitor::{self, Observer, Outcome, Step, Untaken};
 use crate::program::{Program, Role, Type, Variable};
 use crate::report::terminal::safe;
 use crate::syntax::{self, Lexer, Token};
-use crate::verify::Model;
 
 /// The steps after which a run is given up, unless `--timeout` sets another limit. A statement is
 /// about one step.
@@ -91,75 +90,48 @@ pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
     let observer: Observer = if arguments.trace { Some(&mut observe) } else { None };
     let untaken = (!arguments.unmonitored).then_some(arguments.untaken);
     let steps = if limits.timeout.is_some() { u64::MAX } else { MAX_STEPS };
-    let ended =
-        budget.capped(steps, || match monitor::run(program, memory, untaken, observer, &budget) {
-            Err(Error::Exhausted(exhausted)) => Err(exhausted),
-            Err(Error::Refused(error)) => Ok(Err(error)),
-            Ok(outcome) => Ok(Ok(outcome)),
-        });
-    let ended = match ended.and_then(|ended| ended.ok_or(Exhausted::Steps)) {
-        Ok(Err(error)) => {
+    let ended = budget.capped(steps, || monitor::run(program, memory, untaken, observer, &budget));
+    let (status, mut object) = match ended.and_then(|ended| ended.ok_or(Exhausted::Steps)) {
+        Ok(Outcome::Released(memory)) => {
+            if !is_json {
+                let line = |variable: &Variable| {
+                    format!("{} = {}\n", safe(&variable.name), variable.show(&memory))
+                };
+                output::print(&program.with_role(Role::Public).map(line).collect::<String>())?;
+            }
+            (Status::Success, json!({ "released": true, "outputs": program.outputs(&memory) }))
+        }
+        Ok(Outcome::Withheld(reason)) => {
+            output::warn(format, model.sources(), std::slice::from_ref(&reason));
+            let object = json!({
+                "released": false,
+                "explanation": reason.message,
+                "file": model.sources()[reason.span.file].path.to_string_lossy(),
+                "line": model.sources().line(reason.span),
+            });
+            (Status::Violated, object)
+        }
+        Ok(Outcome::Refused(error)) => {
             let mut report = model.report();
             report.diagnostics = vec![error];
             return Err(output::reject(format, &[report]));
         }
-        Ok(Ok(outcome)) => Ok(outcome),
-        Err(exhausted) => Err(exhausted),
+        Err(exhausted) => {
+            let hint = if exhausted == Exhausted::Steps { "; `--timeout` lifts it" } else { "" };
+            let explanation = format!("the run did not end before {exhausted}{hint}");
+            if !is_json {
+                output::eprint(&format!("{explanation}\n"));
+            }
+            (Status::Unknown, json!({ "released": false, "explanation": explanation }))
+        }
     };
     if is_json {
-        let mut object = to_json(&model, program, &ended);
         if arguments.trace {
             object["trace"] = trace.into();
         }
         output::print_json(&object)?;
-    } else {
-        print_text(&model, program, &ended)?;
     }
-    Ok(match ended {
-        Ok(Outcome::Released(_)) => Status::Success,
-        Ok(Outcome::Withheld(_)) => Status::Violated,
-        Err(_) => Status::Unknown,
-    })
-}
-
-fn unfinished(exhausted: Exhausted) -> String {
-    let hint = if exhausted == Exhausted::Steps { "; `--timeout` lifts it" } else { "" };
-    format!("the run did not end before {exhausted}{hint}")
-}
-
-fn to_json(model: &Model, program: &Program, ended: &Result<Outcome, Exhausted>) -> Value {
-    match ended {
-        Ok(Outcome::Released(memory)) => {
-            json!({ "released": true, "outputs": program.outputs(memory) })
-        }
-        Ok(Outcome::Withheld(reason)) => json!({
-            "released": false,
-            "explanation": reason.message,
-            "file": model.sources()[reason.span.file].path.to_string_lossy(),
-            "line": model.sources().line(reason.span),
-        }),
-        Err(exhausted) => json!({ "released": false, "explanation": unfinished(*exhausted) }),
-    }
-}
-
-fn print_text(
-    model: &Model,
-    program: &Program,
-    ended: &Result<Outcome, Exhausted>,
-) -> Result<(), Failure> {
-    match ended {
-        Ok(Outcome::Released(memory)) => {
-            let line = |(name, value): (String, Value)| {
-                format!("{} = {}\n", safe(&name), value.to_string().replace(',', ", "))
-            };
-            output::print(&program.outputs(memory).into_iter().map(line).collect::<String>())?;
-        }
-        Ok(Outcome::Withheld(reason)) => {
-            output::warn(options::Format::Text, model.sources(), std::slice::from_ref(reason));
-        }
-        Err(exhausted) => output::eprint(&format!("{}\n", unfinished(*exhausted))),
-    }
-    Ok(())
+    Ok(status)
 }
 
 /// The memory at the start. An input may be left out only if the program never looks at it.
@@ -167,7 +139,8 @@ fn memory(program: &Program, given: &[(String, String)]) -> Result<Vec<u64>, Fai
     let inputs = program.variables.iter().filter(|variable| variable.role != Role::Local);
     let mut unset: indexmap::IndexMap<&str, &Variable> =
         inputs.map(|variable| (&*variable.name, variable)).collect();
-    let (mut memory, needed) = monitor::inputs(program, &Budget::unlimited())
+    let mut memory = vec![0; program.cells];
+    let needed = monitor::inputs(program, &Budget::unlimited())
         .map_err(|error| Failure::Message(error.to_string()))?;
     for (name, text) in given {
         let variable =
@@ -181,13 +154,8 @@ fn memory(program: &Program, given: &[(String, String)]) -> Result<Vec<u64>, Fai
     let Some(first) = missing.first() else { return Ok(memory) };
     let names = missing.iter().take(8).map(|variable| format!("`{}`", variable.name)).join(", ");
     let more = if missing.len() > 8 { ", …" } else { "" };
-    let example = first
-        .json(&memory)
-        .to_string()
-        .chars()
-        .take(40)
-        .filter(|c| !"[]".contains(*c))
-        .collect::<String>();
+    let zeros = std::iter::repeat_n(first.element.json(0).to_string(), first.cells.len());
+    let example = zeros.take(8).chain((first.cells.len() > 8).then(|| "…".to_owned())).join(",");
     Err(Failure::Message(format!(
         "`{}` needs a value for {names}{more}, as in `{}={example}`",
         program.name, first.name

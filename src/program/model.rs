@@ -44,7 +44,7 @@ pub struct Program {
     /// The last ones assert that the public variables agree.
     pub(super) statements: Vec<Statement>,
     /// The size of a memory: one word for each scalar and each array element.
-    pub(super) cells: usize,
+    pub cells: usize,
     pub(super) text: Excerpt,
 }
 
@@ -144,6 +144,11 @@ impl Variable {
         if self.is_array { values.collect() } else { values.next().unwrap_or_default() }
     }
 
+    /// Its value in `memory`, for people.
+    pub fn show(&self, memory: &[u64]) -> String {
+        self.json(memory).to_string().replace(',', ", ")
+    }
+
     /// The cell of the element at `index`, if there is one.
     #[inline]
     pub(super) fn cell(&self, index: i128) -> Option<usize> {
@@ -151,7 +156,7 @@ impl Variable {
     }
 
     /// The name of one of its cells.
-    pub fn cell_name(&self, cell: usize) -> String {
+    pub(super) fn cell_name(&self, cell: usize) -> String {
         match self.is_array {
             true => format!("{}[{}]", self.name, cell - self.cells.start),
             false => self.name.clone(),
@@ -192,6 +197,10 @@ impl Operation {
             Self::Read(variable, _) | Self::Element(variable, _) => Some(variable),
             _ => None,
         }
+    }
+
+    pub fn is_read_of(self, cell: usize) -> bool {
+        matches!(self, Self::Read(_, own) if own as usize == cell)
     }
 
     pub fn map(self, to: impl Fn(ExprId) -> ExprId) -> Self {
@@ -286,6 +295,14 @@ impl Action {
         }
     }
 
+    /// What it assumes or asserts.
+    pub fn relation(self) -> Option<Relation> {
+        match self {
+            Self::Assume(relation) | Self::Assert(relation) => Some(relation),
+            _ => None,
+        }
+    }
+
     /// The expressions that it evaluates.
     pub fn expressions(self) -> impl Iterator<Item = ExprId> {
         let both = match self {
@@ -308,6 +325,10 @@ impl Action {
             | Self::Assert(Relation::Agree(_, Subject::Variable(variable))) => Some(variable),
             _ => None,
         }
+    }
+
+    pub fn is_loop(self) -> bool {
+        matches!(self, Self::While { .. })
     }
 
     pub fn is_choice(self) -> bool {
@@ -369,12 +390,22 @@ impl Program {
         block.all().flat_map(|id| of(self[id].action)).sorted_unstable().dedup().collect()
     }
 
+    /// The cells of the variables that occur in `block`, in order.
+    pub(super) fn mentioned_cells(&self, block: Block) -> impl Iterator<Item = usize> {
+        self.mentions(block).into_iter().flat_map(|id| self[id].cells.clone())
+    }
+
     pub(super) fn variable_ids(&self) -> impl Iterator<Item = VariableId> + use<> {
         (0..self.variables.len()).map(VariableId::new)
     }
 
-    pub(super) fn with_role(&self, role: Role) -> impl Iterator<Item = &Variable> {
-        self.variables.iter().filter(move |variable| variable.role == role)
+    pub(super) fn ids_with_role(&self, role: Role) -> impl Iterator<Item = VariableId> {
+        self.variable_ids().filter(move |&id| self[id].role == role)
+    }
+
+    /// The variables with `role`, in the order of their declarations.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Variable> {
+        self.ids_with_role(role).map(|id| &self[id])
     }
 
     pub(super) fn owner_id(&self, cell: usize) -> VariableId {
@@ -400,16 +431,14 @@ impl Program {
     }
 
     pub(super) fn has_loop(&self) -> bool {
-        self.statements.iter().any(|statement| matches!(statement.action, Action::While { .. }))
+        self.statements.iter().any(|statement| statement.action.is_loop())
     }
 
     /// Whether it asks more of two runs than that their public results agree.
     pub(super) fn is_annotated(&self) -> bool {
         let annotates =
-            |id: StatementId| matches!(self[id].action, Action::Assume(_) | Action::Assert(_));
-        self.body()
-            .all()
-            .any(|id| self[id].is_aligned || annotates(id) && self.output(id).is_none())
+            |id: StatementId| self[id].action.relation().is_some() && self.output(id).is_none();
+        self.body().all().any(|id| self[id].is_aligned || annotates(id))
     }
 
     /// A measure of the work of one pass over it.

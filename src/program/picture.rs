@@ -6,9 +6,9 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::dependence::{Dependence, Graph, Node, NodeId};
+use super::dependence::{Dependence, Graph, Node, NodeId, Path};
 use super::model::{Action, Program, Role, StatementId, VariableId};
-use super::report::{Path, Replay, label};
+use super::report::{Replay, label};
 use super::verify::{Decision, decide};
 use crate::budget::{Budget, Exhausted};
 use crate::draw::{self, Direction, Line, Shape};
@@ -37,20 +37,19 @@ pub fn picture(
         return critical_executions(program, &graph, budget);
     }
     let decision = budget.capped(SEARCH_STEPS, || decide(program, &graph, None, budget))?;
-    let alarm = || graph.alarm(program).and_then(|sink| graph.path(program, sink, |_| true));
     let (path, meaning) = match decision {
         Some(Decision::Leaks(leak)) => {
             (Replay::new(program, &leak, budget)?.path(program, &graph, &leak), LEAK)
         }
-        Some(Decision::Secure(..)) => (alarm(), " Bold: a false alarm, for the program is secure."),
-        _ => (alarm(), " Bold: an alarm that is neither confirmed nor dismissed."),
+        Some(Decision::Secure(..)) => {
+            (graph.alarm_path(program), "a false alarm, for the program is secure")
+        }
+        _ => (graph.alarm_path(program), "an alarm that is neither confirmed nor dismissed"),
     };
-    let mut picture = dependences(program, &graph, &path.unwrap_or_default(), budget)?;
-    picture.caption = picture.caption.replace(LEAK, meaning);
-    Ok(picture)
+    dependences(program, &graph, &path.unwrap_or_default(), meaning, budget)
 }
 
-const LEAK: &str = " Bold: the path of the leak.";
+pub(super) const LEAK: &str = "the path of the leak";
 
 fn node(program: &Program, node: Node) -> draw::Node {
     let (shape, is_secret, is_final) = match node {
@@ -70,11 +69,12 @@ fn node(program: &Program, node: Node) -> draw::Node {
     }
 }
 
-/// The dependence graph without its joins, with `path` as that of a leak.
+/// The dependence graph without its joins, with `path` in bold and its `meaning` in the caption.
 pub(super) fn dependences(
     program: &Program,
     graph: &Graph,
     path: &Path,
+    meaning: &str,
     budget: &Budget,
 ) -> Result<draw::Graph, Exhausted> {
     let initial = (graph.nodes.iter().enumerate())
@@ -119,12 +119,10 @@ pub(super) fn dependences(
         is_highlighted: on_path.contains(id),
         ..node(program, graph.nodes[id.index()])
     });
+    let bold = if path.is_empty() { String::new() } else { format!(" Bold: {meaning}.") };
     Ok(draw::Graph {
         title: format!("The dependence graph of {}", program.name),
-        caption: format!(
-            "Solid: data dependence. Dashed: control dependence.{}",
-            if path.is_empty() { "" } else { LEAK }
-        ),
+        caption: format!("Solid: data dependence. Dashed: control dependence.{bold}"),
         direction: Direction::Down,
         nodes: nodes.collect(),
         edges,
@@ -150,7 +148,7 @@ fn critical_executions(
     for id in program.body().all() {
         graph.reads(id).iter().unique().for_each(|variable| readers[variable.index()].push(id));
     }
-    let secrets = program.variable_ids().filter(|&id| program[id].role == Role::Secret);
+    let secrets = program.ids_with_role(Role::Secret);
     let mut states: IndexSet<State> = secrets.map(State::Variable).collect();
     let (initial, mut moves) =
         (states.len(), BTreeMap::<(usize, usize, Line), Vec<StatementId>>::new());

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
 use super::compose::{Leak, Proof};
-use super::dependence::{Dependence, Graph, Node, NodeId};
+use super::dependence::{Dependence, Graph, Node, NodeId, Path};
 use super::interpreter::{Interpreter, Run};
 use super::model::{Action, Program, Relation, Role, StatementId, Subject, Variable};
 use super::pair::{Comparison, Difference};
@@ -27,9 +27,6 @@ const MAX_STEPS: usize = 40;
 
 /// The most statements of a program whose picture goes with its leak.
 const MAX_PICTURED: usize = 60;
-
-/// A path of the dependence graph: each node, and the dependence that leads to it.
-pub(super) type Path = Vec<(NodeId, Option<Dependence>)>;
 
 pub(super) fn secure(
     program: &Program,
@@ -62,12 +59,14 @@ pub(super) fn alarm(
     sink: Option<StatementId>,
     is_unfinished: bool,
 ) -> Finding {
-    let doubt = match sink.map(|sink| (program.output(sink), program.quote(program[sink].span))) {
-        Some((Some(variable), _)) => format!("that a secret reaches `{}`", variable.name),
-        Some((None, text)) if text.starts_with("assert") => format!("that `{text}` fails"),
-        Some((None, text)) => format!("that a secret reaches `{text}`"),
-        None => "a leak".to_owned(),
-    };
+    let doubt = sink.map_or("a leak".to_owned(), |sink| {
+        let text = program.quote(program[sink].span);
+        match (program.output(sink), program[sink].action) {
+            (Some(variable), _) => format!("that a secret reaches `{}`", variable.name),
+            (None, Action::Assert(_)) => format!("that `{text}` fails"),
+            (None, _) => format!("that a secret reaches `{text}`"),
+        }
+    });
     let explanation = match method {
         Some(method @ (Method::Pdg | Method::Paths | Method::Slicing)) => {
             let limit = if is_unfinished { " within its limit on steps" } else { "" };
@@ -92,8 +91,7 @@ pub(super) fn stopped(program: &Program, graph: Option<&Graph>, exhausted: Exhau
         format!("No proof and no leak was found before {exhausted}."),
     );
     if let Some(graph) = graph
-        && let Some(path) =
-            graph.alarm(program).and_then(|sink| graph.path(program, sink, |_| true))
+        && let Some(path) = graph.alarm_path(program)
     {
         add_path(&mut finding, program, graph, &path, &FxHashMap::default());
     }
@@ -103,7 +101,8 @@ pub(super) fn stopped(program: &Program, graph: Option<&Graph>, exhausted: Exhau
 /// The two runs of a leak, played to their ends.
 pub(super) struct Replay {
     ends: [Run; 2],
-    failed: Option<StatementId>,
+    /// The assertion or guard at which they fail.
+    pub failed: Option<StatementId>,
     /// The first difference at each statement.
     differences: FxHashMap<StatementId, Difference>,
 }
@@ -134,23 +133,10 @@ impl Replay {
             Node::Join | Node::Released => true,
         };
         let sink = self.failed?;
-        // With `?` a secret can also leak through which choices let a loop end.
-        let any = || {
-            [Some(sink), graph.alarm(program)]
-                .into_iter()
-                .find_map(|sink| graph.path(program, sink?, |_| true))
-        };
-        graph.path(program, sink, differs).or_else(any)
+        (graph.path(program, sink, differs).or_else(|| graph.path(program, sink, |_| true)))
+            // With `?` a secret can also leak through which choices let a loop end.
+            .or_else(|| graph.alarm_path(program))
     }
-}
-
-/// The assertion or guard at which the runs of `leak` fail.
-pub(super) fn failure(
-    program: &Program,
-    leak: &Leak,
-    budget: &Budget,
-) -> Result<Option<StatementId>, Exhausted> {
-    Ok(Replay::new(program, leak, budget)?.failed)
 }
 
 pub(super) fn leak(
@@ -166,7 +152,7 @@ pub(super) fn leak(
         return Ok(Finding::new(Verdict::Unknown, explanation));
     };
     let mut finding = Finding::new(Verdict::Violated, explain(program, &replay, failed));
-    finding.blocks.push(Block::Table(side_by_side(program, leak, &replay.ends)));
+    let mut table = side_by_side(program, leak, &replay.ends);
     let inputs = leak.each_ref().map(|run| {
         let given = program.variables.iter().filter(|variable| variable.role != Role::Local);
         given
@@ -176,27 +162,22 @@ pub(super) fn leak(
     let outputs = replay.ends.each_ref().map(|run| program.outputs(&run.memory));
     let mut witness = json!({ "inputs": inputs, "outputs": outputs });
     if program.choice().is_some() {
-        witness["choices"] = json!(
-            leak.each_ref()
-                .map(|run| choices(program, run, budget))
-                .into_iter()
-                .collect::<Result<Vec<_>, _>>()?
-        );
-        let listed = |run: usize| {
-            witness["choices"][run].as_array().into_iter().flatten().take(MAX_ROWS).join(", ")
-        };
-        if let Some(Block::Table(table)) = finding.blocks.last_mut() {
-            table.rows.push((vec!["choices".to_owned(), listed(0), listed(1)], Vec::new()));
-        }
+        let made = [choices(program, &leak[0], budget)?, choices(program, &leak[1], budget)?];
+        let [first, second] = made.each_ref().map(|values| {
+            let more = (values.len() > MAX_ROWS).then(|| "…".to_owned());
+            values.iter().take(MAX_ROWS).map(Value::to_string).chain(more).join(", ")
+        });
+        table.rows.push((vec!["choices".to_owned(), first, second], Vec::new()));
+        witness["choices"] = json!(made);
     }
+    finding.blocks.push(Block::Table(table));
     finding.json.insert("witness".to_owned(), witness);
     if let Some(path) = replay.path(program, graph, leak) {
         finding.blocks.extend(parting(program, graph, &path, &replay).map(Block::Paragraph));
         add_path(&mut finding, program, graph, &path, &replay.differences);
         if program.statements.len() <= MAX_PICTURED {
-            finding
-                .blocks
-                .push(Block::Picture(picture::dependences(program, graph, &path, budget)?));
+            let picture = picture::dependences(program, graph, &path, picture::LEAK, budget)?;
+            finding.blocks.push(Block::Picture(picture));
         }
     }
     Ok(finding)
@@ -243,8 +224,7 @@ fn explain(program: &Program, replay: &Replay, failed: StatementId) -> String {
 /// The rows for `variable`: one, or for a long array one for each element that is not zero in both runs.
 fn rows(variable: &Variable, title: &str, runs: &[Run; 2]) -> Vec<[String; 3]> {
     if variable.cells.len() <= MAX_INLINE_LENGTH {
-        let [a, b] =
-            runs.each_ref().map(|run| variable.json(&run.memory).to_string().replace(',', ", "));
+        let [a, b] = runs.each_ref().map(|run| variable.show(&run.memory));
         return vec![[format!("{title} {}", variable.name), a, b]];
     }
     let shown = variable.cells.clone().filter(|&cell| runs.iter().any(|run| run.memory[cell] != 0));
@@ -383,8 +363,7 @@ pub(super) fn misalignment(
     guard: StatementId,
     leak: Option<&Leak>,
 ) -> Diagnostic {
-    let is_annotation =
-        |&id: &StatementId| matches!(program[id].action, Action::Assume(_) | Action::Assert(_));
+    let is_annotation = |&id: &StatementId| program[id].action.relation().is_some();
     let annotation = program.extent(guard).all().find(is_annotation).unwrap_or(guard);
     let word = if let Action::Assume(_) = program[annotation].action { "assume" } else { "assert" };
     let (doubt, label) = match leak {

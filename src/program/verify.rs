@@ -5,7 +5,7 @@ use std::fmt;
 use super::compose::{self, Answer, Leak, Proof};
 use super::dependence::{Graph, paths, slicing};
 use super::model::{Action, Program, StatementId};
-use super::report;
+use super::report::{self, Replay};
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
 use crate::outcome::Finding;
@@ -130,11 +130,10 @@ fn simplified(
     graph: &Graph,
     budget: &Budget,
 ) -> Result<Decision, Exhausted> {
-    let is_plain = program.choice().is_none();
-    Ok(Decision::Leaks(if is_plain {
-        compose::simplify(leak, program, graph, budget)?
-    } else {
-        leak
+    // With `?`, one replay cannot show that simpler inputs still leak.
+    Ok(Decision::Leaks(match program.choice() {
+        Some(_) => leak,
+        None => compose::simplify(leak, program, graph, budget)?,
     }))
 }
 
@@ -153,9 +152,10 @@ pub(super) fn check_alignment(program: &Program, budget: &Budget) -> Result<(), 
     let attempt = || {
         Ok(match decide(&guards_only, &Graph::new(&guards_only, budget)?, None, budget)? {
             Decision::Secure(..) => None,
-            Decision::Leaks(leak) => {
-                Some((report::failure(&guards_only, &leak, budget)?.unwrap_or(first), Some(leak)))
-            }
+            Decision::Leaks(leak) => Some((
+                Replay::new(&guards_only, &leak, budget)?.failed.unwrap_or(first),
+                Some(leak),
+            )),
             Decision::Alarm { sink, .. } => Some((sink.unwrap_or(first), None)),
         })
     };

@@ -212,7 +212,7 @@ fn link(program: &mut Program) {
     while let Some((block, after)) = pending.pop() {
         for id in program.steps(block).collect::<Vec<_>>() {
             let next = if program[id].end < block.end { program[id].end } else { after };
-            let is_loop = matches!(program[id].action, Action::While { .. });
+            let is_loop = program[id].action.is_loop();
             let sides = [
                 (program.branch(id, false), next),
                 (program.branch(id, true), if is_loop { id } else { next }),

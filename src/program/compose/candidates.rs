@@ -4,7 +4,7 @@ use itertools::{Itertools, iproduct};
 
 use super::product::Effort;
 use crate::logic::{Operator, Sort};
-use crate::program::model::{Action, ExprId, Operation, Program, Relation, StatementId, Subject};
+use crate::program::model::{ExprId, Operation, Program, Relation, StatementId, Subject};
 
 /// The most cells, constants and tests from which the richer guesses are combined.
 const MAX_INGREDIENTS: usize = 8;
@@ -128,13 +128,11 @@ fn guess_from_tests(
     let is_test =
         |&part: &ExprId| program[part].sort == Sort::BOOL && program.reads(part).next().is_some();
     let tests = parts(program, id).filter(is_test).take(MAX_INGREDIENTS).collect_vec();
-    let annotated = program.statements.iter().filter_map(|statement| match statement.action {
-        Action::Assume(relation) | Action::Assert(relation) => match relation {
+    let annotated =
+        program.statements.iter().filter_map(|statement| match statement.action.relation()? {
             Relation::Both(value) | Relation::Agree(_, Subject::Value(value)) => Some(value),
             Relation::Agree(_, Subject::Variable(_)) => None,
-        },
-        _ => None,
-    });
+        });
     for quantity in
         tests.iter().copied().chain(annotated.take(MAX_INGREDIENTS)).map(Quantity::Expression)
     {

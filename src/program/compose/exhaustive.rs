@@ -108,9 +108,12 @@ impl Interpreter<'_> {
         let mut first: Option<(Vec<u64>, Results)> = None;
         for input in inputs {
             let results = self.results(&input)?;
+            if results.is_empty() {
+                continue;
+            }
             let this = (input, results);
-            let Some(first) = first.as_ref().filter(|_| !this.1.is_empty()) else {
-                first = first.or(Some(this).filter(|this| !this.1.is_empty()));
+            let Some(first) = &first else {
+                first = Some(this);
                 continue;
             };
             for (one, other) in [(first, &this), (&this, first)] {

@@ -52,7 +52,7 @@ impl Product<'_> {
     pub fn find_limits(&mut self, shape: &mut Loop) -> Result<(), Exhausted> {
         use Operator::{Add, And, AtLeast, AtMost, Greater, Less};
         let (program, Some(counter)) = (self.program, shape.counter) else { return Ok(()) };
-        let is_counter = |part: ExprId| matches!(program[part].operation, Operation::Read(_, cell) if cell as usize == counter);
+        let is_counter = |part: ExprId| program[part].operation.is_read_of(counter);
         let is_fixed = |part| {
             program.reads(part).all(|read| !shape.entry.contains_key(&program[read].cells.start))
         };
@@ -115,10 +115,7 @@ impl Product<'_> {
             return Term::FALSE;
         }
         let (program, both) = (self.program, self.both(self.path));
-        let cells = program
-            .mentions(program.extent(shape.id))
-            .into_iter()
-            .flat_map(|id| program[id].cells.clone());
+        let cells = program.mentioned_cells(program.extent(shape.id));
         all_equal(&mut self.prover.terms, both, cells.map(|cell| self.memory[cell].into()))
     }
 
@@ -170,7 +167,7 @@ impl Product<'_> {
     pub fn solve_counter(&mut self, shape: &Loop) -> Result<(), Exhausted> {
         let Some(counter) = shape.counter else { return Ok(()) };
         let (program, mut bounds) = (self.program, Vec::new());
-        let is_counter = |part: ExprId| matches!(program[part].operation, Operation::Read(_, cell) if cell as usize == counter);
+        let is_counter = |part: ExprId| program[part].operation.is_read_of(counter);
         for part in program.parts(shape.guard) {
             if let Operation::Binary(operator, _, a, b) = program[part].operation
                 && operator.compares()
@@ -210,11 +207,7 @@ impl Product<'_> {
 
     fn learn_body(&mut self, id: StatementId) -> Result<Body, Exhausted> {
         let (program, body) = (self.program, self.program.branch(id, true));
-        let cells = program
-            .mentions(body)
-            .into_iter()
-            .flat_map(|id| program[id].cells.clone())
-            .collect_vec();
+        let cells = program.mentioned_cells(body).collect_vec();
         let (mark, path) = (self.memory.mark(), std::mem::replace(&mut self.path, [Term::TRUE; 2]));
         let aliases = std::mem::take(&mut self.aliases);
         for &cell in &cells {

@@ -14,36 +14,16 @@ use crate::program::pair::Comparison;
 /// The most pairs that are run in one search, for each thousand steps that it may take.
 const TRIALS: u64 = 2;
 
-struct Tester<'a> {
-    interpreter: Interpreter<'a>,
+/// Random values for inputs.
+struct Values {
     random: Rng,
-    /// The inputs that may matter, each with its sort.
-    publics: Vec<(usize, Sort)>,
-    secrets: Vec<(usize, Sort)>,
     /// The program's own numbers, at which its behaviour is likely to change.
     numbers: Vec<i128>,
 }
 
-impl<'a> Tester<'a> {
-    fn new(program: &'a Program, graph: &Graph, seed: u64, budget: &'a Budget) -> Self {
-        let [publics, secrets] =
-            [Role::Public, Role::Secret].map(|role| graph.inputs(program, role));
-        let numbers = program.expressions.iter().filter_map(|part| match part.operation {
-            Operation::Constant(word) => Some(part.sort.integer(word)),
-            _ => None,
-        });
-        let numbers = numbers.chain([0]).unique().collect();
-        Self {
-            interpreter: Interpreter::new(program, budget),
-            random: Rng::with_seed(seed),
-            publics,
-            secrets,
-            numbers,
-        }
-    }
-
+impl Values {
     /// A value of the first `kinds` kinds. The later kinds make loops run long.
-    fn value(&mut self, sort: Sort, kinds: u8) -> u64 {
+    fn pick(&mut self, sort: Sort, kinds: u8) -> u64 {
         let random = &mut self.random;
         sort.wrap(match random.u8(..kinds) {
             0 => random.i128(0..2),
@@ -58,28 +38,46 @@ impl<'a> Tester<'a> {
             _ => random.i128(..),
         })
     }
+}
+
+struct Tester<'a> {
+    interpreter: Interpreter<'a>,
+    values: Values,
+    /// The inputs that may matter, each with its sort.
+    publics: Vec<(usize, Sort)>,
+    secrets: Vec<(usize, Sort)>,
+}
+
+impl<'a> Tester<'a> {
+    fn new(program: &'a Program, graph: &Graph, seed: u64, budget: &'a Budget) -> Self {
+        let [publics, secrets] =
+            [Role::Public, Role::Secret].map(|role| graph.inputs(program, role));
+        let numbers = program.expressions.iter().filter_map(|part| match part.operation {
+            Operation::Constant(word) => Some(part.sort.integer(word)),
+            _ => None,
+        });
+        let numbers = numbers.chain([0]).unique().collect();
+        let values = Values { random: Rng::with_seed(seed), numbers };
+        Self { interpreter: Interpreter::new(program, budget), values, publics, secrets }
+    }
 
     /// Two inputs with the same public part. Their secrets often differ in one place only, or
     /// repeat public values, since that is what assumptions and comparisons ask for.
     fn pair(&mut self, kinds: u8) -> Leak {
         let mut first = vec![0; self.interpreter.program.cells];
-        for index in 0..self.publics.len() + self.secrets.len() {
-            let (cell, sort) = *self
-                .publics
-                .get(index)
-                .unwrap_or_else(|| &self.secrets[index - self.publics.len()]);
-            first[cell] = self.value(sort, kinds);
+        for &(cell, sort) in self.publics.iter().chain(&self.secrets) {
+            first[cell] = self.values.pick(sort, kinds);
         }
-        if !self.publics.is_empty() && self.random.u8(..4) == 0 {
-            let copied = self.publics.iter().cycle().skip(self.random.usize(..self.publics.len()));
+        let random = &mut self.values.random;
+        if !self.publics.is_empty() && random.u8(..4) == 0 {
+            let copied = self.publics.iter().cycle().skip(random.usize(..self.publics.len()));
             (self.secrets.iter().zip(copied))
                 .for_each(|(&(cell, sort), &(from, _))| first[cell] = first[from] & sort.mask());
         }
         let (mut second, count) = (first.clone(), self.secrets.len());
-        let changed =
-            if count > 0 && self.random.bool() { self.random.usize(..count) } else { count };
+        let changed = if count > 0 && random.bool() { random.usize(..count) } else { count };
         for index in (0..count).filter(|&index| changed == index || changed == count) {
-            second[self.secrets[index].0] = self.value(self.secrets[index].1, kinds);
+            second[self.secrets[index].0] = self.values.pick(self.secrets[index].1, kinds);
         }
         [first, second].map(Run::new)
     }

@@ -37,6 +37,9 @@ pub enum Dependence {
     Control,
 }
 
+/// Nodes other than joins, each with the dependence that leads to it.
+pub type Path = Vec<(NodeId, Option<Dependence>)>;
+
 pub struct Graph {
     pub nodes: Vec<Node>,
     /// In the order of their sources.
@@ -96,7 +99,7 @@ impl Graph {
         let mut next_chosen_loop = program.body().end;
         for id in program.body().all().rev() {
             let statement = &program[id];
-            if matches!(statement.action, Action::While { .. }) && chosen[id.index()] {
+            if statement.action.is_loop() && chosen[id.index()] {
                 next_chosen_loop = id;
             }
             let asserts = matches!(statement.action, Action::Assert(_));
@@ -108,8 +111,8 @@ impl Graph {
     }
 
     fn secrets<'a>(&self, program: &'a Program) -> impl Iterator<Item = NodeId> + use<'a> {
-        let secrets = program.variable_ids().filter(|&id| program[id].role == Role::Secret);
-        secrets.map(|id| NodeId::new(program.statements.len() + id.index()))
+        let first = program.statements.len();
+        program.ids_with_role(Role::Secret).map(move |id| NodeId::new(first + id.index()))
     }
 
     pub fn successors(&self, node: NodeId) -> impl Iterator<Item = (NodeId, Dependence)> {
@@ -142,8 +145,7 @@ impl Graph {
 
     /// The cells with `role` whose initial values may matter, each with its sort.
     pub fn inputs(&self, program: &Program, role: Role) -> Vec<(usize, Sort)> {
-        let used =
-            program.variable_ids().filter(|&id| program[id].role == role && self.is_input(id));
+        let used = program.ids_with_role(role).filter(|&id| self.is_input(id));
         used.flat_map(|id| {
             program[id].cells.clone().map(move |cell| (cell, program[id].element.sort()))
         })
@@ -163,14 +165,18 @@ impl Graph {
         })
     }
 
+    /// A path from a secret to the first alarm.
+    pub fn alarm_path(&self, program: &Program) -> Option<Path> {
+        self.path(program, self.alarm(program)?, |_| true)
+    }
+
     /// A path from a secret to `sink` with the fewest statements, over nodes that are `allowed`.
-    /// Joins are left out, and each node comes with the dependence that leads to it.
     pub fn path(
         &self,
         program: &Program,
         sink: StatementId,
         allowed: impl Fn(Node) -> bool,
-    ) -> Option<Vec<(NodeId, Option<Dependence>)>> {
+    ) -> Option<Path> {
         let mut parents = vec![None; self.nodes.len()];
         let mut queue: VecDeque<_> =
             self.secrets(program).filter(|id| allowed(self.nodes[id.index()])).collect();

@@ -6,4 +6,4 @@ pub mod paths;
 pub mod slicing;
 mod walk;
 
-pub use graph::{Dependence, Graph, Node, NodeId};
+pub use graph::{Dependence, Graph, Node, NodeId, Path};

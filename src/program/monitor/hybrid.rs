@@ -154,10 +154,8 @@ impl<'a, 'o> Monitor<'a, 'o> {
 
     /// What a run does that gives the guard of `id` the value `truth`, until the statement ends.
     fn rest(&self, id: StatementId, truth: bool) -> Block {
-        match self.program[id].action {
-            Action::While { .. } if truth => self.program.extent(id),
-            _ => self.program.branch(id, truth),
-        }
+        let repeats = truth && self.program[id].action.is_loop();
+        if repeats { self.program.extent(id) } else { self.program.branch(id, truth) }
     }
 
     /// The place in `sides` of what is known of one side of `id`.

@@ -1,6 +1,6 @@
 //! The ideal monitor, which carries the minor runs themselves.
 
-use super::{Error, Observer, Stop, agreements, step};
+use super::{Observer, Stop, agreements, step};
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
 use crate::program::compose::Inputs;
@@ -9,7 +9,7 @@ use crate::program::interpreter::{Interpreter, Run};
 use crate::program::model::{Action, Block, ExprId, Program, Role, StatementId};
 
 /// The most bits of secret input, each of which doubles the minor runs.
-pub const MAX_SECRET_BITS: u32 = 20;
+const MAX_SECRET_BITS: u32 = 20;
 
 pub struct Monitor<'a, 'o> {
     interpreter: Interpreter<'a>,
@@ -18,33 +18,30 @@ pub struct Monitor<'a, 'o> {
     observer: Observer<'o>,
 }
 
+/// The error for a program that has too many minor runs.
+pub fn refusal(program: &Program, graph: &Graph) -> Option<Diagnostic> {
+    let (name, bits) = (&program.name, Inputs::new(program, graph, Role::Secret).bits());
+    let message = format!(
+        "the secrets of `{name}` have {bits} bits, and the ideal monitor takes at most {MAX_SECRET_BITS}"
+    );
+    let error = Diagnostic::error("E0513", program.span, message);
+    (bits > MAX_SECRET_BITS)
+        .then(|| error.with_help("use narrower types, or `--untaken intervals`"))
+}
+
 impl<'a, 'o> Monitor<'a, 'o> {
     pub fn new(
         program: &'a Program,
+        graph: &Graph,
         major: &Run,
         observer: Observer<'o>,
         budget: &'a Budget,
-    ) -> Result<Self, Error> {
-        let graph = Graph::new(program, budget)?;
-        let secrets = Inputs::new(program, &graph, Role::Secret);
-        if secrets.bits() > MAX_SECRET_BITS {
-            let message = format!(
-                "the secrets of `{}` have {} bits, and the ideal monitor takes at most {MAX_SECRET_BITS}",
-                program.name,
-                secrets.bits()
-            );
-            let error = Diagnostic::error("E0513", program.span, message);
-            return Err(Error::Refused(
-                error.with_help("use narrower types, or `--untaken intervals`"),
-            ));
-        }
+    ) -> Result<Self, Exhausted> {
+        let secrets = Inputs::new(program, graph, Role::Secret);
         budget.reserve((size_of::<Run>() + 8 * program.cells) << secrets.bits())?;
         // One other value stands for all those of a secret that is never read.
         let mut other = major.memory.clone();
-        for id in program
-            .variable_ids()
-            .filter(|&id| program[id].role == Role::Secret && !graph.is_input(id))
-        {
+        for id in program.ids_with_role(Role::Secret).filter(|&id| !graph.is_input(id)) {
             program[id].cells.clone().for_each(|cell| other[cell] ^= 1);
         }
         let minors = secrets.all(&other).map(Run::new).collect();

@@ -6,9 +6,10 @@ mod formulas;
 mod hybrid;
 mod ideal;
 
-use super::dependence::Graph;
+use super::dependence::{Graph, Node};
 use super::interpreter::{Interpreter, Run};
-use super::model::{Program, Role, StatementId, Variable};
+use super::model::{Action, Program, Role, StatementId, Variable};
+use super::report::label;
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -47,17 +48,8 @@ pub enum Outcome {
     Released(Vec<u64>),
     /// At an assertion that may fail, or an assumption that the run itself does not meet.
     Withheld(Diagnostic),
-}
-
-/// Why a monitor came to no outcome.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// It cannot run this program.
-    #[error("{}", .0.message)]
+    /// Before it began, since this monitor cannot run this program.
     Refused(Diagnostic),
-    /// The budget ran out.
-    #[error(transparent)]
-    Exhausted(#[from] Exhausted),
 }
 
 /// Why a monitor leaves a block early.
@@ -72,15 +64,11 @@ impl From<Exhausted> for Stop {
     }
 }
 
-/// A memory of zeros, and the inputs of `program` whose values may matter.
-pub fn inputs<'a>(
-    program: &'a Program,
-    budget: &Budget,
-) -> Result<(Vec<u64>, Vec<&'a Variable>), Exhausted> {
+/// The inputs of `program` whose values may matter.
+pub fn inputs<'a>(program: &'a Program, budget: &Budget) -> Result<Vec<&'a Variable>, Exhausted> {
     let graph = Graph::new(program, budget)?;
-    let needed =
-        program.variable_ids().filter(|&id| graph.is_input(id) && program[id].role != Role::Local);
-    Ok((vec![0; program.cells], needed.map(|id| &program[id]).collect()))
+    let read = program.variable_ids().filter(|&id| graph.is_input(id)).map(|id| &program[id]);
+    Ok(read.filter(|variable| variable.role != Role::Local).collect())
 }
 
 /// Runs `program` from `memory`, under the monitor for `untaken` or under none.
@@ -90,19 +78,30 @@ pub fn run(
     untaken: Option<Untaken>,
     observer: Observer,
     budget: &Budget,
-) -> Result<Outcome, Error> {
+) -> Result<Outcome, Exhausted> {
     if let Some(choice) = program.choice() {
         let error =
             Diagnostic::error("E0513", choice, "a program with `?` has no single run to monitor");
-        return Err(Error::Refused(
-            error.with_help("declare the value as an input, or use `ifpc verify`"),
-        ));
+        let help = "declare the value as an input, or use `ifpc verify`";
+        return Ok(Outcome::Refused(error.with_help(help)));
+    }
+    // What `modified` releases `intervals` does too, at many times the cost of each secret guard.
+    if untaken == Some(Untaken::Intervals)
+        && observer.is_none()
+        && let released @ Outcome::Released(_) =
+            run(program, memory.clone(), Some(Untaken::Modified), None, budget)?
+    {
+        return Ok(released);
     }
     let mut major = Run::new(memory);
     let ended = match untaken {
         None => Interpreter::new(program, budget).finish(&mut major).map_err(Stop::from),
         Some(Untaken::Ideal) => {
-            ideal::Monitor::new(program, &major, observer, budget)?.run(&mut major)
+            let graph = Graph::new(program, budget)?;
+            if let Some(error) = ideal::refusal(program, &graph) {
+                return Ok(Outcome::Refused(error));
+            }
+            ideal::Monitor::new(program, &graph, &major, observer, budget)?.run(&mut major)
         }
         Some(untaken) => hybrid::Monitor::new(program, untaken, observer, budget).run(&mut major),
     };
@@ -111,7 +110,7 @@ pub fn run(
         Err(Stop::At(id)) => {
             Ok(Outcome::Withheld(withheld(program, id, untaken == Some(Untaken::Ideal))))
         }
-        Err(Stop::Exhausted(exhausted)) => Err(exhausted.into()),
+        Err(Stop::Exhausted(exhausted)) => Err(exhausted),
     }
 }
 
@@ -121,9 +120,7 @@ fn withheld(program: &Program, id: StatementId, is_exact: bool) -> Diagnostic {
         (Some(variable), _) => {
             format!("another secret {may} give `{}` another value", variable.name)
         }
-        (None, super::model::Action::Assume(_)) => {
-            "this run does not meet an assumption".to_owned()
-        }
+        (None, Action::Assume(_)) => "this run does not meet an assumption".to_owned(),
         (None, _) => format!("another run {may} fail this assertion"),
     };
     Diagnostic::error("E0514", span, format!("the results are withheld: {reason}"))
@@ -131,7 +128,7 @@ fn withheld(program: &Program, id: StatementId, is_exact: bool) -> Diagnostic {
 
 /// A statement in a trace. `outcome` is the value of its guard, and `None` stands for its end.
 fn step(program: &Program, id: StatementId, outcome: Option<bool>, formulas: Vec<String>) -> Step {
-    let (span, text) = super::report::label(program, super::dependence::Node::Statement(id));
+    let (span, text) = label(program, Node::Statement(id));
     let text = match (program[id].action.guard(), outcome) {
         (Some(_), Some(truth)) => format!("{text}: {truth}"),
         (Some(_), None) => format!("end of {text}"),

@@ -138,6 +138,7 @@ fn monitored(
     {
         Outcome::Released(memory) => Some(memory),
         Outcome::Withheld(_) => None,
+        Outcome::Refused(error) => panic!("{error:?}"),
     };
     let quiet = released(None);
     assert_eq!(released(Some(&mut observe)), quiet);
