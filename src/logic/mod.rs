@@ -1,5 +1,6 @@
 //! Hash-consed circuits, bit-vectors and SAT. Knows no programs or workflows.
 
+mod algebra;
 mod blast;
 mod bounds;
 mod circuit;

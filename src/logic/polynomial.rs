@@ -94,9 +94,8 @@ impl Terms {
         let sort = self.sort(a);
         let zero = self.constant(sort, 0);
         for (one, other) in [(a, b), (b, a)] {
-            let node = self.node(one);
-            if node.kind == Kind::Binary(Operator::Divide) && node.operands[1] == other {
-                let dividend = node.operands[0];
+            if self.has_operand(one, Operator::Divide, 1, other) {
+                let dividend = self.node(one).operands[0];
                 let remainder = self.binary(Operator::Remainder, dividend, other);
                 return self.add_scaled(dividend, u64::MAX, remainder);
             }

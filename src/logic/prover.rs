@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::blast::Blaster;
 use super::term::Kind;
-use super::{Solver, Term, Terms};
+use super::{Operator, Solver, Term, Terms};
 use crate::budget::{Budget, Exhausted};
 
 /// How many assignments are tried on a query before the solver is.
@@ -18,6 +18,9 @@ const MAX_CASES: usize = 300;
 
 /// The most terms that are evaluated in the search for a model near the kept ones.
 const NEARBY_STEPS: usize = 12_000;
+
+/// The steps that algebra may take to show that an equation always holds.
+const IDENTITY_STEPS: u64 = 8000;
 
 type Cone = IndexSet<Term, FxBuildHasher>;
 
@@ -56,6 +59,8 @@ pub struct Prover {
     solver: Solver,
     /// The terms that the solver has been given, and their gates in all.
     loaded: (FxHashSet<Term>, usize),
+    /// The equations that algebra could not prove.
+    contingent: FxHashSet<Term>,
     /// The model of the last satisfiable query comes first.
     samples: VecDeque<Sample>,
 }
@@ -67,6 +72,7 @@ impl Default for Prover {
             blaster: Blaster::default(),
             solver: Solver::default(),
             loaded: Default::default(),
+            contingent: FxHashSet::default(),
             samples: (0..2).map(Sample::new).collect(),
         }
     }
@@ -97,8 +103,13 @@ impl Prover {
             self.remember(|_, input| inputs.get(&input).copied(), budget)?;
             return Ok(true);
         }
+        let simpler = self.simplified(&cone, conjuncts, budget)?;
+        if simpler.contains(&Term::FALSE) {
+            return Ok(false);
+        }
+        let cone = if simpler == conjuncts { cone } else { self.cone(&simpler, budget)? };
         let mut assumptions = Vec::with_capacity(conjuncts.len());
-        for &term in conjuncts {
+        for term in simpler {
             assumptions.push(self.blaster.blast(&self.terms, term, budget)?[0]);
         }
         if assumptions.iter().any(|bit| bit.constant() == Some(false)) {
@@ -110,6 +121,31 @@ impl Prover {
         }
         self.remember(Self::solved_input, budget)?;
         Ok(true)
+    }
+
+    /// `conjuncts` after what algebra can do for the terms of their `cone`.
+    fn simplified(
+        &mut self,
+        cone: &Cone,
+        conjuncts: &[Term],
+        budget: &Budget,
+    ) -> Result<Vec<Term>, Exhausted> {
+        let mut replaced = self.terms.related_divisions(cone.iter().copied());
+        for &term in cone {
+            let node = self.terms.node(term);
+            if let (Kind::Binary(Operator::Equal), &[a, b]) = (node.kind, &node.operands[..])
+                && self.samples.iter().all(|sample| sample.values[term.index()] == 1)
+                && !self.contingent.contains(&term)
+            {
+                match budget.capped(IDENTITY_STEPS, || self.terms.are_identical(a, b, budget))? {
+                    Some(true) => _ = replaced.insert(term, Term::TRUE),
+                    _ => _ = self.contingent.insert(term),
+                }
+            }
+        }
+        let oldest = replaced.keys().copied().min().unwrap_or(self.terms.frontier());
+        let rewritten = |&term| self.terms.rewrite(term, oldest, &mut replaced, |_| None, budget);
+        conjuncts.iter().map(rewritten).collect()
     }
 
     fn solved_input(&self, input: Term) -> Option<u64> {

@@ -1,6 +1,7 @@
 //! Simplification, gates and intervals, against plain evaluation of random expressions.
 
 use fastrand::Rng;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::blast::Blaster;
@@ -169,6 +170,73 @@ fn splitting_into_cases_keeps_a_term_equal() {
         if pool.iter().all(|&(term, _)| prover.terms.sort(term).width <= 8) {
             let split = prover.by_cases(last, &[], &budget).unwrap();
             assert_eq!(gate_value(&prover.terms, split, &pool[..3]), value, "seed {seed}");
+        }
+    }
+}
+
+/// A random expression over `inputs` that mixes arithmetic with bitwise operators.
+fn random_mixture(terms: &mut Terms, random: &mut Rng, inputs: &[Term], depth: u32) -> Term {
+    let sort = terms.sort(inputs[0]);
+    match random.u8(..6) {
+        0 => terms.constant(sort, word(random, sort)),
+        _ if depth == 0 => *random.choice(inputs).unwrap(),
+        _ => {
+            let [a, b] = [(); 2].map(|()| random_mixture(terms, random, inputs, depth - 1));
+            let operators = [Add, Subtract, And, Or, Xor, Multiply, Remainder, ShiftLeft];
+            let choices = if random.bool() { 5 } else { operators.len() };
+            terms.binary(operators[random.usize(..choices)], a, b)
+        }
+    }
+}
+
+/// The values of `term` on every assignment to two inputs of three bits.
+fn table(terms: &mut Terms, term: Term, inputs: [Term; 2]) -> Vec<u64> {
+    let (sort, budget) = (terms.sort(inputs[0]), Budget::unlimited());
+    let row = |words: (u64, u64)| {
+        let constants = [words.0, words.1].map(|word| terms.constant(sort, word));
+        let mut given = inputs.into_iter().zip(constants).collect();
+        let closed = terms.substitute(term, &mut given, &budget).unwrap();
+        terms.value(closed).unwrap()
+    };
+    itertools::iproduct!(0..8, 0..8).map(row).collect()
+}
+
+#[test]
+fn terms_that_algebra_calls_identical_have_the_same_values() {
+    let (budget, mut proved) = (Budget::unlimited(), 0);
+    for seed in 0..6 {
+        let (mut terms, mut random) = (Terms::default(), Rng::with_seed(seed));
+        let sort = Sort { width: 3, signed: random.bool() };
+        let inputs = [(); 2].map(|()| terms.input(sort));
+        let pool = (0..160).map(|_| random_mixture(&mut terms, &mut random, &inputs, 2));
+        let pool = pool.unique().collect_vec();
+        let tables = pool.iter().map(|&term| table(&mut terms, term, inputs)).collect_vec();
+        for [(&a, x), (&b, y)] in pool.iter().zip(&tables).array_combinations() {
+            if terms.are_identical(a, b, &budget).unwrap() {
+                assert_eq!(x, y, "seed {seed}");
+                proved += 1;
+            }
+        }
+    }
+    assert!(proved > 5, "{proved}");
+}
+
+#[test]
+fn related_divisions_have_the_same_values() {
+    for signed in [false, true] {
+        let (mut terms, sort) = (Terms::default(), Sort { width: 5, signed });
+        let input = terms.input(sort);
+        let all = itertools::iproduct!([Divide, Remainder], [2, 3, 4, 6, 9, 12, 15, 24, 30]);
+        let all = all.map(|(operator, divisor)| {
+            let divisor = terms.constant(sort, divisor);
+            terms.binary(operator, input, divisor)
+        });
+        let all = all.collect_vec();
+        let related = terms.related_divisions(all.into_iter());
+        assert!(related.len() > 8);
+        for ((&term, &other), word) in itertools::iproduct!(&related, 0..32) {
+            let value = |term| gate_value(&terms, term, &[(input, word)]);
+            assert_eq!(value(term), value(other));
         }
     }
 }
