@@ -5,6 +5,7 @@
 //! are merged after it.
 
 use indexmap::IndexMap;
+
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Leak;
@@ -293,6 +294,12 @@ impl<'a> Product<'a> {
         Ok([value(0)?, value(1)?])
     }
 
+    /// What reading `pair` from a cell gives. A branch that leaves the cell alone then has the same
+    /// terms as one that computes with it, and what they share can be taken out of the choice.
+    pub fn aliased(&self, pair: Pair) -> Pair {
+        pair.map(|term| self.aliases.get(&term).copied().unwrap_or(term))
+    }
+
     /// Gives both runs the first one's term if the two are equal. Left to the end, the solver
     /// would have to prove equal all that is computed from them, which it often cannot.
     pub fn merge(&mut self, pair: Pair) -> Result<Pair, Exhausted> {
@@ -403,7 +410,7 @@ impl<'a> Product<'a> {
         let (then, otherwise) = (side(true)?, side(false)?);
         self.path = outer;
         for (cell, then, otherwise) in self.memory.after_either(then, otherwise) {
-            let value = self.ite(guard, then, otherwise);
+            let value = self.ite(guard, self.aliased(then), self.aliased(otherwise));
             let value = self.merge(value)?;
             self.memory.set(cell, value);
         }
