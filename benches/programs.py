@@ -67,6 +67,7 @@ SHAPES: list[Shape] = [chain, flags, go_left, loops, one_loop, nested]
 RUNS = {
     "public arithmetic": "x := x * 31 + i; y := y ^ (x >> 3); l := l + y % 7",
     "secret branches": "if (h >> (i % 32)) & 1 == 1 { x := x + i } else { y := y + 1 }; l := l + 1",
+    "branches that end alike": "if h > i { l := l + 2 } else { l := l + 1; l := l + 1 }",
     "secret inner loop": "x := 0; while x < h % 8 { x := x + 1; y := y + x }; l := l + 1",
     "arrays": "a[i % 256] := a[(i + 7) % 256] + i; y := y + a[(h + i) % 256]; l := l + a[i % 256]",
 }
@@ -103,9 +104,10 @@ def monitors(folder: Path) -> Iterator[list[str]]:
         row = [name, duration(plain)]
         for untaken in ("modified", "intervals"):
             done = ifpc(*call, "--untaken", untaken)
-            if done.status != 0:
-                raise SystemExit(f"the {untaken} monitor did not release the run of {name}")
-            row.append(f"{duration(done.seconds)} ({done.seconds / plain:.1f}×)")
+            if done.status != 0 and untaken == "intervals":
+                raise SystemExit(f"the monitor did not release the run of {name}")
+            withheld = ", withheld" if done.status != 0 else ""
+            row.append(f"{duration(done.seconds)} ({done.seconds / plain:.1f}×{withheld})")
         yield row
 
 

@@ -75,3 +75,20 @@ fn long_flat_programs_do_not_recurse() {
         assert_eq!(by(method, &source), "holds");
     }
 }
+
+#[test]
+fn slicing_follows_a_flag_through_a_deep_nest() {
+    let level = |depth| {
+        let word = if depth % 10 == 9 { "while" } else { "if" };
+        format!("{word} x[{depth}] < l {{ x[{depth}] := x[{depth}] + 1\n")
+    };
+    let (opening, closing) = ((0..50).map(level).collect::<String>(), "}".repeat(50));
+    for (shown_at, verdict) in [(2, "holds"), (1, "unknown")] {
+        let source = format!(
+            "program P {{\nsecret h: i32; public l, flag: i32; var y: i32, x: i32[50]\n{opening}\
+             if flag == 1 {{ y := h }}; if flag == {shown_at} {{ l := y }}\n{closing}\n}}\n\
+             noninterferent(P)"
+        );
+        assert_eq!(by("slicing", &source), verdict);
+    }
+}

@@ -2,8 +2,10 @@
 //! secure, but what they find otherwise is only an alarm.
 
 mod graph;
+mod intervals;
 pub mod paths;
 pub mod slicing;
 mod walk;
 
 pub use graph::{Dependence, Graph, Node, NodeId, Path};
+pub use intervals::Intervals;

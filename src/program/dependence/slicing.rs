@@ -13,7 +13,7 @@ use super::Graph;
 use super::walk::{Domain, Walker};
 use crate::budget::{Budget, Exhausted};
 use crate::logic::{Bounds, Facts, Interval, Term, Terms};
-use crate::program::model::{Block, Program, StatementId, VariableId};
+use crate::program::model::{Program, StatementId, VariableId};
 
 /// The most abstract memories of one automaton state. More are joined.
 const MAX_CASES: usize = 4;
@@ -28,11 +28,15 @@ const ITERATIONS: (usize, usize) = (2, 16);
 /// what is left of it is walked roughly. The first attempt gets a tenth of the fixed part.
 const LOOP_STEPS: (u64, u64) = (200_000, 1000);
 
+/// A value is joined again at the end of each block around it. So a loop gets this many more steps
+/// for each statement and each such block, up to an average number of blocks.
+const NESTING_STEPS: (u64, usize) = (300, 24);
+
 /// The abstract memories in which an automaton state may be; none if it cannot.
 type Cases = Rc<[Facts]>;
 
 pub struct Slicing {
-    bounds: Bounds,
+    pub bounds: Bounds,
     constants: [Cases; 2],
     alarm: Option<StatementId>,
     /// How many rounds of a loop are walked one by one while its guard is certain.
@@ -62,7 +66,7 @@ pub fn alarm(
 }
 
 impl Slicing {
-    fn new(peeled: usize) -> Self {
+    pub fn new(peeled: usize) -> Self {
         let constants = [Rc::from([]), Rc::from([Facts::default()])];
         Self { bounds: Bounds::default(), constants, alarm: None, peeled, deadline: None, depth: 0 }
     }
@@ -118,9 +122,7 @@ impl Domain for Slicing {
 
     fn repeat(walker: &mut Walker<Self>, id: StatementId) -> Result<bool, Exhausted> {
         let outer = walker.domain.deadline;
-        let fixed = if walker.domain.peeled == 0 { LOOP_STEPS.0 / 10 } else { LOOP_STEPS.0 };
-        let share = fixed + LOOP_STEPS.1 * walker.program.extent(id).all().len() as u64;
-        walker.domain.deadline = outer.or(Some(walker.budget.spent() + share));
+        walker.domain.deadline = outer.or_else(|| Some(walker.budget.spent() + walker.share(id)));
         walker.domain.depth += 1;
         let goes_on = walker.peel(id);
         walker.domain.depth -= 1;
@@ -157,6 +159,16 @@ struct Loop {
 }
 
 impl Walker<'_, Slicing> {
+    /// The steps for the outermost loop `id`.
+    fn share(&self, id: StatementId) -> u64 {
+        let (program, body) = (self.program, self.program.extent(id).all());
+        let fixed = if self.domain.peeled == 0 { LOOP_STEPS.0 / 10 } else { LOOP_STEPS.0 };
+        let length = body.len();
+        let nesting: usize = body.skip(1).map(|id| program.extent(id).all().len() - 1).sum();
+        let nesting = nesting.min(NESTING_STEPS.1 * length);
+        fixed + LOOP_STEPS.1 * length as u64 + NESTING_STEPS.0 * nesting as u64
+    }
+
     fn has_time(&self) -> bool {
         self.domain.deadline.is_some_and(|deadline| self.budget.spent() < deadline)
     }
@@ -355,50 +367,5 @@ impl Walker<'_, Slicing> {
             .map(|(a, b)| self.merge_states(shape, a, b, widens))
             .collect();
         Head { values: self.merge_intervals(&shape.cells, &a.values, &b.values, widens), states }
-    }
-}
-
-/// The interval analysis alone, of the branches that a monitored run does not take.
-pub struct Untaken<'a>(Walker<'a, Slicing>);
-
-impl<'a> Untaken<'a> {
-    /// How many certain rounds of a loop it follows one by one.
-    const PEELED: usize = 16;
-
-    pub fn new(program: &'a Program, budget: &'a Budget) -> Self {
-        Self(Walker::new(program, None, Slicing::new(Self::PEELED), budget))
-    }
-
-    /// The cells that have one possible value after `block`, among those of `variables`, in the
-    /// runs that start with the `known` values and give the guard of `id` the value `truth`.
-    /// `None` if no such run comes to its end. `variables` are all that the guard and `block` use.
-    pub fn constants(
-        &mut self,
-        (id, truth): (StatementId, bool),
-        block: Block,
-        variables: &[VariableId],
-        known: impl Fn(usize) -> Option<u64>,
-    ) -> Result<Option<Vec<(usize, u64)>>, Exhausted> {
-        let walker = &mut self.0;
-        walker.domain.bounds.clear();
-        variables.iter().for_each(|&variable| walker.initialise(variable, &known));
-        let (guard, _) = walker.guard(id)?;
-        let guard = if truth { guard } else { walker.domain.terms().not(guard) };
-        let Some(facts) = walker.domain.bounds.assume(&Facts::default(), guard) else {
-            return Ok(None);
-        };
-        if !walker.under(guard, block)? {
-            return Ok(None);
-        }
-        let mut constants = Vec::new();
-        for &variable in variables {
-            let sort = walker.program[variable].element.sort();
-            for cell in walker.cells(variable) {
-                let interval = walker.domain.bounds.interval(walker.values[cell], &facts);
-                constants
-                    .extend(interval.and_then(Interval::only).map(|only| (cell, sort.wrap(only))));
-            }
-        }
-        Ok(Some(constants))
     }
 }

@@ -4,7 +4,7 @@
 use super::formulas::{Formulas, Region};
 use super::{Observer, Stop, Untaken, step};
 use crate::budget::{Budget, Exhausted};
-use crate::program::dependence::slicing;
+use crate::program::dependence::Intervals;
 use crate::program::interpreter::{Interpreter, Run};
 use crate::program::model::{
     Action, Block, ExprId, Program, Relation, Role, StatementId, Subject, VariableId,
@@ -29,7 +29,7 @@ pub struct Monitor<'a, 'o> {
     interpreter: Interpreter<'a>,
     formulas: Formulas<'a>,
     untaken: Untaken,
-    intervals: slicing::Untaken<'a>,
+    intervals: Intervals<'a>,
     /// Two for each statement, and then one for the whole program.
     sides: Vec<Option<Box<Side>>>,
     observer: Observer<'o>,
@@ -49,7 +49,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
                 program[id].role != Role::Secret
             }),
             untaken,
-            intervals: slicing::Untaken::new(program, budget),
+            intervals: Intervals::new(program, budget),
             sides: (0..=2 * program.statements.len()).map(|_| None).collect(),
             observer,
         }
