@@ -1,10 +1,11 @@
 //! The body of a program as it was written. Its parts lie in flat tables, each after those that it
 //! holds, so nothing recurses on a long expression.
 
-use lalrpop_util::{ErrorRecovery, lalrpop_mod};
+use lalrpop_util::{ErrorRecovery, ParseError, lalrpop_mod};
 
 use super::model::Role;
-use crate::diagnostic::{Diagnostic, nearest};
+use super::slips;
+use crate::diagnostic::Diagnostic;
 use crate::index::typed_index;
 use crate::logic::Operator;
 use crate::source::{FileId, Span};
@@ -19,6 +20,9 @@ lalrpop_mod!(
 /// The words that are reserved inside a program, beside those of the whole language.
 pub const KEYWORDS: &[&str] =
     &["secret", "public", "var", "skip", "while", "assume", "assert", "agree", "both", "as"];
+
+/// The most statements that are skipped. Each costs the parser a look at its whole stack.
+const MAX_SKIPPED: usize = 100;
 
 typed_index! {
     /// A place in [`Ast::expressions`].
@@ -48,6 +52,15 @@ pub struct Expression {
     pub span: Span,
     /// Its subexpressions are those from here up to itself.
     pub first: ExpressionId,
+    /// The last `agree` or `both` in the program up to here.
+    last_relation: Option<ExpressionId>,
+}
+
+impl Expression {
+    /// Whether an `agree` or a `both` is in it.
+    pub fn is_relational(&self) -> bool {
+        self.last_relation >= Some(self.first)
+    }
 }
 
 #[derive(Debug)]
@@ -107,18 +120,14 @@ pub struct TypeName {
 /// Reads `body`, skipping each statement that has an error. `text` is that of the whole file.
 pub fn parse(body: &Body, text: &str) -> (Ast, Vec<Diagnostic>) {
     let file = body.span.file;
-    let mut builder = Builder {
-        ast: Ast::default(),
-        errors: Vec::new(),
-        file,
-        text,
-        read: body.span.start as usize,
-    };
+    let mut builder =
+        Builder { ast: Ast::default(), errors: Vec::new(), file, text, skipped: Vec::new() };
     let tokens = body.tokens(text, KEYWORDS).map(|(start, token, end)| (start, listed(token), end));
     match grammar::BlockParser::new().parse(&mut builder, tokens) {
         Ok(block) => builder.ast.body = block,
         Err(error) => builder.errors.push(parse_error(file, text, error)),
     }
+    builder.report_skipped(body.span.start as usize);
     (builder.ast, builder.errors)
 }
 
@@ -149,8 +158,8 @@ pub struct Builder<'t> {
     errors: Vec<Diagnostic>,
     file: FileId,
     text: &'t str,
-    /// Where the last unread statement ended.
-    read: usize,
+    /// The error in each statement that was skipped, and where that statement ends.
+    skipped: Vec<(Diagnostic, usize)>,
 }
 
 impl Builder<'_> {
@@ -173,7 +182,12 @@ impl Builder<'_> {
             Shape::Choose(a, ..) | Shape::Implies(a, _) => Some(a),
         };
         let first = leftmost.map_or(own, |a| self.ast.expressions[a.index()].first);
-        self.ast.expressions.push(Expression { shape, span: self.span(start, end), first });
+        let last_relation = match shape {
+            Shape::Agree(_) | Shape::Both(_) => Some(own),
+            _ => self.ast.expressions.last().and_then(|previous| previous.last_relation),
+        };
+        let span = self.span(start, end);
+        self.ast.expressions.push(Expression { shape, span, first, last_relation });
         own
     }
 
@@ -190,51 +204,41 @@ impl Builder<'_> {
         }))
     }
 
-    pub fn recover(&mut self, recovery: ErrorRecovery<usize, BodyToken, Diagnostic>) {
+    /// Takes note of a statement that is skipped, or gives up if there are too many.
+    pub fn recover(
+        &mut self,
+        mut recovery: ErrorRecovery<usize, BodyToken, Diagnostic>,
+    ) -> Result<(), ParseError<usize, BodyToken, Diagnostic>> {
+        if self.skipped.len() == MAX_SKIPPED {
+            return Err(recovery.error);
+        }
+        // The grammar takes these wherever an expression can stand, but the checker does not.
+        if let ParseError::UnrecognizedToken { expected, .. } = &mut recovery.error {
+            expected.retain(|word| !matches!(word.trim_matches('"'), "agree" | "both"));
+        }
         let error = parse_error(self.file, self.text, recovery.error);
         let at = error.span.start as usize;
-        let since = self.read.min(at);
-        let start = self.text[since..at].rfind(['\n', ';']).map_or(since, |end| since + end);
         let end = recovery.dropped_tokens.last().map_or(at, |token| token.2.max(at));
-        self.read = end;
-        self.ast.unread.push(self.span(start, end));
-        self.errors.push(self.explained(error, start));
+        self.skipped.push((error, end));
+        Ok(())
     }
 
-    /// `error`, or a better one if it comes from a misspelt or a reserved word. Its statement
-    /// begins at `start`, or one character later.
-    fn explained(&self, error: Diagnostic, start: usize) -> Diagnostic {
-        let (found, before) =
-            (&self.text[error.span.range()], &self.text[start..error.span.start as usize]);
-        let word =
-            before.trim_matches(|character: char| character.is_whitespace() || character == ';');
-        if let ("+=" | "-=", Some(sign)) = (found, found.chars().next()) {
-            let error =
-                Diagnostic::error("E0501", error.span, format!("a program has no `{found}`"));
-            return error.with_help(format!("write it out, as in `x := x {sign} 1`"));
-        }
-        let meant = match word {
-            _ if KEYWORDS.contains(&word)
-                || !syntax::is_identifier(word)
-                || !found.starts_with(char::is_alphabetic) =>
-            {
-                None
+    /// Reports the skipped statements, which lie after `read`. A broken header was noted only after
+    /// the errors in its block.
+    fn report_skipped(&mut self, mut read: usize) {
+        let (mut skipped, mut reported) = (std::mem::take(&mut self.skipped), None);
+        skipped.sort_by_key(|(error, _)| error.span);
+        for (error, end) in skipped {
+            let at = error.span.start as usize;
+            let since = read.min(at);
+            let gap = &self.text[since..at];
+            let start = gap.rfind(['\n', '\r', ';']).map_or(since, |end| since + end);
+            self.ast.unread.push(self.span(start, end));
+            read = end;
+            // A second error on a line is mostly an echo of the first.
+            if reported.replace(at).is_none_or(|last| self.text[last..at].contains(['\n', '\r'])) {
+                self.errors.push(slips::explained(error, self.text, start));
             }
-            "let" | "local" | "int" => Some("var"),
-            "high" | "private" => Some("secret"),
-            "low" => Some("public"),
-            _ => nearest(word, KEYWORDS.iter().copied()),
-        };
-        if let (Some(meant), Some(at)) = (meant, before.find(word)) {
-            return syntax::no_keyword(self.span(start + at, start + at + word.len()), word, meant);
-        }
-        let misused = if found == ":=" { word } else { found };
-        match misused {
-            word if KEYWORDS.contains(&word) && error.message.contains("a name") => error
-                .with_help(format!(
-                    "`{word}` is reserved inside a program, so it cannot name a variable"
-                )),
-            _ => error,
         }
     }
 }

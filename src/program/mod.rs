@@ -14,6 +14,7 @@ pub mod monitor;
 mod pair;
 mod picture;
 mod report;
+mod slips;
 mod symbolic;
 #[cfg(test)]
 mod tests;
@@ -23,4 +24,4 @@ pub use ast::{KEYWORDS, syntax_errors};
 pub use check::{Checked, Constant, Outer, check};
 pub use model::{Program, Role, Type, Variable};
 pub use picture::{Picture, picture};
-pub use verify::{Method, verify};
+pub use verify::{Method, Options, verify};

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::dependence::{Dependence, Graph, Node, NodeId, Path};
 use super::model::{Action, Program, Role, StatementId, VariableId};
 use super::report::{Replay, label};
-use super::verify::{Decision, decide};
+use super::verify::{Decision, Options, decide};
 use crate::budget::{Budget, Exhausted};
 use crate::draw::{self, Direction, Line, Shape};
 
@@ -36,7 +36,8 @@ pub fn picture(
     if picture == Picture::CriticalExecutions {
         return critical_executions(program, &graph, budget);
     }
-    let decision = budget.capped(SEARCH_STEPS, || decide(program, &graph, None, budget))?;
+    let decision =
+        budget.capped(SEARCH_STEPS, || decide(program, &graph, Options::default(), budget))?;
     let (path, meaning) = match decision {
         Some(Decision::Leaks(leak)) => {
             (Replay::new(program, &leak, budget)?.path(program, &graph, &leak), LEAK)

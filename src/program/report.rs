@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use super::compose::{Leak, Proof};
+use super::compose::{Leak, Proof, Vacuity};
 use super::dependence::{Dependence, Graph, Node, NodeId, Path};
 use super::interpreter::{Interpreter, Run};
 use super::model::{Action, Program, Relation, Role, StatementId, Subject, Variable};
@@ -32,7 +32,7 @@ pub(super) fn secure(
     program: &Program,
     method: Method,
     proof: Option<Proof>,
-    is_vacuous: bool,
+    vacuity: Option<Vacuity>,
 ) -> Finding {
     let reason = match (method, proof) {
         (Method::Pdg, _) => "no dependence path leads from a secret to what is seen",
@@ -44,11 +44,18 @@ pub(super) fn secure(
     };
     let mut finding = Finding::new(Verdict::Holds, format!("Proved by {method}: {reason}."));
     finding.json.insert("method".to_owned(), method.to_string().into());
-    if is_vacuous {
-        let message = format!("no run of `{}` terminates and meets the assumptions", program.name);
-        let help = "it holds only because there is nothing to compare";
-        finding.warnings.push(Diagnostic::warning("W0503", program.span, message).with_help(help));
-    }
+    finding.warnings.extend(vacuity.map(|vacuity| {
+        let name = &program.name;
+        let (code, message) = match vacuity {
+            Vacuity::NoRun => ("W0503", format!("no run of `{name}` terminates and meets the assumptions")),
+            Vacuity::OneSecret => (
+                "W0504",
+                format!("no two runs of `{name}` with different secrets terminate and meet the assumptions"),
+            ),
+        };
+        Diagnostic::warning(code, program.span, message)
+            .with_help("it holds only because there is nothing to compare")
+    }));
     finding
 }
 
@@ -76,7 +83,8 @@ pub(super) fn alarm(
         }
         _ => format!(
             "No proof and no leak was found within the limit on steps, so nothing rules out {doubt}. \
-             Narrower types or bounded loops make a program easier to decide."
+             Narrower types or bounded loops make a program easier to decide. \
+             With `--timeout`, the search goes on for that long."
         ),
     };
     let mut finding = Finding::new(Verdict::Unknown, explanation);

@@ -52,8 +52,17 @@ pub(super) enum Decision {
     },
 }
 
-/// Decides whether `program` is noninterferent, by `method` alone or by each in turn.
-pub fn verify(program: &Program, method: Option<Method>, budget: &Budget) -> Finding {
+/// How to decide a program.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// The only method to use. Without one, each has its turn.
+    pub method: Option<Method>,
+    /// Whether the last method goes on until the budget runs out, past its own limit on steps.
+    pub patient: bool,
+}
+
+/// Decides whether `program` is noninterferent.
+pub fn verify(program: &Program, options: Options, budget: &Budget) -> Finding {
     let graph = match Graph::new(program, budget) {
         Ok(graph) => graph,
         Err(exhausted) => return report::stopped(program, None, exhausted),
@@ -65,15 +74,15 @@ pub fn verify(program: &Program, method: Option<Method>, budget: &Budget) -> Fin
             program.statements.len()
         )
     });
-    let finding = decide(program, &graph, method, budget).and_then(|decision| match decision {
+    let finding = decide(program, &graph, options, budget).and_then(|decision| match decision {
         Decision::Secure(method, proof) => {
             // The proof stands even if nothing is left for this.
-            let is_vacuous = compose::is_vacuous(program, &graph, budget).unwrap_or(false);
-            Ok(report::secure(program, method, proof, is_vacuous))
+            let vacuity = compose::vacuity(program, &graph, budget).unwrap_or(None);
+            Ok(report::secure(program, method, proof, vacuity))
         }
         Decision::Leaks(leak) => report::leak(program, &graph, &leak, budget),
         Decision::Alarm { sink, is_unfinished } => {
-            Ok(report::alarm(program, &graph, method, sink, is_unfinished))
+            Ok(report::alarm(program, &graph, options.method, sink, is_unfinished))
         }
     });
     finding.unwrap_or_else(|exhausted| report::stopped(program, Some(&graph), exhausted))
@@ -82,7 +91,7 @@ pub fn verify(program: &Program, method: Option<Method>, budget: &Budget) -> Fin
 pub(super) fn decide(
     program: &Program,
     graph: &Graph,
-    only: Option<Method>,
+    Options { method: only, patient }: Options,
     budget: &Budget,
 ) -> Result<Decision, Exhausted> {
     let uses = |method| only.is_none_or(|only| only == method);
@@ -103,8 +112,9 @@ pub(super) fn decide(
     ];
     for (method, refine, (fixed, each)) in refinements.into_iter().filter(|entry| uses(entry.0)) {
         let start = budget.spent();
-        let answer =
-            budget.capped(fixed + each * program.size(), || refine(program, graph, budget))?;
+        let steps =
+            if patient && only.is_some() { u64::MAX } else { fixed + each * program.size() };
+        let answer = budget.capped(steps, || refine(program, graph, budget))?;
         budget.note(|| format!("{method} took {} steps", budget.spent() - start));
         match answer {
             Some(None) => return Ok(Decision::Secure(method, None)),
@@ -113,7 +123,7 @@ pub(super) fn decide(
         }
     }
     if uses(Method::SelfComposition) {
-        match compose::decide(program, graph, budget)? {
+        match compose::decide(program, graph, patient, budget)? {
             Some(Answer::Secure(proof)) => {
                 return Ok(Decision::Secure(Method::SelfComposition, Some(proof)));
             }
@@ -150,14 +160,21 @@ pub(super) fn check_alignment(program: &Program, budget: &Budget) -> Result<(), 
         }
     }
     let attempt = || {
-        Ok(match decide(&guards_only, &Graph::new(&guards_only, budget)?, None, budget)? {
-            Decision::Secure(..) => None,
-            Decision::Leaks(leak) => Some((
-                Replay::new(&guards_only, &leak, budget)?.failed.unwrap_or(first),
-                Some(leak),
-            )),
-            Decision::Alarm { sink, .. } => Some((sink.unwrap_or(first), None)),
-        })
+        Ok(
+            match decide(
+                &guards_only,
+                &Graph::new(&guards_only, budget)?,
+                Options::default(),
+                budget,
+            )? {
+                Decision::Secure(..) => None,
+                Decision::Leaks(leak) => Some((
+                    Replay::new(&guards_only, &leak, budget)?.failed.unwrap_or(first),
+                    Some(leak),
+                )),
+                Decision::Alarm { sink, .. } => Some((sink.unwrap_or(first), None)),
+            },
+        )
     };
     let found: Result<_, Exhausted> = attempt();
     match found.unwrap_or(Some((first, None))) {

@@ -165,9 +165,9 @@ impl<'a> Decider<'a> {
             Leaf::Truth(truth) => return Ok(Evidence::Plain(truth)),
             Leaf::Undecided(ref sentence) => return Ok(Evidence::Unbuilt(sentence.clone())),
             Leaf::Noninterferent(ref program) => {
-                return Ok(Evidence::Finding(
-                    program::verify(program, options.method, self.budget).into(),
-                ));
+                let patient = options.limits.timeout.is_some();
+                let how = program::Options { method: options.method, patient };
+                return Ok(Evidence::Finding(program::verify(program, how, self.budget).into()));
             }
             Leaf::Workflow(ref workflow, question) => {
                 let how = workflow::Options {

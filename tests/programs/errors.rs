@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::common::{transcript, verdicts};
+use crate::common::{run, transcript, verdicts};
 
 fn errors(body: &str) -> String {
     let lines: String = body.trim().lines().map(|line| format!("  {}\n", line.trim())).collect();
@@ -25,6 +25,52 @@ fn syntax_errors_do_not_hide_later_ones() {
         var both: bool
         l := k + missing"
     ));
+}
+
+#[test]
+fn habits_from_other_languages() {
+    let lines = [
+        "l++",
+        "l <<= 1",
+        "for (i = 0; i < 4; i++) { l := l + 1 }",
+        "while l > 0 { break }",
+        "if h > 0 { l := 1 } elif h < 9 { l := 2 } elif h < 5 { l := 3 } else { l := 4 }",
+        "if (h > 0) l := 1",
+        "return h",
+        "declassify(h)",
+        "pass",
+        "u8 x",
+        "x: u8",
+        "var x: [u8; 4]",
+        "var x: u8 = 3",
+        "var x: uint16_t",
+        "var x: u8[true]",
+        "var label: u8",
+        "var secret: u8",
+        "l := ~h",
+        "l := h > 0 ? 1 : 2",
+        "l := if h > 0 { 1 } else { 2 }",
+        "l := (0 < h < 9) as u8",
+        "l := u8(h)",
+        "l := random()",
+        "if True { l := h }",
+    ];
+    let answer = |line: &str| {
+        let source = format!("program P {{\nsecret h: u8; public l: u8\n{line}\n}}\n");
+        let report = run("check", &source, &["--format", "json"]).json();
+        let [error] = &report["diagnostics"].as_array().unwrap()[..] else { panic!("{report}") };
+        let [message, help] = ["message", "help"].map(|field| error[field].as_str().unwrap());
+        format!("{line}\n    {message}\n    {help}\n")
+    };
+    assert_snapshot!(lines.map(answer).concat());
+}
+
+#[test]
+fn the_parser_gives_up_after_many_errors() {
+    let arms = "if l == 1 {\nl = h\n} else ".repeat(30_000);
+    let source = format!("program P {{\nsecret h: u8; public l: u8\n{arms}{{ skip }}\n}}\n");
+    let report = run("check", &source, &["--format", "json"]).json();
+    assert_eq!(report["diagnostics"].as_array().unwrap().len(), 100);
 }
 
 #[test]
@@ -80,9 +126,37 @@ fn an_annotation_under_a_secret_guard() {
 #[test]
 fn programs_that_hold_for_want_of_something() {
     let source = "program NoSecret { public l: u8; l := 1 }\n\
-        program Endless { secret h: u8; public l: u8; while h < 9 or h > 3 { l := h } }\n\
+        program Endless { secret h: u8; public l: u8; while h < 9 or h > 3 { l := h; h := 0 } }\n\
         noninterferent(NoSecret) and noninterferent(Endless)\n";
     assert_snapshot!(transcript("verify", source, &[]));
+}
+
+#[test]
+fn a_proof_that_says_nothing_has_a_warning() {
+    let table = [
+        ("x := h", "W0501"),
+        ("l := a[-1]; x := h", "W0502"),
+        ("assume both(h > 9 and h < 3); l := h", "W0503"),
+        ("assume agree(h + l); l := h", "W0504"),
+        ("while h != 5 { skip }; l := h", "W0504"),
+        ("while x < l { a[0] := h; a[1] := 1 }; l := a[0]", "W0505"),
+        ("assume agree(h / 2); l := h / 4", ""),
+        ("while h > 5 { skip }; l := 1", ""),
+        ("assert both(h <= 255)", ""),
+    ];
+    for (body, expected) in table {
+        let source = format!(
+            "program P {{ secret h: u8; public l: u8; var x: u8, a: u8[2]; {body} }}\nnoninterferent(P)"
+        );
+        let report = run("verify", &source, &["--format", "json"]).json();
+        let codes = report["diagnostics"].as_array().unwrap().iter();
+        let codes: String = codes.map(|warning| warning["code"].as_str().unwrap()).collect();
+        assert_eq!(
+            (&*codes, &report["results"][0]["verdict"]),
+            (expected, &"holds".into()),
+            "{body}"
+        );
+    }
 }
 
 #[test]

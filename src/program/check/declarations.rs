@@ -10,10 +10,10 @@ use crate::program::model::{ExprId, Role, Type, Variable, VariableId};
 use crate::syntax::{Lexer, Token};
 
 /// The most elements of an array.
-pub const MAX_ARRAY_LENGTH: usize = 1 << 16;
+const MAX_ARRAY_LENGTH: usize = 1 << 16;
 
 /// The most scalars and array elements of a program together.
-pub const MAX_CELLS: usize = 1 << 20;
+const MAX_CELLS: usize = 1 << 20;
 
 /// After this many errors, unknown names get no suggestion, since each costs a search.
 const MAX_SUGGESTIONS: usize = 100;
@@ -25,6 +25,15 @@ pub(super) enum Meaning {
     Constant(Option<Constant>),
     /// An error has been reported.
     Unknown,
+}
+
+pub(super) fn parse_type(name: &str) -> Option<Type> {
+    let sized = |prefix: char, least: u8| {
+        let digits = name.strip_prefix(prefix).filter(|digits| !digits.starts_with('0'))?;
+        let width = digits.parse().ok().filter(|width| (least..=64).contains(width))?;
+        Some(Type::Integer(Sort { width, signed: prefix == 'i' }))
+    };
+    (name == "bool").then_some(Type::Bool).or(sized('u', 1)).or(sized('i', 2))
 }
 
 impl Checker<'_> {
@@ -112,23 +121,22 @@ impl Checker<'_> {
 
     pub(super) fn named_type(&mut self, span: Name) -> Option<Type> {
         let name = self.text.get(span);
-        let sized = |prefix: char, least: u8| {
-            let width =
-                name.strip_prefix(prefix).filter(|digits: &&str| !digits.starts_with('0'))?;
-            let width =
-                width.parse::<u8>().ok().filter(|width: &u8| (least..=64).contains(width))?;
-            Some(Type::Integer(Sort { width, signed: prefix == 'i' }))
-        };
-        let found = (name == "bool").then_some(Type::Bool).or(sized('u', 1)).or(sized('i', 2));
+        let found = parse_type(name);
         if found.is_none() {
             let error = Diagnostic::error("E0503", span, format!("`{name}` is not a type"));
             let types = "the types are `bool`, `u1` to `u64` and `i2` to `i64`";
-            let meant = match name.to_lowercase().as_str() {
+            let lower = name.to_lowercase();
+            // As in `uint8_t` and `int32`.
+            let spelled =
+                lower.trim_end_matches("_t").replacen("uint", "u", 1).replacen("int", "i", 1);
+            let meant = match lower.as_str() {
                 "int" | "integer" => Some("i32"),
                 "byte" | "char" => Some("u8"),
                 "bool" | "boolean" => Some("bool"),
-                "usize" => Some("u64"),
-                _ => None,
+                "long" | "isize" => Some("i64"),
+                "uint" | "unsigned" => Some("u32"),
+                "usize" | "size_t" => Some("u64"),
+                _ => parse_type(&spelled).map(|_| spelled.as_str()),
             };
             self.report(match meant {
                 Some(meant) => error.with_fix(format!("write `{meant}`; {types}"), span, meant),
@@ -141,10 +149,10 @@ impl Checker<'_> {
     /// The length of an array, if it is known and allowed.
     fn length(&mut self, written: ExpressionId) -> Option<usize> {
         let span = self.ast.expressions[written.index()].span;
-        let (root, is_exact) = self.typed_expression(written, None);
+        let (root, is_exact) = self.integer_expression(written);
         let is_variable = |part: ExprId| self.program[part].operation.variable().is_some();
         if self.program.parts(root).any(is_variable) {
-            let message = "the length of an array cannot depend on a variable".to_owned();
+            let message = "the length of an array cannot depend on a variable";
             self.error("E0505", span, message, "use a number or a `const`");
             return None;
         }
@@ -187,7 +195,9 @@ impl Checker<'_> {
             }
             Err(Outer::Missing { nearest: outer }) => {
                 let searches = self.diagnostics.len() < MAX_SUGGESTIONS;
-                let own = searches.then(|| nearest(name, self.scope.keys().copied())).flatten();
+                let own = searches
+                    .then(|| nearest(name, self.scope.keys().copied().chain(["true", "false"])))
+                    .flatten();
                 let error = Diagnostic::error("E0502", span, format!("`{name}` is not declared"));
                 self.report(match own.or(outer.as_deref()) {
                     Some(meant) => error.with_fix(format!("did you mean `{meant}`?"), span, meant),
@@ -198,21 +208,5 @@ impl Checker<'_> {
             }
         }
         Meaning::Unknown
-    }
-
-    /// Warns of a program that would hold whatever it did.
-    pub(super) fn warn_of_triviality(&mut self) {
-        let has = |role| self.program.with_role(role).next().is_some();
-        let asserts = self.ast.items.iter().any(|item| matches!(item.form, Form::Assert(_)));
-        let (lacks, help) = match (has(Role::Secret), has(Role::Public)) {
-            _ if asserts => return,
-            (false, _) => ("has no secret", "declare its secret inputs with `secret`"),
-            (_, false) => {
-                ("shows nothing", "declare what is seen with `public`, or add an `assert`")
-            }
-            _ => return,
-        };
-        let message = format!("`{}` {lacks}, so it cannot leak", self.program.name);
-        self.report(Diagnostic::warning("W0501", self.program.span, message).with_help(help));
     }
 }

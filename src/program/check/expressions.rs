@@ -1,18 +1,21 @@
 //! The types of expressions. One pass upwards finds the types that variables fix, and one pass
 //! downwards gives literals those of their neighbours.
 
-use super::declarations::Meaning;
+use super::declarations::{Meaning, parse_type};
 use super::{Checker, Constant};
 use crate::diagnostic::Diagnostic;
 use crate::logic::{Operator, Sort};
 use crate::program::ast::{ExpressionId, Name, Shape};
 use crate::program::model::{Expr, ExprId, Operation, Type, VariableId};
+use crate::program::slips::DECLASSIFY;
 use crate::source::Span;
 
 /// The type of literals of which nothing is expected.
 const I64: Type = Type::Integer(Sort { width: 64, signed: true });
 
 const U64: Type = Type::Integer(Sort::unsigned(64));
+
+const BUILT_INS: &str = "write `min[a, b]`, `max[a, b]` or `abs[a]`";
 
 /// What is known of a type on the way up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,18 +67,17 @@ fn describe(inferred: Inferred) -> String {
 
 impl Checker<'_> {
     pub(super) fn expression(&mut self, written: ExpressionId, expected: Option<Type>) -> ExprId {
-        self.typed_expression(written, expected).0
-    }
-
-    /// Adds `written` to the program, and tells whether every part of it is known.
-    pub(super) fn typed_expression(
-        &mut self,
-        written: ExpressionId,
-        expected: Option<Type>,
-    ) -> (ExprId, bool) {
-        let (errors, drafts) = (self.diagnostics.len(), self.draft(written));
+        let drafts = self.draft(written);
         expected.inspect(|&expected| self.require(drafts.get(written), expected));
         self.settle(&drafts, expected.or(Some(I64)));
+        drafts.id(written)
+    }
+
+    /// Adds `written`, which may have any integer type, and tells whether every part of it is known.
+    pub(super) fn integer_expression(&mut self, written: ExpressionId) -> (ExprId, bool) {
+        let (errors, drafts) = (self.diagnostics.len(), self.draft(written));
+        self.integer(drafts.get(written));
+        self.settle(&drafts, Some(I64));
         let is_known = drafts.list.iter().all(|draft| draft.inferred != Inferred::Unknown);
         (drafts.id(written), is_known && errors == self.diagnostics.len())
     }
@@ -179,12 +181,7 @@ impl Checker<'_> {
                     (Some("abs" | "min" | "max"), _) => {
                         let message =
                             format!("`{}` has the wrong number of arguments", self.text.get(name));
-                        self.error(
-                            "E0508",
-                            span,
-                            message,
-                            "write `min[a, b]`, `max[a, b]` or `abs[a]`",
-                        );
+                        self.error("E0508", span, message, BUILT_INS);
                         unknown
                     }
                     _ => match self.array(name, arguments, drafts) {
@@ -197,11 +194,21 @@ impl Checker<'_> {
                 }
             }
             Shape::Call(name, _) => {
-                let help = "an element is written `a[i]`, and the built-ins are `min[a, b]`, `max[a, b]` and `abs[a]`";
-                self.error("E0508", name, "a program has no calls".to_owned(), help);
+                let help = match self.text.get(name) {
+                    "declassify" | "release" => DECLASSIFY,
+                    "min" | "max" | "abs" => BUILT_INS,
+                    word if parse_type(word).is_some() => "convert with `as`, as in `x as u8`",
+                    _ => {
+                        "an element is written `a[i]`, and the built-ins are `min[a, b]`, `max[a, b]` and `abs[a]`"
+                    }
+                };
+                self.error("E0508", name, "a program has no calls", help);
                 unknown
             }
-            Shape::Negate(a) => draft(Operation::Negate(drafts.id(a)), self.integer(drafts.get(a))),
+            Shape::Negate(a) => Draft {
+                literal: drafts.get(a).literal.map(|value| -value),
+                ..draft(Operation::Negate(drafts.id(a)), self.integer(drafts.get(a)))
+            },
             Shape::Not(a) => {
                 self.require(drafts.get(a), Type::Bool);
                 draft(Operation::Not(drafts.id(a)), BOOL)
@@ -237,12 +244,7 @@ impl Checker<'_> {
             }
             Shape::Implies(..) => {
                 let help = "`a => b` as a value is `not a or b`";
-                self.error(
-                    "E0509",
-                    span,
-                    "`=>` joins only `both(...)` and `agree(...)`".to_owned(),
-                    help,
-                );
+                self.error("E0509", span, "`=>` joins only `both(...)` and `agree(...)`", help);
                 unknown
             }
             Shape::Agree(_) | Shape::Both(_) => {
@@ -250,7 +252,7 @@ impl Checker<'_> {
                 self.error(
                     "E0509",
                     span,
-                    message.to_owned(),
+                    message,
                     "they can follow `assume` or `assert`, joined by `and`",
                 );
                 unknown
@@ -280,7 +282,7 @@ impl Checker<'_> {
             .variable(name, "has no elements")
             .filter(|&id| self.is_used_rightly(id, name, true))?;
         if let Some(&extra) = indices.get(1) {
-            let message = "an array has only one index".to_owned();
+            let message = "an array has only one index";
             self.error("E0508", drafts.get(extra).span, message, "number the elements row by row");
             return None;
         }
@@ -355,7 +357,7 @@ impl Checker<'_> {
         if found.inferred != BOOL {
             return found.inferred;
         }
-        let message = "expected an integer, but this is `bool`".to_owned();
+        let message = "expected an integer, but this is `bool`";
         self.error("E0506", found.span, message, "`as u8` gives 0 or 1");
         Inferred::Unknown
     }

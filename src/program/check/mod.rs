@@ -6,6 +6,7 @@
 mod declarations;
 mod expressions;
 mod statements;
+mod warnings;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,8 +17,7 @@ use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
 use crate::logic::Sort;
 use crate::source::Span;
-use crate::syntax::Body;
-use crate::syntax::BodySymbol;
+use crate::syntax::{Body, BodySymbol};
 
 /// What a name means outside the program.
 pub enum Outer {
@@ -73,7 +73,7 @@ pub fn check(body: &Body, text: &str, outer: &mut dyn FnMut(&str, Span) -> Outer
     let mut checker = Checker::new(&ast, &empty, &mut resolve);
     checker.check_body();
     if diagnostics.is_empty() && !checker.diagnostics.iter().any(Diagnostic::is_error) {
-        checker.warn_of_triviality();
+        diagnostics.extend(warnings::warnings(&checker.program));
     }
     diagnostics.append(&mut checker.diagnostics);
     diagnostics.sort_by_key(|diagnostic| diagnostic.span);
@@ -148,7 +148,7 @@ impl<'a> Checker<'a> {
         self.diagnostics.push(diagnostic);
     }
 
-    fn error(&mut self, code: &'static str, span: Span, message: String, help: &str) {
+    fn error(&mut self, code: &'static str, span: Span, message: impl Into<String>, help: &str) {
         self.report(Diagnostic::error(code, span, message).with_help(help));
     }
 }

@@ -10,7 +10,7 @@ use crate::program::model::{
 use crate::source::Span;
 
 /// How deep blocks nest. Each `else if` counts as one level.
-pub const MAX_DEPTH: usize = 4000;
+const MAX_DEPTH: usize = 4000;
 
 impl Checker<'_> {
     pub(super) fn check_body(&mut self) {
@@ -86,7 +86,7 @@ impl Checker<'_> {
     fn simple(&mut self, item: &Item, depth: usize) -> bool {
         match item.form {
             Form::Declare(..) if depth > 0 => {
-                let message = "a variable cannot be declared inside a block".to_owned();
+                let message = "a variable cannot be declared inside a block";
                 self.error(
                     "E0504",
                     item.span,
@@ -133,7 +133,7 @@ impl Checker<'_> {
             let span = ast.expressions[id.index()].span;
             let (condition, subjects) = match *shape(id) {
                 Shape::Logical(Operator::And, a, b)
-                    if self.is_relational(b) || self.is_relational(a) =>
+                    if ast.expressions[id.index()].is_relational() =>
                 {
                     pending.extend([b, a]);
                     continue;
@@ -168,19 +168,13 @@ impl Checker<'_> {
         }
     }
 
-    fn is_relational(&self, id: ExpressionId) -> bool {
-        let parts =
-            &self.ast.expressions[self.ast.expressions[id.index()].first.index()..=id.index()];
-        parts.iter().rev().any(|part| matches!(part.shape, Shape::Agree(_) | Shape::Both(_)))
-    }
-
     fn refuse_formula(&mut self, id: ExpressionId) {
-        let ast::Expression { shape, span, .. } = &self.ast.expressions[id.index()];
+        let written @ ast::Expression { shape, span, .. } = &self.ast.expressions[id.index()];
         let error = |message| Diagnostic::error("E0509", *span, message);
         self.report(match shape {
             Shape::Implies(..) => error("`=>` needs one `both(...)` on its left and one `agree(...)` on its right")
                 .with_help("among other formulas it needs parentheses: `agree(a) and (both(b) => agree(c))`"),
-            _ if self.is_relational(id) => error("formulas about two runs can be joined only by `and`")
+            _ if written.is_relational() => error("formulas about two runs can be joined only by `and`")
                 .with_help("the formulas are `agree(e)`, `both(b)` and `both(b) => agree(e)`"),
             _ => error("this speaks of one run, but `assume` and `assert` speak of two").with_fix(
                 "write `both(...)` for what is true in both runs, or `agree(...)` for what is the same in both",

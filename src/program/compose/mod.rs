@@ -12,11 +12,17 @@ mod possibilistic;
 mod product;
 mod testing;
 mod unroll;
+mod vacuity;
+
+use std::fmt;
+
+use itertools::iproduct;
 
 pub use self::exhaustive::Inputs;
 pub use self::product::Effort;
 use self::product::{Product, Strategy};
 pub use self::testing::simplify;
+pub use self::vacuity::{Vacuity, vacuity};
 use super::dependence::Graph;
 use super::interpreter::{Interpreter, Run};
 use super::model::Program;
@@ -54,6 +60,17 @@ pub enum Attempt {
     Induct(usize, usize),
 }
 
+impl fmt::Display for Attempt {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Test => write!(formatter, "running pairs of inputs"),
+            Self::Enumerate => write!(formatter, "running every input"),
+            Self::Unroll(rounds) => write!(formatter, "unrolling {rounds} rounds"),
+            Self::Induct(_, depth) => write!(formatter, "{depth}-induction"),
+        }
+    }
+}
+
 /// For each round, the steps and the effort of an attempt, and the attempts.
 const SCHEDULE: [(u64, Effort, &[Attempt]); 5] = {
     use {Attempt::*, Effort::*};
@@ -69,6 +86,9 @@ const SCHEDULE: [(u64, Effort, &[Attempt]); 5] = {
 /// An attempt gets this many more steps for each unit of the program's size.
 const STEPS_BY_SIZE: u64 = 250;
 
+/// After this many, a round would take days.
+const MAX_DOUBLINGS: u32 = 18;
+
 /// A leak that a few quick runs show.
 pub fn test_briefly(
     program: &Program,
@@ -78,19 +98,27 @@ pub fn test_briefly(
     testing::search(program, graph, 20_000 + 20 * program.size(), budget)
 }
 
-/// Decides the program, unless the last round ends without an answer.
+/// Decides the program, unless the last round ends without an answer. If it is `patient`, the last
+/// two rounds come again and again, with twice the steps and twice the unrolling.
 pub fn decide(
     program: &Program,
     graph: &Graph,
+    patient: bool,
     budget: &Budget,
 ) -> Result<Option<Answer>, Exhausted> {
-    for (base, effort, attempts) in SCHEDULE {
-        let steps = base + STEPS_BY_SIZE * program.size();
+    let doublings = if patient { MAX_DOUBLINGS } else { 0 };
+    let later = iproduct!(1..=doublings, &SCHEDULE[SCHEDULE.len() - 2..]);
+    for (doubling, &(base, effort, attempts)) in iproduct!([0], &SCHEDULE).chain(later) {
+        let steps = (base + STEPS_BY_SIZE * program.size()) << doubling;
         for &attempt in attempts {
+            let attempt = match attempt {
+                Attempt::Unroll(rounds) => Attempt::Unroll(rounds << doubling),
+                other => other,
+            };
             let start = budget.spent();
             let answer = make(attempt, effort, steps, program, graph, budget)?;
             budget.note(|| {
-                format!("self-composition: {attempt:?} took {} steps", budget.spent() - start)
+                format!("self-composition: {attempt} took {} steps", budget.spent() - start)
             });
             if answer.is_some() {
                 return Ok(answer);
@@ -160,22 +188,4 @@ fn conclude(product: &mut Product) -> Result<Option<Answer>, Exhausted> {
 fn replays(leak: &Leak, program: &Program, steps: u64, budget: &Budget) -> Result<bool, Exhausted> {
     let compare = || Interpreter::new(program, budget).compare(&mut leak.clone(), |_, _| {});
     Ok(matches!(budget.capped(steps, compare)?, Some(Comparison::Fails(_))))
-}
-
-/// Whether a short search shows that no two runs terminate and meet the assumptions.
-pub fn is_vacuous(program: &Program, graph: &Graph, budget: &Budget) -> Result<bool, Exhausted> {
-    if !(program.has_loop() || program.is_annotated())
-        || testing::finds_a_run(program, graph, budget)?
-    {
-        return Ok(false);
-    }
-    let strategy = Strategy { rounds: 0, depth: 1, effort: Effort::Light, steps: SCHEDULE[0].0 };
-    let is_possible = budget.capped(strategy.steps, || {
-        let mut product = Product::new(program, graph, strategy, budget)?;
-        product.block(program.body())?;
-        let known = product.known();
-        let possible = product.prover.terms.or(known, product.ledger.misaligned);
-        product.prover.is_satisfiable(&[possible], budget)
-    })?;
-    Ok(is_possible == Some(false))
 }

@@ -127,13 +127,19 @@ pub fn search(
     Ok(None)
 }
 
-/// Whether one of a few inputs terminates soon and meets the assumptions.
-pub fn finds_a_run(program: &Program, graph: &Graph, budget: &Budget) -> Result<bool, Exhausted> {
+/// Whether a few tries find two runs that terminate soon and meet the assumptions, and that differ
+/// in a secret if the program reads one.
+pub fn finds_comparable_runs(
+    program: &Program,
+    graph: &Graph,
+    budget: &Budget,
+) -> Result<bool, Exhausted> {
     let mut tester = Tester::new(program, graph, 0, budget);
-    for kinds in [1, 2, 2, 5, 5, 9] {
-        let [run, _] = tester.pair(kinds);
-        let comparison = tester.compare(&[run.clone(), run], 2000 + 4 * program.size())?;
-        if comparison.is_some_and(|comparison| comparison != Comparison::Excluded) {
+    for kinds in [1, 1, 1, 2, 2, 2, 5, 5, 9] {
+        let pair = tester.pair(kinds);
+        if (pair[0] != pair[1] || tester.secrets.is_empty())
+            && tester.compare(&pair, 2000 + 4 * program.size())? == Some(Comparison::Alike)
+        {
             return Ok(true);
         }
     }

@@ -12,7 +12,7 @@ use super::compose::{self, Answer, Attempt};
 use super::dependence::Graph;
 use super::model::{Action, Program};
 use super::monitor::{self, Outcome, Step, Untaken};
-use super::{Method, Outer, check, verify};
+use super::{Method, Options, Outer, check, verify};
 use crate::budget::Budget;
 use crate::outcome::Verdict;
 use crate::source::FileId;
@@ -43,7 +43,7 @@ fn compare_methods(flavour: Flavour, count: u64) {
     use compose::Effort::{Full, Light, Medium};
     let (budget, mut proofs, mut leaky) = (Budget::unlimited(), [0; 4], 0);
     for (sample, program, leaks) in samples(flavour, count) {
-        let finding = verify(&program, None, &budget);
+        let finding = verify(&program, Options::default(), &budget);
         assert_eq!(
             finding.verdict,
             if leaks { Verdict::Violated } else { Verdict::Holds },
@@ -62,7 +62,8 @@ fn compare_methods(flavour: Flavour, count: u64) {
         for (method, proofs) in
             [Method::Pdg, Method::Paths, Method::Slicing].into_iter().zip(&mut proofs)
         {
-            let verdict = verify(&program, Some(method), &budget).verdict;
+            let options = Options { method: Some(method), patient: false };
+            let verdict = verify(&program, options, &budget).verdict;
             assert!(
                 verdict == Verdict::Unknown || verdict == Verdict::Holds && !leaks,
                 "{method}\n{sample}"

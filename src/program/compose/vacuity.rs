@@ -1,0 +1,54 @@
+//! Programs that hold because their loops and assumptions leave nothing to compare.
+
+use super::product::{Effort, Product, Strategy};
+use super::testing;
+use crate::budget::{Budget, Exhausted};
+use crate::logic::Term;
+use crate::program::dependence::Graph;
+use crate::program::model::{Program, Role};
+
+const STRATEGY: Strategy = Strategy { rounds: 0, depth: 1, effort: Effort::Light, steps: 400_000 };
+
+/// What the runs that terminate and meet the assumptions have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vacuity {
+    /// There are none.
+    NoRun,
+    /// Any two with the same public inputs have the same secrets.
+    OneSecret,
+}
+
+/// The vacuity of `program`, if a short search shows one.
+pub fn vacuity(
+    program: &Program,
+    graph: &Graph,
+    budget: &Budget,
+) -> Result<Option<Vacuity>, Exhausted> {
+    if !(program.has_loop() || program.is_annotated())
+        || testing::finds_comparable_runs(program, graph, budget)?
+    {
+        return Ok(None);
+    }
+    let found = budget.capped(STRATEGY.steps, || {
+        let mut product = Product::new(program, graph, STRATEGY, budget)?;
+        product.block(program.body())?;
+        let (known, secrets) = (product.known(), graph.inputs(program, Role::Secret));
+        let (misaligned, prover) = (product.ledger.misaligned, &mut product.prover);
+        let same = secrets.iter().fold(Term::TRUE, |all, &(cell, _)| {
+            let equal = prover.terms.equal(product.initial[cell][0], product.initial[cell][1]);
+            prover.terms.and(all, equal)
+        });
+        let differ = prover.terms.not(same);
+        let mut is_possible = |condition| {
+            let comparable = prover.terms.and(known, condition);
+            let possible = prover.terms.or(comparable, misaligned);
+            prover.is_satisfiable(&[possible], budget)
+        };
+        Ok(if !is_possible(Term::TRUE)? {
+            Some(Vacuity::NoRun)
+        } else {
+            (!secrets.is_empty() && !is_possible(differ)?).then_some(Vacuity::OneSecret)
+        })
+    })?;
+    Ok(found.flatten())
+}
