@@ -4,7 +4,7 @@
 use super::formulas::{Formulas, Region};
 use super::{Observer, Stop, Untaken, step};
 use crate::budget::{Budget, Exhausted};
-use crate::program::dependence::slicing;
+use crate::program::dependence::Intervals;
 use crate::program::interpreter::{Interpreter, Run};
 use crate::program::model::{
     Action, Block, ExprId, Program, Relation, Role, StatementId, Subject, VariableId,
@@ -29,7 +29,7 @@ pub struct Monitor<'a, 'o> {
     interpreter: Interpreter<'a>,
     formulas: Formulas<'a>,
     untaken: Untaken,
-    intervals: slicing::Untaken<'a>,
+    intervals: Intervals<'a>,
     /// Two for each statement, and then one for the whole program.
     sides: Vec<Option<Box<Side>>>,
     observer: Observer<'o>,
@@ -49,7 +49,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
                 program[id].role != Role::Secret
             }),
             untaken,
-            intervals: slicing::Untaken::new(program, budget),
+            intervals: Intervals::new(program, budget),
             sides: (0..=2 * program.statements.len()).map(|_| None).collect(),
             observer,
         }
@@ -154,10 +154,8 @@ impl<'a, 'o> Monitor<'a, 'o> {
 
     /// What a run does that gives the guard of `id` the value `truth`, until the statement ends.
     fn rest(&self, id: StatementId, truth: bool) -> Block {
-        match self.program[id].action {
-            Action::While { .. } if truth => self.program.extent(id),
-            _ => self.program.branch(id, truth),
-        }
+        let repeats = truth && self.program[id].action.is_loop();
+        if repeats { self.program.extent(id) } else { self.program.branch(id, truth) }
     }
 
     /// The place in `sides` of what is known of one side of `id`.
