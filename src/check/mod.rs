@@ -19,7 +19,7 @@ use std::path::Path;
 pub use builtins::{BUILTINS, Builtin, BuiltinEntry};
 pub(crate) use declare::{declared_twice, new_event};
 pub use model::*;
-pub use symbols::{Description, Local, Member, Target};
+pub use symbols::{Description, Member, Target};
 pub use types::Type;
 pub(crate) use types::cite;
 

@@ -7,7 +7,7 @@ use super::states::{Census, StateName};
 use super::*;
 use crate::source::Span;
 use crate::syntax::ast::*;
-use crate::syntax::quote;
+use crate::syntax::{BodySymbol, quote};
 
 /// What a name refers to. Two occurrences are of the same thing if their targets are equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -135,8 +135,8 @@ impl Checked {
                 (signature, String::new(), member.map(|member| member.span))
             }
             Target::Local(owner, index) => {
-                let local = self.locals(owner).swap_remove(index);
-                (local.detail.to_owned(), String::new(), Some(local.definition))
+                let local = &self.locals(owner)[index];
+                (local.detail.clone(), String::new(), Some(local.definition))
             }
         };
         Description { signature, documentation, definition }
@@ -207,24 +207,12 @@ impl Checked {
     }
 
     /// The names that are declared inside `owner`, if it is a program or a workflow.
-    pub fn locals(&self, owner: DefinitionId) -> Vec<Local<'_>> {
-        macro_rules! listed {
-            ($body:expr) => {
-                ($body.symbols.iter())
-                    .map(|own| Local {
-                        name: &own.name,
-                        definition: own.definition,
-                        detail: &own.detail,
-                        references: &own.references,
-                    })
-                    .collect()
-            };
-        }
+    pub fn locals(&self, owner: DefinitionId) -> &[BodySymbol] {
         let facts = &self[self[owner].module].facts;
         match (facts.programs.get(&owner), facts.workflows.get(&owner)) {
-            (Some((program, _)), _) => listed!(program),
-            (_, Some(workflow)) => listed!(workflow),
-            _ => Vec::new(),
+            (Some((program, _)), _) => &program.symbols,
+            (_, Some(workflow)) => &workflow.symbols,
+            _ => &[],
         }
     }
 
@@ -328,7 +316,7 @@ impl Checked {
     /// Adds the name of `definition`, and the names that only its body knows.
     fn inside(&self, definition: DefinitionId, found: &mut Vec<(Span, Target)>) {
         found.push((self[definition].span, Target::Definition(definition)));
-        for (index, local) in self.locals(definition).into_iter().enumerate() {
+        for (index, local) in self.locals(definition).iter().enumerate() {
             let spans = local.references.iter().chain([&local.definition]);
             found.extend(spans.map(|&span| (span, Target::Local(definition, index))));
         }
@@ -378,17 +366,4 @@ pub struct Member {
     pub span: Span,
     /// Whether it is a label.
     pub is_label: bool,
-}
-
-/// A symbol of a program or of a workflow.
-#[derive(Clone, Copy, Debug)]
-pub struct Local<'a> {
-    /// Its name.
-    pub name: &'a str,
-    /// The name in its declaration.
-    pub definition: Span,
-    /// Its declaration, such as `secret pin: u8`.
-    pub detail: &'a str,
-    /// Its other occurrences.
-    pub references: &'a [Span],
 }

@@ -48,9 +48,9 @@ pub(super) fn outline(
             let detail = if member.is_label { "label" } else { "state" };
             (member.name, Class::Member, Some(detail.to_owned()), member.span)
         });
-        let locals = checked.locals(id).into_iter().map(|local| {
-            let class = Class::of_local(local.detail);
-            (local.name.to_owned(), class, Some(local.detail.to_owned()), local.definition)
+        let locals = checked.locals(id).iter().map(|local| {
+            let class = Class::of_local(&local.detail);
+            (local.name.clone(), class, Some(local.detail.clone()), local.definition)
         });
         let declared =
             inner.remove(&Some(index)).unwrap_or_default().into_iter().map(of_definition);

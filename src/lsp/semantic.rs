@@ -1,7 +1,6 @@
 //! Colours by meaning: what each name is, and which words are reserved where they stand.
 
 use gen_lsp_types as lsp;
-use rustc_hash::FxHashMap;
 
 use super::analysis::{Class, MAIN};
 use super::places::ROOT;
@@ -37,8 +36,7 @@ pub(super) fn tokens(
 ) -> lsp::SemanticTokens {
     let (checked, text) = (&analysis.checked, analysis.text());
     let wanted = range.map_or(0..u32::MAX, |it| analysis.offset(it.start)..analysis.offset(it.end));
-    let mut locals = FxHashMap::default();
-    let mut classify = |span: Span, target: &Target| match *target {
+    let classify = |span: Span, target: &Target| match *target {
         Target::Definition(id) => {
             let (class, definition) = (Class::of(checked, id), &checked[id]);
             (class, definition.span == span, checked[definition.module].is_library)
@@ -50,8 +48,8 @@ pub(super) fn tokens(
         Target::Module(module) => (Class::Module, false, checked[module].is_library),
         Target::Member(..) => (Class::Member, false, false),
         Target::Local(owner, index) => {
-            let local = &locals.entry(owner).or_insert_with(|| checked.locals(owner))[index];
-            (Class::of_local(local.detail), local.definition == span, false)
+            let local = &checked.locals(owner)[index];
+            (Class::of_local(&local.detail), local.definition == span, false)
         }
     };
     let names = analysis.occurrences(MAIN).iter().filter(|(span, _)| wanted.contains(&span.start));

@@ -14,7 +14,7 @@ const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 pub const DECLASSIFY: &str = "`assume agree(e)` releases the value of `e`";
 
 /// Words that start a statement elsewhere, and what takes their place.
-const FOREIGN: [(&[&str], &str); 7] = [
+const FOREIGN: [(&[&str], &str); 8] = [
     (
         &["for", "loop", "do", "repeat"],
         "the only loop is `while`: `while i < n { ...; i := i + 1 }`",
@@ -26,6 +26,7 @@ const FOREIGN: [(&[&str], &str); 7] = [
         "there are no procedures: write the body where it is used",
     ),
     (&["switch", "match", "elif", "elsif", "elseif"], "write `if a { ... } else if b { ... }`"),
+    (&["const"], "declare the constant outside the program, which can then use it"),
     (&["declassify", "release"], DECLASSIFY),
     (&["noninterferent"], "the property stands after the `}` that ends the program"),
 ];

@@ -102,8 +102,9 @@ impl<'a> Layout<'a> {
             || self.in_body && next.token == LeftBrace
     }
 
-    /// Reports the innermost open bracket, if there is one, and forgets them all.
-    fn abandon_brackets(&mut self) {
+    /// Reports the innermost open bracket, if there is one, and forgets them all. `next` is the
+    /// declaration that follows.
+    fn abandon_brackets(&mut self, next: Option<Lexeme>) {
         if let Some(&open) = self.open.last() {
             let bracket = &self.text[open.range()];
             let closer = match open.token {
@@ -111,10 +112,12 @@ impl<'a> Layout<'a> {
                 Token::LeftBracket | Token::ArrowTail => ']',
                 _ => '}',
             };
-            self.diagnostics.push(
-                Diagnostic::error("E0102", self.span(open), format!("`{bracket}` is never closed"))
-                    .with_help(format!("add the `{closer}` that belongs to it")),
-            );
+            let message = format!("`{bracket}` is never closed");
+            let mut error = Diagnostic::error("E0102", self.span(open), message)
+                .with_help(format!("add the `{closer}` that belongs to it"));
+            let outside = |next| (self.span(next), "a declaration stands outside it".to_owned());
+            error.related.extend(next.filter(|_| closer == '}').map(outside));
+            self.diagnostics.push(error);
         }
         self.open.clear();
         self.in_body = false;
@@ -272,7 +275,7 @@ impl Iterator for Layout<'_> {
         let mut starts_line = false;
         let next = loop {
             let Some(lexeme) = self.lexer.next() else {
-                self.abandon_brackets();
+                self.abandon_brackets(None);
                 return None;
             };
             match lexeme.token {
@@ -284,7 +287,7 @@ impl Iterator for Layout<'_> {
         if starts_line {
             let declares = self.is_declaration(next);
             if declares {
-                self.abandon_brackets();
+                self.abandon_brackets(Some(next));
             }
             if self.previous.token != Token::End && (declares || !self.goes_on(next)) {
                 self.held = Some(next);

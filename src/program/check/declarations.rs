@@ -7,16 +7,13 @@ use crate::logic::Sort;
 use crate::program::ast::{Declarator, ExpressionId, Form, Name, Shape, TypeName};
 use crate::program::interpreter::Interpreter;
 use crate::program::model::{ExprId, Role, Type, Variable, VariableId};
-use crate::syntax::{Lexer, Token};
+use crate::syntax::{Lexer, MAX_ERRORS, Token};
 
 /// The most elements of an array.
 const MAX_ARRAY_LENGTH: usize = 1 << 16;
 
 /// The most scalars and array elements of a program together.
 const MAX_CELLS: usize = 1 << 20;
-
-/// After this many errors, unknown names get no suggestion, since each costs a search.
-const MAX_SUGGESTIONS: usize = 100;
 
 /// What a name in an expression stands for.
 pub(super) enum Meaning {
@@ -194,7 +191,7 @@ impl Checker<'_> {
                 self.error("E0502", span, format!("`{name}` is {kind}"), help);
             }
             Err(Outer::Missing { nearest: outer }) => {
-                let searches = self.diagnostics.len() < MAX_SUGGESTIONS;
+                let searches = self.diagnostics.len() < MAX_ERRORS;
                 let own = searches
                     .then(|| nearest(name, self.scope.keys().copied().chain(["true", "false"])))
                     .flatten();

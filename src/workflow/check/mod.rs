@@ -14,7 +14,7 @@ use super::formula::{RelationId, SortId};
 use super::model::Workflow;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::{Span, line_starts};
-use crate::syntax::{Body, BodySymbol, normal};
+use crate::syntax::{Body, BodySymbol, MAX_ERRORS, normal};
 
 /// What is known about a workflow without deciding anything.
 #[derive(Debug, Default)]
@@ -71,9 +71,6 @@ enum Meaning {
     Relation(RelationId),
 }
 
-/// Past this many diagnostics, no more time goes into guessing what a name should have been.
-const MAX_SUGGESTIONS: usize = 100;
-
 /// Stands for a sort that was misspelled, and agrees with every other.
 const UNKNOWN_SORT: SortId = SortId(u32::MAX);
 
@@ -122,7 +119,7 @@ impl<'a> Checker<'a> {
     ) -> Diagnostic {
         let name = self.name(span);
         let error = Diagnostic::error("E0601", span, format!("there is no {noun} `{name}`"));
-        let guess = (self.diagnostics.len() < MAX_SUGGESTIONS).then(|| nearest(name, candidates));
+        let guess = (self.diagnostics.len() < MAX_ERRORS).then(|| nearest(name, candidates));
         match guess.flatten() {
             Some(meant) => error.with_fix(format!("did you mean `{meant}`?"), span, meant),
             None => error.with_help(help),
