@@ -115,8 +115,9 @@ impl Budget {
         budget
     }
 
-    /// Gives the next piece of work the whole timeout again.
+    /// Gives the next piece of work the whole timeout again, and no blame for the memory in use.
     pub fn restart_clock(&self) {
+        self.baseline.set(None);
         let timeout = self.limits.timeout;
         self.deadline.set(timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
     }
@@ -151,6 +152,21 @@ impl Budget {
             Some(limit) if memory::in_use().saturating_add(bytes) > limit => Err(Exhausted::Memory),
             _ => Ok(()),
         }
+    }
+
+    /// Spends a step and reserves `bytes` for each of `count` items, before any is made. Too many for
+    /// a cap only use up that cap, so that the caller can try another way.
+    pub(crate) fn afford(&self, count: usize, bytes: usize) -> Result<(), Exhausted> {
+        if self.cap.get() < u64::MAX && count as u64 > self.remaining() {
+            return self.spend(self.remaining() as usize + 1);
+        }
+        self.reserve(count.saturating_mul(bytes))?;
+        self.spend(count)
+    }
+
+    /// Whether half the memory is in use.
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.reserve(memory::in_use()).is_err()
     }
 
     /// Checks every limit now, whatever was spent since the last check.
@@ -256,6 +272,13 @@ mod tests {
         assert_eq!(budget.capped(10, || budget.spend(10)), Ok(Some(())));
         assert_eq!(budget.capped(10, || budget.spend(11)), Ok(None));
         assert_eq!(budget.spend(1_000_000), Ok(()));
+    }
+
+    #[test]
+    fn what_a_cap_cannot_afford_is_no_lack_of_memory() {
+        let budget = Budget::new(&Limits { memory: Some(1 << 40), ..Limits::default() });
+        assert_eq!(budget.capped(10, || budget.afford(1 << 60, 8)), Ok(None));
+        assert_eq!((budget.spent(), budget.afford(1 << 60, 8)), (11, Err(Exhausted::Memory)));
     }
 
     #[test]

@@ -91,6 +91,32 @@ fn a_property_that_explodes_takes_no_other_with_it() {
 }
 
 #[test]
+fn a_declaration_that_fills_the_memory_gives_it_back() {
+    let model = "alphabet Events { a, b }
+        automaton Ring[n] { initial s[0]; for i in 0..999 { s[i] -[a]-> s[(i + n) % 1000] } }
+        language All = union(Ring[n] for n in 1..900000)
+        All <= a*
+        all(repeat[i, i](a) <= a* for i in 1..9000000)
+        union(Ring[n] for n in 1..20) <= a*";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    let output = folder.run(&["verify", "model.ifp", "--memory-limit=16M", "--format=json"]);
+    assert_eq!(summary(&output), "unknown unknown holds");
+    assert_eq!(output.json()["results"][0]["reason"], "memory");
+}
+
+#[test]
+fn parts_may_each_start_in_several_states() {
+    let model = "import std.opacity
+        alphabet Events { x[1..60], y[1..60] }
+        automaton Part[i] { initial 0, 1; 0 -[x[i]]-> 1 -[y[i]]-> 2 -[x[i]]-> 0 }
+        automaton G = parallel(Part[i] for i in 1..60)
+        current_state_opaque(G, Part[1].2, x[1] | y[1])
+        initial_state_opaque(G, Part[1].1, x[2])";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    assert_eq!(summary(&folder.run(&["verify", "model.ifp", "--format=json"])), "violated holds");
+}
+
+#[test]
 fn a_declaration_that_never_finishes_expanding_spoils_only_its_users() {
     let model = "alphabet Events { a }
         const never[i, j] = i * j == 7 * i * j + 1

@@ -203,7 +203,6 @@ pub(super) fn cross(
 ) -> Result<Vec<Pair>, Exhausted> {
     let count = first.len().saturating_mul(second.len());
     // Each pair is about to be numbered and stored as well.
-    budget.reserve(count.saturating_mul(6 * size_of::<Pair>()))?;
-    budget.spend(count)?;
+    budget.afford(count, 6 * size_of::<Pair>())?;
     Ok(itertools::iproduct!(first.iter().copied(), second.iter().copied()).collect())
 }

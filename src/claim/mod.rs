@@ -8,6 +8,7 @@ use std::sync::Arc;
 pub use events::Events;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::budget::Exhausted;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
 use crate::program::Program;
 use crate::source::Span;
@@ -107,9 +108,8 @@ impl Piece {
 pub enum Leaf {
     /// `holds[condition]`.
     Truth(bool),
-    /// It could not be built, since the budget ran out on a question that it depends on. The
-    /// sentence says which.
-    Undecided(String),
+    /// It could not be built.
+    Unbuilt(Shortage),
     /// `smaller <= bigger`.
     Inclusion(LanguageId, LanguageId),
     /// `left == right` on languages.
@@ -126,6 +126,15 @@ pub enum Leaf {
     Noninterferent(Arc<Program>),
     /// `safe(W)`, or `noninterferent(W, ...)`.
     Workflow(Arc<Workflow>, Question),
+}
+
+/// The budget ran out before something had a value.
+#[derive(Clone, Debug)]
+pub struct Shortage {
+    /// What ran out.
+    pub cause: Exhausted,
+    /// What was being done, such as `building the model`.
+    pub doing: String,
 }
 
 /// Two functions are equal if their domains are, and their union is a function too.

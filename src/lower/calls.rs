@@ -46,6 +46,11 @@ impl Memo {
         if let Progress::Done(Ok(value)) = &self.checked { Some(value) } else { None }
     }
 
+    /// Settles it without a value.
+    pub fn give_up(&mut self, stop: Stop) {
+        (self.checked, self.content) = (Progress::Done(Err(stop)), Progress::Done(Err(stop)));
+    }
+
     pub fn is_being_made(&self) -> bool {
         matches!(self.content, Progress::Running)
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Ruling;
 use super::algebra::Operation;
 use super::context::{Eval, Lowering, Stop};
 use super::limits::MAX_LEAVES;
@@ -12,7 +13,6 @@ use crate::check::{Fragment, Meaning, Type};
 use crate::claim::*;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, Language, Regular, Runs, Transducer};
-use crate::outcome::Verdict;
 use crate::source::Span;
 use crate::syntax::ast::*;
 
@@ -233,15 +233,12 @@ impl Lowering<'_> {
             (Some(true), _) => return Ok(()),
             (Some(false), [Piece::Text(text)]) => text.clone(),
             _ => match self.oracle.decide(&self.model, claim) {
-                Err(error) => return self.report(error),
-                Ok(finding) if finding.verdict == Verdict::Holds => return Ok(()),
-                Ok(finding) if finding.verdict == Verdict::Violated => finding.explanation,
-                Ok(finding) => {
+                Ruling::Holds => return Ok(()),
+                Ruling::Violated(explanation) => explanation,
+                Ruling::Unmet(error) => return self.report(error),
+                Ruling::Undecided(cause) => {
                     let place = self.checked.sources.place(span);
-                    return Err(self.undecided(format!(
-                        "a requirement at {place} could not be decided. {}",
-                        finding.explanation
-                    )));
+                    return Err(self.undecided(cause, format!("checking a requirement at {place}")));
                 }
             },
         };

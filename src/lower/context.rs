@@ -15,7 +15,7 @@ use super::value::Value;
 use crate::automata::{Event, EventSet, StateId};
 use crate::budget::{Budget, Exhausted};
 use crate::check::{Checked, DefinitionId, Module};
-use crate::claim::Model;
+use crate::claim::{Model, Shortage};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{LanguageId, MachineId, Node, SystemId};
 use crate::printable::grouped;
@@ -30,7 +30,7 @@ use crate::workflow::Workflow;
 pub(super) enum Stop {
     /// An error was reported.
     Failed,
-    /// A budget ran out, as the sentence at this index of `Lowering::excuses` says.
+    /// A budget ran out, as the entry at this index of `Lowering::shortages` says.
     Undecided(u32),
 }
 
@@ -42,7 +42,7 @@ pub(super) struct Lowering<'a> {
     pub budget: &'a Budget,
     pub model: Model,
     pub diagnostics: Vec<Diagnostic>,
-    pub excuses: Vec<String>,
+    pub shortages: Vec<Shortage>,
 
     /// The module of the expression at hand, and its tree.
     pub module: &'a Module,
@@ -87,7 +87,7 @@ impl<'a> Lowering<'a> {
             budget,
             model: Model::default(),
             diagnostics: Vec::new(),
-            excuses: Vec::new(),
+            shortages: Vec::new(),
             module: &checked.modules[0],
             ast: &checked.modules[0].ast,
             stack: Vec::new(),
@@ -167,9 +167,9 @@ impl<'a> Lowering<'a> {
     }
 
     #[cold]
-    pub fn undecided(&mut self, excuse: String) -> Stop {
-        self.excuses.push(excuse);
-        Stop::Undecided(self.excuses.len() as u32 - 1)
+    pub fn undecided(&mut self, cause: Exhausted, doing: String) -> Stop {
+        self.shortages.push(Shortage { cause, doing });
+        Stop::Undecided(self.shortages.len() as u32 - 1)
     }
 
     #[inline]
@@ -179,7 +179,7 @@ impl<'a> Lowering<'a> {
 
     #[cold]
     pub fn exhausted(&mut self, cause: Exhausted) -> Stop {
-        self.undecided(format!("{cause} while the model was being built"))
+        self.undecided(cause, "building the model".to_owned())
     }
 
     /// Runs `inside`, which evaluates a part of `expr`, unless the stack is too deep for that.

@@ -218,9 +218,7 @@ impl Lowering<'_> {
         }
         let events = self.oracle.events(&self.model.ir, language).map_err(|cause| {
             let place = self.checked.sources.place(self.place(expr));
-            self.undecided(format!(
-                "{cause} while the events of a language were sought, at {place}"
-            ))
+            self.undecided(cause, format!("finding the events of a language at {place}"))
         })?;
         self.occurring.insert(language, events.clone());
         Ok(events)

@@ -18,6 +18,9 @@ use crate::ir::{Graph, Machine, System, Transducer, TransducerId, Written};
 use crate::source::Span;
 use crate::syntax::ast::*;
 
+/// What a transition takes while the automaton is put in order.
+const BYTES_PER_TRANSITION: usize = 20;
+
 /// The states at one end of a transition.
 #[derive(Clone)]
 enum End {
@@ -104,8 +107,11 @@ impl Lowering<'_> {
             ));
         }
 
+        let room = self.budget.reserve(BYTES_PER_TRANSITION * draft.transitions.len());
+        room.map_err(|cause| self.exhausted(cause))?;
         let mut builder = NfaBuilder::with_states(draft.names.len());
         for &(from, arrow, to, _) in &draft.transitions {
+            self.spend(1)?;
             builder.add(from, draft.arrows[arrow as usize].clone(), to);
         }
         initial.into_iter().for_each(|state| builder.set_initial(state));

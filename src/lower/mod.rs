@@ -28,7 +28,6 @@ use crate::check::Checked;
 use crate::claim::{Claim, Model, Property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
-use crate::outcome::Finding;
 use crate::program::Program;
 
 /// Answers the questions that lowering cannot answer itself, each within a budget of its own.
@@ -36,9 +35,23 @@ pub trait Oracle {
     /// The events that occur in the traces of `language`.
     fn events(&self, ir: &Ir, language: LanguageId) -> Result<EventSet, Exhausted>;
 
-    /// Decides a `requires` clause, which comes as a [`Form::Otherwise`](crate::claim::Form). The
-    /// explanation of a violation becomes the error's message. `Err` is an unmet obligation.
-    fn decide(&self, model: &Model, claim: &Claim) -> Result<Finding, Diagnostic>;
+    /// Decides a `requires` clause, which comes as a [`Form::Otherwise`](crate::claim::Form).
+    fn decide(&self, model: &Model, claim: &Claim) -> Ruling;
+
+    /// Forgets what it knows of the IR, which is about to be built anew.
+    fn forget(&self);
+}
+
+/// What a `requires` clause came to.
+pub enum Ruling {
+    /// It is met.
+    Holds,
+    /// It is not, as this explanation says.
+    Violated(String),
+    /// It means nothing, since an obligation of its own is unmet.
+    Unmet(Diagnostic),
+    /// Its budget ran out.
+    Undecided(Exhausted),
 }
 
 /// The value of the expression that was checked beside the root file.
@@ -84,7 +97,15 @@ pub fn lower(
     oracle: &dyn Oracle,
     budget: &Budget,
 ) -> Lowered {
-    let mut lowering = context::Lowering::new(checked, oracle, budget);
-    lowering.set_overrides(overrides);
-    lowering.root()
+    // What a runaway declaration has built cannot be taken back, and would starve all the others.
+    // So the work starts again without it.
+    let mut runaways = root::Runaways::default();
+    loop {
+        let mut lowering = context::Lowering::new(checked, oracle, budget);
+        lowering.set_overrides(overrides);
+        if let Some(lowered) = lowering.root(&mut runaways) {
+            return lowered;
+        }
+        oracle.forget();
+    }
 }

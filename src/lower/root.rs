@@ -2,17 +2,29 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::{Eval, Lowering, Stop};
 use super::value::{Data, Value};
 use super::{Evaluated, Lowered};
+use crate::budget::Exhausted;
 use crate::check::{DefinitionId, ModuleId, Type, What, tidy};
-use crate::claim::{Claim, Form, Leaf, Property};
+use crate::claim::{Claim, Form, Leaf, Property, Shortage};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{ExprId, Kind, Statement};
 use crate::syntax::{Lexer, Token};
+
+/// Something that is evaluated with a clock of its own, so that one that explodes spoils only its
+/// users.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Item {
+    Definition(DefinitionId),
+    Claim(ExprId),
+}
+
+/// The items that ran out of budget.
+pub(super) type Runaways = FxHashMap<Item, Shortage>;
 
 /// `text` without comments, and with one space wherever it has any.
 fn collapsed(text: &str) -> String {
@@ -28,17 +40,16 @@ fn collapsed(text: &str) -> String {
 }
 
 impl Lowering<'_> {
-    pub fn root(mut self) -> Lowered {
+    /// `None` if one of the `runaways` has left the memory crowded.
+    pub fn root(mut self, runaways: &mut Runaways) -> Option<Lowered> {
         let (checked, declarers) = (self.checked, FxHashSet::from_iter(self.declarers()));
-        // Each declaration has its own clock, so that one that explodes spoils only its users.
         // In this order a long chain of definitions needs no recursion.
         for &id in &checked.order {
             if declarers.contains(&id)
                 || checked[id].module == ModuleId(0) && self.is_plain_value(id)
                 || self.overrides.contains_key(&id)
             {
-                self.budget.restart_clock();
-                _ = self.closed(id);
+                _ = self.item(Item::Definition(id), runaways)?;
             }
         }
         let (mut properties, mut value) = (Vec::new(), None);
@@ -47,8 +58,7 @@ impl Lowering<'_> {
         for ((statement, span), defined) in module.ast.statements.iter().zip(&module.defined) {
             let (name, span, result) = match (statement, *defined) {
                 (&Statement::Claim(expr), _) => {
-                    self.budget.restart_clock();
-                    let result = self.value(expr);
+                    let result = self.item(Item::Claim(expr), runaways)?;
                     if checked.expression.is_some() {
                         value = self.evaluated(expr, &result);
                     }
@@ -68,7 +78,33 @@ impl Lowering<'_> {
             properties.push(Property { name, span, claim });
         }
         tidy(&mut self.diagnostics);
-        Lowered { model: self.model, properties, value, diagnostics: self.diagnostics }
+        Some(Lowered { model: self.model, properties, value, diagnostics: self.diagnostics })
+    }
+
+    /// The value of `item`; `None` if it runs out of budget and leaves the memory crowded.
+    fn item(&mut self, item: Item, runaways: &mut Runaways) -> Option<Eval<Value>> {
+        if let Some(Shortage { cause, doing }) = runaways.get(&item) {
+            let stop = self.undecided(*cause, doing.clone());
+            if let Item::Definition(id) = item {
+                self.memos[id.index()].give_up(stop);
+            }
+            return Some(Err(stop));
+        }
+        self.budget.restart_clock();
+        let (known, was_crowded) = (self.shortages.len(), self.budget.is_crowded());
+        let result = match item {
+            Item::Definition(id) => self.closed(id),
+            Item::Claim(expr) => self.value(expr),
+        };
+        if let Err(Stop::Undecided(at)) = result
+            && at as usize >= known
+        {
+            runaways.insert(item, self.shortages[at as usize].clone());
+            if !was_crowded && self.budget.is_crowded() {
+                return None;
+            }
+        }
+        Some(result)
     }
 
     fn is_plain_value(&self, id: DefinitionId) -> bool {
@@ -81,12 +117,12 @@ impl Lowering<'_> {
 
     /// A property with no value stays in the list, so that it can never pass unseen.
     fn verifiable(&self, result: Eval<Value>, span: Span) -> Arc<Claim> {
-        let excuse = match result {
+        let leaf = match result {
             Ok(Value::Property(claim)) => return self.claim(claim),
-            Err(Stop::Undecided(excuse)) => self.excuses[excuse as usize].clone(),
-            _ => "it has an error".to_owned(),
+            Err(Stop::Undecided(at)) => Leaf::Unbuilt(self.shortages[at as usize].clone()),
+            _ => Leaf::Unbuilt(Shortage { cause: Exhausted::Steps, doing: "building it".into() }),
         };
-        Arc::new(Claim { span, form: Form::Leaf(Leaf::Undecided(excuse)) })
+        Arc::new(Claim { span, form: Form::Leaf(leaf) })
     }
 
     fn evaluated(&mut self, expr: ExprId, result: &Eval<Value>) -> Option<Evaluated> {
@@ -96,9 +132,10 @@ impl Lowering<'_> {
         match result.clone().and_then(|value| self.exported(expr, value)) {
             Ok(value) => Some(value),
             Err(Stop::Failed) => None,
-            Err(Stop::Undecided(excuse)) => {
-                let excuse = self.excuses[excuse as usize].clone();
-                self.report(Diagnostic::error("E0314", self.ast.span(expr), excuse)).ok()
+            Err(Stop::Undecided(at)) => {
+                let Shortage { cause, doing } = &self.shortages[at as usize];
+                let message = format!("{cause} while {doing}");
+                self.report(Diagnostic::error("E0314", self.ast.span(expr), message)).ok()
             }
         }
     }

@@ -301,9 +301,7 @@ impl Job<'_> {
 
     /// The automaton of each part of `system`, by position.
     pub fn parts(&self, system: SystemId) -> Result<Vec<Arc<Nfa>>, Exhausted> {
-        let count = self.ir.part_count(system);
-        self.budget.reserve(count.saturating_mul(BYTES_PER_STATE as usize))?;
-        self.budget.spend(count)?;
+        self.budget.afford(self.ir.part_count(system), BYTES_PER_STATE as usize)?;
         let automaton = |part| match self.ir[part] {
             System::Part(machine) => Ok(Arc::clone(&self.ir[machine].nfa)),
             System::Minimized(language, _) => self.cache.minimized.get_or_build(&part, || {

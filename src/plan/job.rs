@@ -10,7 +10,6 @@ use super::demand::Demand;
 use crate::automata::{EventSet, Fst, Nfa};
 use crate::budget::{Budget, Exhausted};
 use crate::ir::{Ir, LanguageId, SystemId, TransducerId};
-use crate::memory;
 
 /// Steps for each strategy at first. Tests start lower, so that small models need many rounds.
 const FIRST_ROUND: u64 = if cfg!(test) { 16 } else { 1 << 13 };
@@ -65,14 +64,12 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Forgets everything once half the memory is in use, to leave room for the next question.
-    pub fn make_room(&self, budget: &Budget) {
-        if budget.reserve(memory::in_use()).is_err() {
-            self.languages.lock().clear();
-            self.transducers.lock().clear();
-            self.minimized.lock().clear();
-            self.reductions.lock().clear();
-        }
+    /// Forgets everything.
+    pub fn clear(&self) {
+        self.languages.lock().clear();
+        self.transducers.lock().clear();
+        self.minimized.lock().clear();
+        self.reductions.lock().clear();
     }
 }
 

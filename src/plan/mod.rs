@@ -50,8 +50,15 @@ pub struct Planner {
 
 impl Planner {
     fn ask<T>(&self, ir: &Ir, budget: &Budget, question: impl FnOnce(&Job) -> T) -> T {
-        self.cache.make_room(budget);
+        if budget.is_crowded() {
+            self.forget();
+        }
         question(&Job::new(ir, &self.cache, budget))
+    }
+
+    /// Frees all that it has built. It may then be asked about another IR.
+    pub fn forget(&self) {
+        self.cache.clear();
     }
 
     /// A witness against `smaller <= bigger`, or `None` if it holds.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use crate::budget::{Budget, Exhausted};
-use crate::claim::{Claim, Form, Leaf, Member};
+use crate::claim::{Claim, Form, Leaf, Member, Shortage};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{LanguageId, TransducerId};
 use crate::outcome::{Finding, Verdict};
@@ -33,8 +33,8 @@ pub(super) enum Evidence {
     Finding(Box<Finding>),
     /// There is no answer.
     Undecided(Undecided),
-    /// It could not be built, as the sentence says.
-    Unbuilt(String),
+    /// It could not be built.
+    Unbuilt(Shortage),
 }
 
 /// A witness against one inclusion.
@@ -172,7 +172,7 @@ impl<'a> Decider<'a> {
         let options = self.context.options;
         let counter = match *leaf {
             Leaf::Truth(truth) => return Ok(Evidence::Plain(truth)),
-            Leaf::Undecided(ref sentence) => return Ok(Evidence::Unbuilt(sentence.clone())),
+            Leaf::Unbuilt(ref shortage) => return Ok(Evidence::Unbuilt(shortage.clone())),
             Leaf::Noninterferent(ref program) => {
                 let patient = options.limits.timeout.is_some();
                 let how = program::Options { method: options.method, patient };

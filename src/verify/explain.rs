@@ -10,7 +10,7 @@ use super::decide::{Counterexample, Decider, Evidence};
 use super::witness::{self, Witness};
 use super::{Context, run};
 use crate::budget::{Budget, Exhausted};
-use crate::claim::{Claim, Form, Leaf, Member, Piece};
+use crate::claim::{Claim, Form, Leaf, Member, Piece, Shortage};
 use crate::outcome::{Block, Finding, Verdict, duration};
 use crate::plan::{Ambiguity, Undecided};
 use crate::printable::grouped;
@@ -182,8 +182,8 @@ fn of_leaf<'a>(
         Evidence::Finding(finding) => Finding::clone(finding),
         Evidence::Plain(true) => plain("The claim that it denies holds."),
         Evidence::Plain(false) => plain("The condition is false."),
-        Evidence::Undecided(why) => unknown(*why, "searching", context, decider.budget),
-        Evidence::Unbuilt(sentence) => plain(sentence),
+        Evidence::Undecided(why) => unknown(*why, &after("searching", decider.budget), context),
+        Evidence::Unbuilt(Shortage { cause, doing }) => unknown((*cause).into(), doing, context),
     };
     (finding, None)
 }
@@ -264,8 +264,13 @@ fn of_ambiguity(
     finding
 }
 
+/// `doing`, with how far it got.
+pub(super) fn after(doing: &str, budget: &Budget) -> String {
+    format!("{doing}, after {} steps", grouped(budget.spent()))
+}
+
 /// The finding when the budget ran out while `doing` something.
-pub(super) fn unknown(why: Undecided, doing: &str, context: Context, budget: &Budget) -> Finding {
+pub(super) fn unknown(why: Undecided, doing: &str, context: Context) -> Finding {
     let limits = &context.options.limits;
     let smaller = "or make the model smaller with `-D`; `--stats` shows what was built";
     let (reason, event, advice) = match why {
@@ -291,8 +296,7 @@ pub(super) fn unknown(why: Undecided, doing: &str, context: Context, budget: &Bu
             ("fault", "A witness failed its replay".to_owned(), advice)
         }
     };
-    let steps = grouped(budget.spent());
-    let mut finding = plain(format!("{event} while {doing}, after {steps} steps.{advice}"));
+    let mut finding = plain(format!("{event} while {doing}.{advice}"));
     finding.json.insert("reason".to_owned(), reason.into());
     finding
 }

@@ -13,7 +13,7 @@ use crate::budget::{Budget, Exhausted, Leash};
 use crate::claim::{self, Claim, Leaf, Opaque, Property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, TransducerId};
-use crate::lower::Oracle;
+use crate::lower::{Oracle, Ruling};
 use crate::outcome::{Finding, Verdict, duration};
 use crate::plan::{Planner, Undecided};
 use crate::source::{Sources, Span};
@@ -51,18 +51,30 @@ impl Oracle for Requirements<'_> {
         self.planner.events(ir, language, &self.budget())
     }
 
-    fn decide(&self, model: &claim::Model, claim: &Claim) -> Result<Finding, Diagnostic> {
+    fn decide(&self, model: &claim::Model, claim: &Claim) -> Ruling {
         let Self { sources, planner, options, .. } = *self;
         let context = Context { sources, model, planner, options };
         let budget = self.budget();
-        if let Some(undecided) = meet(context, claim, &budget)? {
-            return Ok(undecided);
+        match meet(context, claim, &budget) {
+            Ok(None) => {}
+            Ok(Some((Undecided::Exhausted(cause), _))) => return Ruling::Undecided(cause),
+            Ok(Some(_)) => return Ruling::Undecided(Exhausted::Steps),
+            Err(error) => return Ruling::Unmet(error),
         }
         let mut decider = Decider::new(context, &budget);
-        Ok(match decider.decide(claim) {
-            Verdict::Holds => Finding::new(Verdict::Holds, ""),
-            _ => explain::finding(&decider, claim),
-        })
+        match decider.decide(claim) {
+            Verdict::Holds => Ruling::Holds,
+            Verdict::Violated => Ruling::Violated(explain::finding(&decider, claim).explanation),
+            Verdict::Unknown => {
+                let causes = [Exhausted::Interrupted, Exhausted::Time, Exhausted::Memory];
+                let cause = causes.into_iter().find(|&cause| decider.ran_out_of(cause));
+                Ruling::Undecided(cause.unwrap_or(Exhausted::Steps))
+            }
+        }
+    }
+
+    fn forget(&self) {
+        self.planner.forget();
     }
 }
 
@@ -83,18 +95,26 @@ pub(super) fn standing(context: Context, property: &Property) -> Result<Standing
         let time = duration(time.as_secs_f64());
         stats.push(format!("observers checked in {time} and {} steps", budget.spent()));
     }
-    Ok(Standing { undecided: undecided?, time, stats })
+    let undecided = undecided?.map(|(why, question)| {
+        explain::unknown(
+            why,
+            &explain::after(&format!("checking that {question}"), &budget),
+            context,
+        )
+    });
+    Ok(Standing { undecided, time, stats })
 }
 
-/// The finding that an undecided obligation gives `claim`, if there is one.
-fn meet(context: Context, claim: &Claim, budget: &Budget) -> Result<Option<Finding>, Diagnostic> {
+/// Why an obligation could not be decided, and what it says.
+type Open = (Undecided, &'static str);
+
+/// The first obligation of `claim` that stays open. `Err` is the first that is unmet.
+fn meet(context: Context, claim: &Claim, budget: &Budget) -> Result<Option<Open>, Diagnostic> {
     let (mut asked, mut undecided) = (FxHashSet::default(), None);
-    let mut settle = |question: &str, answer: Result<Option<Diagnostic>, Undecided>| match answer {
+    let mut settle = |question, answer: Result<Option<Diagnostic>, Undecided>| match answer {
         Ok(error) => error.map_or(Ok(()), Err),
         Err(why) => {
-            let unknown =
-                || explain::unknown(why, &format!("checking that {question}"), context, budget);
-            undecided.get_or_insert_with(unknown);
+            undecided.get_or_insert((why, question));
             Ok(())
         }
     };

@@ -70,8 +70,7 @@ impl Matrix {
     /// An empty relation.
     pub fn new(rows: usize, columns: usize, budget: &Budget) -> Result<Self, Exhausted> {
         let width = words_for(columns);
-        budget.reserve(8 * rows * width)?;
-        budget.spend(rows * width)?;
+        budget.afford(rows * width, size_of::<u64>())?;
         Ok(Self { width, words: vec![0; rows * width] })
     }
 
