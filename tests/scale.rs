@@ -36,11 +36,12 @@ property deletion = BSD(Hall, Seen, peek)
 property too_little = intransitive_noninterference(Hall, Seen, peek[1])
 property enough = intransitive_noninterference(Hall, Seen, peek[N])
 property both_ways = secrecy(containing(peek[1] | peek[2]), Hall, project(Seen))
+property admissible = BSIA(Hall, Seen, peek, any)
 property closed = prefixes(Hall) <= Hall"
     );
     let folder = Folder::with(&[("model.ifp", &source)]);
     let output = folder.run(&["verify", "model.ifp", "-DN=24", "--format", "json"]);
-    assert!(summary(&output).ends_with("violated violated holds holds holds"), "{output:?}");
+    assert!(summary(&output).ends_with("violated violated holds holds holds holds"), "{output:?}");
 }
 
 #[test]

@@ -168,6 +168,16 @@ impl Fst {
         Self::from_transitions(nfa.initial(), nfa.finals(), nfa.state_count(), transitions)
     }
 
+    /// Copies any word, and then writes a word of `nfa`.
+    pub fn appending(nfa: &Nfa) -> Self {
+        let start = StateId::new(nfa.state_count());
+        let copy = (start, Label::Set(EventSet::universe()), Output::Copy, start);
+        let entries = nfa.initial().iter().map(|&to| (start, Label::Epsilon, to));
+        let write = |(from, on, to)| (from, Label::Epsilon, Output::Write(on), to);
+        let transitions = entries.chain(nfa.transitions()).map(write).chain([copy]);
+        Self::from_transitions(&[start], nfa.finals(), start.index() + 1, transitions)
+    }
+
     /// With input and output exchanged.
     pub fn inverse(&self) -> Self {
         let transitions = self.transitions().map(|(from, input, output, to)| match output {

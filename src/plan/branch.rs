@@ -67,11 +67,22 @@ pub struct Branch {
     /// If an observer was moved into the pieces: the stages as they were, which read the events of
     /// the system itself.
     pub undistributed: Option<Vec<Stage>>,
+    /// If the second stage is a filter that is made of a composition: what each part says of it.
+    pub bounds: Vec<Bound>,
+}
+
+/// At least the words of a branch: those that it would have if one part were alone.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    /// The alphabet of that part.
+    pub alphabet: EventSet,
+    pub term: Rc<Term>,
 }
 
 impl From<Piece> for Branch {
     fn from(piece: Piece) -> Self {
-        Self { piece, filters: Vec::new(), stages: Vec::new(), traced: None, undistributed: None }
+        let (filters, stages, traced, undistributed, bounds) = Default::default();
+        Self { piece, filters, stages, traced, undistributed, bounds }
     }
 }
 
@@ -114,6 +125,18 @@ impl Branch {
             Piece::whole(term, alphabet)
         });
         members.fold(self.piece.clone(), |piece, filter| Piece::parallel(vec![piece, filter]))
+    }
+
+    /// A bound for each part that is one automaton.
+    pub fn bounds(&self) -> Vec<Bound> {
+        let bound = |Piece { alphabet, body }| {
+            let Body::Whole(part) = body else { return None };
+            let others = Term::filter(Nfa::free(self.piece.alphabet.difference(&alphabet)));
+            let term = staged(Term::product(part, others, EventSet::default()), &self.stages);
+            Some(Bound { alphabet, term })
+        };
+        let members = self.piece.clone().members();
+        members.into_iter().filter(|_| self.piece.is_composite()).filter_map(bound).collect()
     }
 
     /// With small filters made part of an observer that has states of its own. An observer that

@@ -177,13 +177,17 @@ impl<'a> Contest<'a> {
         while self.unproved > 0 {
             let at = self.left.len() - self.unproved;
             let (branch, mut suspects) = (&self.left[at], Vec::new());
-            // A partner that fits at once is looked for before any is worked on.
-            let merges =
-                &[0, usize::MAX][usize::from(self.right.len() + self.partners.len() == 1)..];
-            let mut proofs = itertools::iproduct!(merges, self.partners.iter().chain(&self.right))
-                .map(|(&merges, other)| {
-                    by_parts::prove(self.job, [branch, other], merges, &mut suspects)
-                });
+            // Partners under the same observer come first. Among them, one that fits at once is
+            // looked for before any is worked on.
+            let (alike, others): (Vec<_>, Vec<_>) = (self.partners.iter().chain(&self.right))
+                .partition(|other| other.first_image() == branch.first_image());
+            let tries = [alike, others].into_iter().flat_map(|group| {
+                let merges = &[0, usize::MAX][usize::from(group.len() == 1)..];
+                itertools::iproduct!(merges, group)
+            });
+            let mut proofs = tries.map(|(&merges, other)| {
+                by_parts::prove(self.job, [branch, other], merges, &mut suspects)
+            });
             let proved = proofs.find(|proved| *proved != Ok(false)).unwrap_or(Ok(false));
             let is_news = proved == Ok(false) || proved.is_err() && self.suspects.is_empty();
             if is_news {

@@ -1,6 +1,6 @@
 //! One question's view of the IR, its budget and what has been built before.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -12,7 +12,7 @@ use crate::budget::{Budget, Exhausted};
 use crate::ir::{Ir, LanguageId, SystemId, TransducerId};
 
 /// Steps for each strategy at first. Tests start lower, so that small models need many rounds.
-const FIRST_ROUND: u64 = if cfg!(test) { 16 } else { 1 << 13 };
+pub const FIRST_ROUND: u64 = if cfg!(test) { 16 } else { 1 << 13 };
 
 /// A table that threads share. Two of them may build one entry at once, and get equal values.
 #[derive(Debug)]
@@ -78,12 +78,17 @@ pub struct Job<'a> {
     pub ir: &'a Ir,
     pub cache: &'a Cache,
     pub budget: &'a Budget,
+    /// Steps for writing out a composite that a concatenation starts with. It stays lazy otherwise.
+    pub patience: Cell<u64>,
+    /// Whether one has stayed lazy.
+    pub was_hasty: Cell<bool>,
     paid: RefCell<FxHashMap<Recipe, Arc<Nfa>>>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(ir: &'a Ir, cache: &'a Cache, budget: &'a Budget) -> Self {
-        Self { ir, cache, budget, paid: RefCell::default() }
+        let (patience, was_hasty) = (Cell::new(u64::MAX), Cell::new(false));
+        Self { ir, cache, budget, patience, was_hasty, paid: RefCell::default() }
     }
 
     /// The result of `recipe`. A job is charged for it once, even if another job did the work:
@@ -106,6 +111,19 @@ impl<'a> Job<'a> {
         self.budget.spend((cost - (self.budget.spent() - before).min(cost)) as usize)?;
         self.paid.borrow_mut().insert(recipe, Arc::clone(&nfa));
         Ok(nfa)
+    }
+
+    /// Whether `language` can be written out within the job's patience.
+    pub fn writes_out(&self, language: LanguageId) -> Result<bool, Exhausted> {
+        let patience = self.patience.get();
+        if !self.was_hasty.get() {
+            match self.budget.capped(patience, || self.language(language)) {
+                Ok(Some(_)) => return Ok(true),
+                Ok(None) | Err(Exhausted::Memory) => self.was_hasty.set(true),
+                Err(other) => return Err(other),
+            }
+        }
+        Ok(false)
     }
 
     /// Frees the reductions made so far.

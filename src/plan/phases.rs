@@ -17,7 +17,7 @@ use super::condition::MAX_CUBES;
 use super::job::Job;
 use super::network::{Body, Piece};
 use super::term::Term;
-use crate::automata::{Event, EventSet, Fst, Label, Output, StateId};
+use crate::automata::{Event, EventSet, Fst, Label, Output, StateId, simplify};
 use crate::budget::Exhausted;
 
 /// An observer with more states is left outside.
@@ -102,11 +102,32 @@ fn distribute_one(job: &Job, branch: &Branch) -> Result<Option<Vec<Branch>>, Exh
             pieces.push(Piece::whole(Rc::new(term), EventSet::union_of([own, &hidden, &changes])));
         }
         let mut stages = branch.stages.clone();
-        stages[0] = Stage::Image(Arc::new(names.outside(&route)));
+        let outside = names.outside(&route);
+        let filters = local_filters(job, branch, &route, &outside)?;
+        stages[0] = Stage::Image(Arc::new(outside));
         let undistributed = Some(branch.stages.clone());
-        branches.push(Branch { stages, undistributed, ..Piece::parallel(pieces).into() });
+        branches.push(Branch { filters, stages, undistributed, ..Piece::parallel(pieces).into() });
     }
     Ok(Some(branches))
+}
+
+/// What the parts that take an event written between two phases say of the filter after the
+/// observer, as filters before `outside`. They change no language, but a proof part by part can use
+/// them, as it cannot that filter: that an event is admissible shows in the parts that have it.
+fn local_filters(
+    job: &Job,
+    branch: &Branch,
+    route: &Route,
+    outside: &Fst,
+) -> Result<Vec<Rc<Term>>, Exhausted> {
+    let written: EventSet = route.changes.iter().filter_map(|change| change.1).collect();
+    let mut filters = Vec::new();
+    for bound in branch.bounds.iter().filter(|bound| !bound.alphabet.is_disjoint(&written)) {
+        let small = simplify(&*bound.term.materialize(job.budget)?, job.budget)?;
+        let before = Term::Image(Term::filter(small), Arc::new(outside.inverse()));
+        filters.push(Term::filter(simplify(&*before.materialize(job.budget)?, job.budget)?));
+    }
+    Ok(filters)
 }
 
 /// The numbering of the new events, given a number above all the old ones.

@@ -113,6 +113,18 @@ impl<'a> Shaper<'a> {
                 let members = all.iter().map(|&member| self.branches(member, role));
                 itertools::Itertools::flatten_ok(members).collect()
             }
+            Language::Regular(Regular::Concat(all))
+                if role == Role::Other
+                    && let [head, tail] = all[..]
+                    && ir.shape(head).has_composite
+                    && !ir.shape(tail).has_composite
+                    && !self.job.writes_out(head)? =>
+            {
+                let mut branches = self.words(head)?;
+                let appending = Fst::appending(&*self.job.language(tail)?);
+                self.image(&mut branches, &Arc::new(appending))?;
+                Ok(branches)
+            }
             Language::Intersection(all) => {
                 let subject = subject(ir, all);
                 let mut branches = self.branches(all[subject], role)?;
@@ -255,6 +267,13 @@ impl<'a> Shaper<'a> {
             return Ok(());
         }
         let filter = self.filter(language, None)?;
+        if self.job.was_hasty.get()
+            && let [other] = &self.words(language)?[..]
+        {
+            let bounds = other.bounds();
+            let observed = branches.iter_mut().filter(|branch| branch.stages.len() == 1);
+            observed.for_each(|branch| branch.bounds.clone_from(&bounds));
+        }
         self.restrict(branches, &filter, role)
     }
 
@@ -294,10 +313,13 @@ impl<'a> Shaper<'a> {
             term =
                 Rc::new(Term::Complement(term)).blocking(EventSet::universe().difference(events));
         }
-        let write_out = || simplify(&*term.materialize(budget)?, budget);
-        let small =
-            if term.explicit().is_none() { budget.capped(effort, write_out)? } else { None };
-        let filter = small.map_or_else(|| Rc::new(Term::Filter(term)), Term::filter);
+        let filter = if term.explicit().is_none()
+            && let Some(nfa) = budget.capped(effort, || term.materialize(budget))?
+        {
+            Term::filter(simplify(&nfa, budget)?)
+        } else {
+            Rc::new(Term::Filter(term))
+        };
         self.filters.insert((language, outside), Rc::clone(&filter));
         Ok(filter)
     }

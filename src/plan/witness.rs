@@ -2,7 +2,7 @@
 
 use super::branch::Branch;
 use super::inclusion::{Refutation, has_every_word, refute};
-use super::job::Job;
+use super::job::{FIRST_ROUND, Job};
 use super::lift::{Stride, lift};
 use super::shaper::{Role, Shaper};
 use super::{Leak, Step, Undecided, replay};
@@ -24,17 +24,7 @@ pub fn leak(
     if covers.contains(&smaller) {
         return Ok(None);
     }
-    let mut shaper = Shaper::new(job);
-    let left = shaper.branches(smaller, Role::Subject)?;
-    let mut right = Vec::new();
-    for &cover in &covers {
-        right.extend(shaper.words(cover)?);
-    }
-    if !job.ir.shape(bigger).has_system && has_every_word(job, &left, &right)? {
-        return Ok(None);
-    }
-    let sufficient = under_first_stage(job.ir, &mut shaper, [smaller, bigger])?;
-    let Some(Refutation { term, word, shortest }) = refute(job, left, &right, sufficient)? else {
+    let Some((Refutation { term, word, shortest }, right)) = search(job, smaller, &covers)? else {
         return Ok(None);
     };
 
@@ -59,6 +49,43 @@ pub fn leak(
         start = Some((system, states));
     }
     Ok(Some(Leak { observation: word, shortest, source, steps, start }))
+}
+
+/// A word of `smaller` that none of `covers` has, with the branches of those.
+///
+/// A composite inside a concatenation serves best written out and minimised, if that can be done.
+/// So trying that takes turns with a search in which it stays lazy.
+fn search(
+    job: &Job,
+    smaller: LanguageId,
+    covers: &[LanguageId],
+) -> Result<Option<(Refutation, Vec<Branch>)>, Undecided> {
+    job.patience.set(8 * FIRST_ROUND);
+    loop {
+        job.was_hasty.set(false);
+        let mut shaper = Shaper::new(job);
+        let left = shaper.branches(smaller, Role::Subject)?;
+        let mut right = Vec::new();
+        for &cover in covers {
+            right.extend(shaper.words(cover)?);
+        }
+        if !job.ir.shape(covers[0]).has_system && has_every_word(job, &left, &right)? {
+            return Ok(None);
+        }
+        let sufficient = under_first_stage(job.ir, &mut shaper, [smaller, covers[0]])?;
+        let (patience, was_hasty) = (job.patience.get(), job.was_hasty.get());
+        let steps = if was_hasty { patience.saturating_mul(4) } else { u64::MAX };
+        let attempt = job.budget.capped(steps, || match refute(job, left, &right, sufficient) {
+            Err(Undecided::Exhausted(cause)) => Err(cause),
+            answer => Ok(answer),
+        });
+        job.patience.set(match attempt {
+            Ok(Some(answer)) => return Ok(answer?.map(|refutation| (refutation, right))),
+            Ok(None) => patience.saturating_mul(6),
+            Err(Exhausted::Memory) if was_hasty && patience < u64::MAX => u64::MAX,
+            Err(cause) => return Err(cause.into()),
+        });
+    }
 }
 
 /// If both sides are images under one row of transducers: their images under the first alone.

@@ -102,6 +102,7 @@ fn splitting_and_reducing_keep_the_language_however_early_they_stop() {
         let mut random = Random::new(rng);
         let (sides, cache, budget) = (random.claim(), Cache::default(), &Budget::unlimited());
         let job = &Job::new(&random.ir, &cache, budget);
+        job.patience.set(0);
         let branches = [
             Shaper::new(job).branches(sides[0], Role::Subject).unwrap(),
             Shaper::new(job).words(sides[1]).unwrap(),
@@ -131,6 +132,7 @@ fn what_is_proved_part_by_part_holds() {
         let mut random = Random::new(rng);
         let (sides, cache, budget) = (random.claim(), Cache::default(), &Budget::unlimited());
         let job = &Job::new(&random.ir, &cache, budget);
+        job.patience.set(0);
         let [left, right] = sides.map(|side| {
             let branches = Shaper::new(job).words(side).unwrap();
             phases::distribute(job, &branches).unwrap().unwrap_or(branches)

@@ -239,7 +239,7 @@ impl<'a> Random<'a> {
         let either = self.ir.predicate(Predicate::Or(vec![secret, public]));
         let whole = self.ir.language(Language::Runs(system, Runs::Accepted));
         let runs = |runs| Language::Runs(system, runs);
-        let kind = self.rng.u8(..17);
+        let kind = self.rng.u8(..19);
         if kind >= 13 {
             let (before, after) = (self.copying_and_hiding(), self.copying_and_hiding());
             let [left, right] = [(); 2].map(|()| {
@@ -247,7 +247,17 @@ impl<'a> Random<'a> {
                 let phased = self.ir.transducer(Transducer::Regular(Regular::Concat(steps)));
                 self.ir.language(Language::Image(whole, phased))
             });
-            return [left, if kind == 13 { whole } else { right }];
+            let mut sides = [left, if kind == 13 { whole } else { right }];
+            if kind >= 17 {
+                // As in the admissible insertions: a filter that is made of the system too.
+                let past = Language::Image(whole, if kind == 17 { observer } else { before });
+                let past = self.ir.language(past);
+                let rest = self.containing(Event(0), None);
+                let rest = if self.rng.bool() { rest } else { self.language(1) };
+                let filter = self.ir.language(Language::Regular(Regular::Concat(vec![past, rest])));
+                sides[0] = self.ir.language(Language::Intersection(vec![left, filter]));
+            }
+            return sides;
         }
         let sides = match kind {
             0 | 1 => [secret, public].map(|at| runs(Runs::Ending(at))),
@@ -298,6 +308,15 @@ impl<'a> Random<'a> {
         }
         if kind == 7 {
             right = whole;
+        }
+        if kind == 9 || kind == 10 {
+            let followed = Regular::Concat(vec![right, self.language(1)]);
+            let followed = self.ir.language(Language::Regular(followed));
+            match self.rng.u8(..4) {
+                0 => right = followed,
+                1 => left = self.ir.language(Language::Intersection(vec![left, followed])),
+                _ => {}
+            }
         }
         [left, right]
     }
