@@ -16,6 +16,16 @@ pub enum Undecided {
     Unconfirmed,
 }
 
+impl Undecided {
+    /// `result` with a lack of budget as the outer error, where a cap looks for it.
+    pub(super) fn apart<T>(result: Result<T, Self>) -> Result<Result<T, Self>, Exhausted> {
+        match result {
+            Err(Self::Exhausted(cause)) => Err(cause),
+            other => Ok(other),
+        }
+    }
+}
+
 /// A replayed witness against an inclusion.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Leak {

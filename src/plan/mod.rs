@@ -1,8 +1,9 @@
 //! Answers questions about the IR: rewrites it, picks a strategy within the budget, and lifts a
 //! witness back through every image and product. Knows no syntax and prints nothing.
 //!
-//! `shaper` and `split` bring a language into the form of `branch`. `inclusion` then gives turns to
-//! a proof `by_parts`, to the reduction of each `network`, and to a `duel` of the two sides.
+//! `shaper` and `split` bring a language into the form of `branch`. `inclusion` then holds a
+//! `contest`, which gives turns to a proof `by_parts`, to the reduction of each `network`, and to a
+//! `duel` of the two sides.
 //! `lift` finds the run behind a word, and `replay` checks it.
 
 mod answer;
@@ -11,6 +12,7 @@ mod by_parts;
 mod compile;
 mod composite;
 mod condition;
+mod contest;
 mod demand;
 mod duel;
 mod estimate;

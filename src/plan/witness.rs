@@ -1,7 +1,8 @@
 //! From an inclusion in the IR to a replayed witness.
 
 use super::branch::Branch;
-use super::inclusion::{Refutation, has_every_word, refute};
+use super::contest::Refutation;
+use super::inclusion::{has_every_word, refute};
 use super::job::{FIRST_ROUND, Job};
 use super::lift::{Stride, lift};
 use super::shaper::{Role, Shaper};
@@ -75,10 +76,8 @@ fn search(
         let sufficient = under_first_stage(job.ir, &mut shaper, [smaller, covers[0]])?;
         let (patience, was_hasty) = (job.patience.get(), job.was_hasty.get());
         let steps = if was_hasty { patience.saturating_mul(4) } else { u64::MAX };
-        let attempt = job.budget.capped(steps, || match refute(job, left, &right, sufficient) {
-            Err(Undecided::Exhausted(cause)) => Err(cause),
-            answer => Ok(answer),
-        });
+        let attempt =
+            job.budget.capped(steps, || Undecided::apart(refute(job, left, &right, sufficient)));
         job.patience.set(match attempt {
             Ok(Some(answer)) => return Ok(answer?.map(|refutation| (refutation, right))),
             Ok(None) => patience.saturating_mul(6),
