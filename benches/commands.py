@@ -18,7 +18,7 @@ Command = tuple[str, list[str | Path]]
 
 
 def plant(transitions: int) -> str:
-    """A random deterministic machine with a hidden copy of its first step, and three claims."""
+    """A random deterministic machine with a hidden copy of its first step, and two claims."""
     chance, states = random.Random(1), transitions // 3
     lines = ["import std.opacity", "alphabet Seen { e[0..19] }", "alphabet Unseen { h }"]
     lines += ["automaton G {", "  initial 0", "  label secret: spy", "  0 -[h]-> spy -[e[0]]-> 1"]
@@ -29,6 +29,23 @@ def plant(transitions: int) -> str:
     lines += ["}", "infinite_step_opaque(G, G.secret, Seen)"]
     lines += [f"current_state_opaque(G, G.{states // 2}, Seen)"]
     return "\n".join(lines) + "\n"
+
+
+def composition(transitions: int) -> str:
+    """Rings of 20 states side by side, each with a detour that looks like the direct way."""
+    return f"""import std.opacity
+        const N = {transitions // 30}
+        alphabet Seen {{ step[1..N] }}
+        alphabet Unseen {{ detour[1..N] }}
+        automaton Ring[r] {{
+          initial at[0]
+          for i in 0..9 {{
+            at[i] -[step[r]]-> at[(i + 1) % 10]
+            at[i] -[detour[r]]-> off[i] -[step[r]]-> at[(i + 1) % 10]
+          }}
+        }}
+        infinite_step_opaque(parallel(Ring[r] for r in 1..N), Ring[2].off, Seen)
+    """
 
 
 def program(statements: int) -> str:
@@ -56,6 +73,9 @@ def commands(folder: Path, size: int) -> Iterator[Command]:
         claim = 'noninterference(G, any - "h")'
         reader.write_text(f'import std.noninterference\nautomaton G from "{file.name}"\n{claim}\n')
         yield f"`verify`, from `.{extension}`", ["verify", reader]
+    rings = folder / "rings.ifp"
+    rings.write_text(composition(size))
+    yield "`verify`, a composition", ["verify", rings]
     yield "`verify`, a program", ["verify", code]
     yield "`monitor`", ["monitor", code, "P", "h=500", "l=1"]
 

@@ -106,6 +106,18 @@ fn a_declaration_that_fills_the_memory_gives_it_back() {
 }
 
 #[test]
+fn a_run_that_does_not_fit_in_memory_leaves_the_verdict_and_the_words() {
+    let model = "alphabet Events { a, b }
+        automaton G { initial s[0]; for i in 1..20000 { s[i - 1] -[a]-> s[i] }; s[20000] -[b]-> s[0] }
+        G <= a*";
+    let folder = Folder::with(&[("model.ifp", model)]);
+    let report = folder.run(&["verify", "model.ifp", "--memory-limit=28M", "--format=json"]).json();
+    let witness = &report["results"][0]["witness"];
+    assert_eq!(witness["trace"].as_array().map(Vec::len), Some(20001));
+    assert!(witness["steps"].is_null());
+}
+
+#[test]
 fn parts_may_each_start_in_several_states() {
     let model = "import std.opacity
         alphabet Events { x[1..60], y[1..60] }

@@ -10,6 +10,7 @@ use crate::source::{Sources, Span};
 /// A JSON value in which a run is written step by step. As a tree, a long one takes gigabytes.
 enum Json<'a> {
     Plain(Value),
+    Borrowed(&'a Value),
     List(Vec<Json<'a>>),
     Object(Vec<(String, Json<'a>)>),
     Steps(&'a Sources, &'a Run),
@@ -19,6 +20,7 @@ impl Serialize for Json<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Json::Plain(value) => value.serialize(serializer),
+            Json::Borrowed(value) => value.serialize(serializer),
             Json::List(items) => serializer.collect_seq(items),
             Json::Object(fields) => serializer.collect_map(fields.iter().map(|(k, v)| (k, v))),
             Json::Steps(sources, run) => serializer.collect_seq(steps(sources, run)),
@@ -50,23 +52,21 @@ fn result<'a>(sources: &'a Sources, outcome: &'a Outcome) -> Json<'a> {
     object.insert("verdict".into(), json!(outcome.finding.verdict));
     object.insert("seconds".into(), outcome.seconds.into());
     object.insert("explanation".into(), outcome.finding.explanation.as_str().into());
-    object.extend(outcome.finding.json.clone());
     let first_run = outcome.finding.blocks.iter().find_map(|block| match block {
         Block::Run(run) => Some(run),
         _ => None,
     });
-    if !outcome.stats.is_empty() {
-        object.insert("stats".into(), json!(outcome.stats));
-    }
-    let field = |(key, value): (String, Value)| match (value, first_run) {
+    let evidence = outcome.finding.json.iter().map(|(key, value)| match (value, first_run) {
         (Value::Object(witness), Some(run)) if key == "witness" => {
-            let fields = witness.into_iter().map(|(key, value)| (key, Json::Plain(value)));
+            let fields = witness.iter().map(|(key, value)| (key.clone(), Json::Borrowed(value)));
             let steps = ("steps".to_owned(), Json::Steps(sources, run));
-            (key, Json::Object(fields.chain([steps]).collect()))
+            (key.clone(), Json::Object(fields.chain([steps]).collect()))
         }
-        (value, _) => (key, Json::Plain(value)),
-    };
-    Json::Object(object.into_iter().map(field).collect())
+        _ => (key.clone(), Json::Borrowed(value)),
+    });
+    let stats = (!outcome.stats.is_empty()).then(|| ("stats".into(), json!(outcome.stats)));
+    let plain = |(key, value)| (key, Json::Plain(value));
+    Json::Object(object.into_iter().map(plain).chain(evidence).chain(stats.map(plain)).collect())
 }
 
 /// The run, whose first step is the start and lists every part's state.

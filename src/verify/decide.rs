@@ -21,6 +21,9 @@ const FIRST_PASS_STEPS: u64 = 1 << 20;
 /// The steps that each leaf gets in a [`glance`](Decider::glance).
 const GLANCE_STEPS: u64 = 1 << 14;
 
+/// What the trace and the observation of a witness take in a report, for each step.
+const BYTES_PER_SPELLED_STEP: usize = 256;
+
 /// What a leaf came to.
 pub(super) enum Evidence {
     /// It holds, or is a condition that is false.
@@ -212,8 +215,9 @@ impl<'a> Decider<'a> {
         }
         let Context { model, planner, .. } = self.context;
         let leak = planner.leak(&model.ir, smaller, bigger, self.budget)?;
-        if leak.is_none() {
-            self.proved.insert((smaller, bigger));
+        match &leak {
+            Some(leak) => self.budget.reserve(BYTES_PER_SPELLED_STEP * leak.steps.len())?,
+            None => _ = self.proved.insert((smaller, bigger)),
         }
         Ok(leak.map(|leak| {
             Evidence::Leak(Box::new(Counterexample { leak, smaller, bigger, is_on_right }))

@@ -236,9 +236,14 @@ fn of_leak<'a>(
     };
     let has_steps = !(witness.trace.is_empty() && witness.observation.is_empty());
     if counter.leak.start.is_some() || has_steps && style.is_observed || witness.is_long() {
-        let run = run::build(context, leaf, counter, &witness, style);
-        finding.flow = run.flow();
-        finding.blocks.push(Block::Run(run));
+        let block = match run::build(context, leaf, counter, &witness, style) {
+            Ok(run) => {
+                finding.flow = run.flow();
+                Block::Run(run)
+            }
+            Err(cause) => Block::Paragraph(format!("The steps are left out, since {cause}.")),
+        };
+        finding.blocks.push(block);
     }
     (finding, witness)
 }

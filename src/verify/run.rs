@@ -9,11 +9,14 @@ use super::parts::Parts;
 use super::witness::Witness;
 use super::{Context, picture};
 use crate::automata::{Event, StateId};
-use crate::budget::Budget;
+use crate::budget::{Budget, Exhausted};
 use crate::claim::{Events, Leaf};
 use crate::ir::{Ir, Position, PredicateId, Runs, System, SystemId, TransducerId};
 use crate::outcome::{Estimate, Move, Run, Step};
 use crate::plan::Leak;
+
+/// What a part's move takes until it is reported, with its names and its place.
+const BYTES_PER_MOVE: usize = 800;
 
 /// How a run is told.
 #[derive(Clone, Copy)]
@@ -33,8 +36,10 @@ pub(super) fn build(
     counter: &Counterexample,
     witness: &Witness,
     style: Style,
-) -> Run {
-    let leak = &counter.leak;
+) -> Result<Run, Exhausted> {
+    let (leak, budget) = (&counter.leak, Budget::new(&context.options.limits));
+    let moves: usize = leak.steps.iter().map(|step| step.moves.len().max(1)).sum();
+    budget.reserve(BYTES_PER_MOVE * moves)?;
     let (mut steps, origins) = steps(&context.model.events, leak, style);
     if let Some(step) = witness.step.filter(|_| witness.is_marked || style.points_at_moment) {
         // A marker that is a step of its own stands for what is inserted right after it.
@@ -45,9 +50,9 @@ pub(super) fn build(
     let is_altered = |step: &Step| !step.seen.is_empty() && step.event.as_slice() != step.seen;
     let perturbed = !matches!(leaf, Leaf::Opaque(_)) && steps.iter().any(is_altered);
     let mut run = Run { parts: Vec::new(), observed: style.is_observed, perturbed, steps };
-    let Some((system, start)) = &leak.start else { return run };
+    let Some((system, start)) = &leak.start else { return Ok(run) };
 
-    let (ir, budget) = (&context.model.ir, Budget::new(&context.options.limits));
+    let ir = &context.model.ir;
     let parts = Parts::of(context, *system, &budget);
     let mut places = add_moves(context, &parts, start, leak, &origins, &mut run);
     let watch =
@@ -67,7 +72,7 @@ pub(super) fn build(
     if let Some(watch) = watch {
         add_estimates(context, &parts, &places, watch, &witness.observation, &budget, &mut run);
     }
-    run
+    Ok(run)
 }
 
 /// The steps without their moves, and for each step of `leak` the one that it has become.
