@@ -154,8 +154,8 @@ impl Budget {
         }
     }
 
-    /// Spends a step and reserves `bytes` for each of `count` items, before any is made. Too many for
-    /// a cap only use up that cap, so that the caller can try another way.
+    /// Spends a step and reserves `bytes` for each of `count` items, before any is made. Too many
+    /// for a cap only use up that cap, so that the caller can try another way.
     pub(crate) fn afford(&self, count: usize, bytes: usize) -> Result<(), Exhausted> {
         if self.cap.get() < u64::MAX && count as u64 > self.remaining() {
             return self.spend(self.remaining() as usize + 1);

@@ -204,7 +204,8 @@ fn a_wrong_hint_is_refuted_and_changes_no_verdict() {
     insta::assert_snapshot!(run("verify", &source, &[]).stderr);
 }
 
-/// It holds because the universe is finite and so has a top, which no first-order invariant can say.
+/// It holds because the universe is finite and so has a top, which no first-order invariant can
+/// say.
 const FINITE: &str = "workflow W {
   given Above(Agent, Agent)
   assume forall x: not Above(x, x)

@@ -150,7 +150,8 @@ impl Resolver<'_> {
             return Some(self.loosely(reference));
         };
         let found = checked.imported(self.module, Some(qualifier), wanted);
-        let is_automaton = matches!(plain, Lookup::Found(Meaning::Definition(id)) if checked.type_of(id) == Type::Automaton);
+        let is_automaton =
+            plain.definition().map(|id| checked.type_of(id)) == Some(Type::Automaton);
         if found == Lookup::Missing && is_automaton {
             return None;
         }
@@ -269,7 +270,8 @@ impl Resolver<'_> {
         Some(found.first().copied().unwrap_or_default())
     }
 
-    /// The type of something with no parameters, which may have round brackets if it is a transducer.
+    /// The type of something with no parameters, which may have round brackets if it is a
+    /// transducer.
     #[inline]
     fn applied(&mut self, expr: ExprId, reference: Reference, found: Type) -> Type {
         match (reference.arguments, found) {

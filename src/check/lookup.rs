@@ -21,6 +21,13 @@ pub enum Lookup {
     Missing,
 }
 
+impl Lookup {
+    /// The definition that was found, if one was.
+    pub fn definition(self) -> Option<DefinitionId> {
+        if let Self::Found(Meaning::Definition(id)) = self { Some(id) } else { None }
+    }
+}
+
 /// Each public name of the library, with its module.
 static LIBRARY_NAMES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     let names = |(module, text): (&'static str, &'static str)| {
@@ -98,8 +105,7 @@ impl Checked {
             Some((import, name)) => self.imported(ModuleId(0), Some(import), name),
             None => self.lookup(ModuleId(0), name),
         };
-        let Lookup::Found(Meaning::Definition(definition)) = found else { return None };
-        self.is_plain_constant(definition).then_some(definition)
+        found.definition().filter(|&definition| self.is_plain_constant(definition))
     }
 
     /// The own, imported and built-in names of `module`, nearest first. Hidden ones are included.
@@ -133,7 +139,7 @@ impl Checked {
 
     fn is_event(&self, module: ModuleId, letter: char) -> bool {
         let found = self.lookup(module, letter.encode_utf8(&mut [0; 4]));
-        matches!(found, Lookup::Found(Meaning::Definition(id)) if matches!(self[id].what, What::Event(_)))
+        found.definition().is_some_and(|id| matches!(self[id].what, What::Event(_)))
     }
 
     /// The error for `name` at `span`, which starts the expression `whole`.

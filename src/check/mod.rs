@@ -8,6 +8,7 @@ mod exprs;
 mod load;
 mod lookup;
 mod model;
+mod occurrences;
 mod recursion;
 mod resolve;
 mod states;

@@ -38,7 +38,8 @@ pub(super) struct Resolver<'a> {
     pub searched: usize,
     uses: &'a mut Uses,
     owner: Option<DefinitionId>,
-    /// Whether this is a `requires` clause on a plain value, as in `const N = 3 requires holds[N > 0]`.
+    /// Whether this is a `requires` clause on a plain value, as in `const N = 3 requires holds[N >
+    /// 0]`.
     may_name_itself: bool,
     lookups: Vec<Option<Lookup>>,
     /// For each family that `owner` declares, where the last such item ends.
@@ -286,10 +287,7 @@ impl Resolver<'_> {
 
     fn program(&mut self, body: &Body, owner: DefinitionId) {
         let (checked, module) = (self.checked, self.module);
-        let constant = |name: &str| match checked.lookup(module, name) {
-            Lookup::Found(Meaning::Definition(id)) => Some(id),
-            _ => None,
-        };
+        let constant = |name: &str| checked.lookup(module, name).definition();
         let mut outer = |name: &str, _: Span| match constant(name) {
             Some(id)
                 if checked.is_plain_constant(id) || matches!(checked[id].what, What::Broken) =>

@@ -172,7 +172,8 @@ pub struct Opaque {
 }
 
 impl Claim {
-    /// This claim and those on which its verdict rests, from left to right. A shared one comes once.
+    /// This claim and those on which its verdict rests, from left to right. A shared one comes
+    /// once.
     pub fn parts(&self) -> Vec<&Claim> {
         let (mut parts, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![self]);
         while let Some(claim) = pending.pop() {

@@ -268,8 +268,8 @@ impl Terms {
         Some(self.add_scaled(shared, 1, choice))
     }
 
-    /// An open input and a guess at a value for it that makes `term` equal `target`, found by undoing
-    /// one operation after another. `truth` says which arm of each choice to follow.
+    /// An open input and a guess at a value for it that makes `term` equal `target`, found by
+    /// undoing one operation after another. `truth` says which arm of each choice to follow.
     pub fn solve_for(
         &mut self,
         mut term: Term,

@@ -122,7 +122,8 @@ impl Lowering<'_> {
         self.regular(Operation::Union, &operands)
     }
 
-    /// What is in all of `kept` and in none of `removed`, which is what any chain of `&` and `-` means.
+    /// What is in all of `kept` and in none of `removed`, which is what any chain of `&` and `-`
+    /// means.
     pub fn filter(&mut self, kept: &[ExprId], removed: &[ExprId]) -> Eval<Value> {
         let (kept, removed) = (self.operands(kept)?, self.operands(removed)?);
         let subtrahend = removed.first().map(|first| first.1);

@@ -209,7 +209,8 @@ impl<'a> Lowering<'a> {
         let has_no_identity = matches!(own.kind, Kind::Const | Kind::Alphabet | Kind::Language);
         let is_cheap =
             has_no_identity && value.is_ok() && self.budget.spent() - spent_before <= CHEAP_STEPS;
-        // A failed call of the library is tried again elsewhere, so that each wrong call is reported.
+        // A failed call of the library is tried again elsewhere, so that each wrong call is
+        // reported.
         if !is_cheap && (value != Err(Stop::Failed) || site.is_none()) {
             self.memos[id.index()].has_calls = true;
             self.calls.insert(call, value.clone());

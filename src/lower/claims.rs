@@ -179,7 +179,8 @@ impl Lowering<'_> {
                 let (phi, traces) = (self.cast_language(&phi, secret)?, self.language(system)?);
                 let inside = |phi| Language::Intersection(vec![traces, phi]);
                 let nodes = match self.model.ir[phi] {
-                    // The opposite of a secret, which would otherwise be a product of the system with itself.
+                    // The opposite of a secret, which would otherwise be a product of the system
+                    // with itself.
                     Language::Difference(whole, other) if whole == traces => {
                         [Language::Difference(traces, other), inside(other)]
                     }

@@ -339,7 +339,8 @@ impl Lowering<'_> {
         Ok(states)
     }
 
-    /// The events that a loop or a condition of `block` names plainly, and that are not in `alphabet`.
+    /// The events that a loop or a condition of `block` names plainly, and that are not in
+    /// `alphabet`.
     fn skipped_events(&mut self, block: &Block, alphabet: &EventSet) -> Vec<(EventSet, Span)> {
         let (ast, mut labels) = (self.ast, Vec::new());
         let mut collect = |item: &Item| {

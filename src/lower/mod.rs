@@ -1,6 +1,7 @@
 //! Runs constants, generators and calls, and builds claims and the IR. Knows no algorithm.
 
 mod algebra;
+mod binding;
 mod builtins;
 mod calls;
 mod claims;

@@ -94,7 +94,8 @@ impl<'a> Contest<'a> {
             budget.note(|| "proved part by part".to_owned());
             return Ok(Some(Answer::Holds));
         }
-        // With thousands of long branches, even setting the whole up costs more than this round has.
+        // With thousands of long branches, even setting the whole up costs more than this round
+        // has.
         let pieces: usize = self.left.iter().map(|branch| branch.piece.width()).sum();
         if self.unproved > 0 && pieces as u64 * STEPS_PER_PIECE > steps && pieces > MANY_PIECES {
             return Ok(None);

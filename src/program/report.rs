@@ -229,7 +229,8 @@ fn explain(program: &Program, replay: &Replay, failed: StatementId) -> String {
     )
 }
 
-/// The rows for `variable`: one, or for a long array one for each element that is not zero in both runs.
+/// The rows for `variable`: one, or for a long array one for each element that is not zero in both
+/// runs.
 fn rows(variable: &Variable, title: &str, runs: &[Run; 2]) -> Vec<[String; 3]> {
     if variable.cells.len() <= MAX_INLINE_LENGTH {
         let [a, b] = runs.each_ref().map(|run| variable.show(&run.memory));

@@ -101,7 +101,8 @@ fn excerpts(sources: &Sources, diagnostic: &Diagnostic) -> String {
     _ = (report.with_config(config).with_labels(labels).finish())
         .write(ariadne::sources(files), &mut drawn);
 
-    // Its headline gives way to ours, and its columns, which count within the excerpt, to true ones.
+    // Its headline gives way to ours, and its columns, which count within the excerpt, to true
+    // ones.
     let mut headers = headers.iter().peekable();
     let mut text = String::new();
     for line in String::from_utf8_lossy(&drawn).lines().skip(1) {

@@ -25,7 +25,8 @@ pub(super) struct Style {
     pub keeps_markers: bool,
     /// Whether what is seen needs a column of its own.
     pub is_observed: bool,
-    /// Whether to mark, for want of a marker, the step at which the observation departs from the trace.
+    /// Whether to mark, for want of a marker, the step at which the observation departs from the
+    /// trace.
     pub points_at_moment: bool,
 }
 

@@ -2,7 +2,8 @@
 //! synchronous self-composition of Seidl, Müller and Finkbeiner, which makes it an invariant.
 //!
 //! The second run reads each input of the first, flipped on some of the tuples where the runs may
-//! differ. A relation is copied only if a secret can reach it, and the copy is read only where one can.
+//! differ. A relation is copied only if a secret can reach it, and the copy is read only where one
+//! can.
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;

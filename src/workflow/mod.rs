@@ -1,9 +1,9 @@
 //! Multi-agent workflows and their information flow, for any number of agents.
 //!
 //! `check` turns a body into a [`Workflow`], whose meaning `interpreter` defines. `compose` makes a
-//! question about it into goals on a first-order transition system. `decide` gives turns to `proof`,
-//! which asks `epr`, and to the bounded `search`. A proof is checked again and a violation is
-//! replayed before `verify` reports either.
+//! question about it into goals on a first-order transition system. `decide` gives turns to
+//! `proof`, which asks `epr`, and to the bounded `search`. A proof is checked again and a violation
+//! is replayed before `verify` reports either.
 
 mod ast;
 mod check;

@@ -25,7 +25,8 @@ impl<'a> Printer<'a> {
         Self { workflow, names, taken: FxHashMap::default() }
     }
 
-    /// Names `variable`, and writes it as a binder: with its sort, if no atom of `scope` tells that.
+    /// Names `variable`, and writes it as a binder: with its sort, if no atom of `scope` tells
+    /// that.
     fn bind(&mut self, variable: Variable, sort: SortId, scope: &[Formula]) -> String {
         let sort_name = &self.workflow.sorts[sort.index()];
         let initial = sort_name.chars().next().map(|first| first.to_ascii_lowercase());

@@ -110,8 +110,8 @@ impl Violation<'_> {
         earlier.iter().filter(|edge| self.shrinker.values.get(edge.happens))
     }
 
-    /// Looks for fewer elements, an earlier end, fewer rounds and fewer tuples, in that order. It is
-    /// a violation still if the budget runs out on the way.
+    /// Looks for fewer elements, an earlier end, fewer rounds and fewer tuples, in that order. It
+    /// is a violation still if the budget runs out on the way.
     pub fn shrink(&mut self) -> Result<(), Exhausted> {
         let Unrolling { system, circuit, present, edges, goals, start, .. } = &self.unrolling;
         for members in present {

@@ -10,7 +10,8 @@ use super::proof::{Impasse, Trail};
 use crate::outcome::{Block, Finding, Verdict};
 use crate::source::Span;
 
-/// The states that defeat induction, with their place: the last loop that `trail` passes, else its end.
+/// The states that defeat induction, with their place: the last loop that `trail` passes, else its
+/// end.
 pub fn obstacle(workflow: &Workflow, trail: &Trail) -> Option<(Span, String)> {
     let head = |node: usize| workflow.loops.iter().find(|repeat| repeat.head == node / 2);
     let heads: Vec<_> = trail

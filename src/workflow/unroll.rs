@@ -233,7 +233,8 @@ impl<'a> Unrolling<'a> {
             state[id.index()] = self.fresh(id)?;
             self.start.insert(id, Rc::clone(&state[id.index()]));
         }
-        // A place is a component's first node, a round and a node, so edges only lead to later ones.
+        // A place is a component's first node, a round and a node, so edges only lead to later
+        // ones.
         let place = |node, round| {
             (system.component(node).map_or(node, |cycle| *cycle.nodes.start()), round, node)
         };

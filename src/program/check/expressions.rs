@@ -73,7 +73,8 @@ impl Checker<'_> {
         drafts.id(written)
     }
 
-    /// Adds `written`, which may have any integer type, and tells whether every part of it is known.
+    /// Adds `written`, which may have any integer type, and tells whether every part of it is
+    /// known.
     pub(super) fn integer_expression(&mut self, written: ExpressionId) -> (ExprId, bool) {
         let (errors, drafts) = (self.diagnostics.len(), self.draft(written));
         self.integer(drafts.get(written));

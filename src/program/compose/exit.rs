@@ -109,7 +109,8 @@ impl Product<'_> {
         }
     }
 
-    /// That both runs come to the loop, and agree on all that it mentions. They then leave it alike.
+    /// That both runs come to the loop, and agree on all that it mentions. They then leave it
+    /// alike.
     pub fn reads_alike(&mut self, shape: &Loop) -> Term {
         if self.has_choice || self.strategy.is_light() {
             return Term::FALSE;

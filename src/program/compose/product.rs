@@ -449,7 +449,8 @@ impl<'a> Product<'a> {
             cell.inspect(|&cell| self.memory.set(cell, [first, terms.ite(applies, first, second)]));
             if applies == Term::TRUE && terms.value(second).is_none() {
                 self.aliases.entry(second).or_insert(first);
-                // With `a + b` released, the second run's `b` is the first's `a + b` less its own `a`.
+                // With `a + b` released, the second run's `b` is the first's `a + b` less its own
+                // `a`.
                 let own = terms
                     .summands(second)
                     .iter()

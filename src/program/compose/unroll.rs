@@ -7,10 +7,12 @@ use crate::budget::Exhausted;
 use crate::logic::Term;
 use crate::program::model::{ExprId, StatementId};
 
-/// Where induction can take over, a loop is unrolled this many times longer if its guard is certain.
+/// Where induction can take over, a loop is unrolled this many times longer if its guard is
+/// certain.
 const CERTAIN_ROUNDS: usize = 16;
 
-/// Up to this round the solver is asked each time whether a run goes on, and later at powers of two.
+/// Up to this round the solver is asked each time whether a run goes on, and later at powers of
+/// two.
 const EAGER_ROUNDS: usize = 70;
 
 impl Product<'_> {

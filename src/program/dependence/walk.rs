@@ -165,7 +165,8 @@ impl<'a, D: Domain> Walker<'a, D> {
         Ok(true)
     }
 
-    /// Walks `block` for the runs in which `guard` is true, and tells whether one may reach its end.
+    /// Walks `block` for the runs in which `guard` is true, and tells whether one may reach its
+    /// end.
     pub fn under(&mut self, guard: Term, block: Block) -> Result<bool, Exhausted> {
         let inner = self.domain.given(&self.context, guard);
         let outer = std::mem::replace(&mut self.context, inner);

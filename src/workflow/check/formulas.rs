@@ -1,4 +1,5 @@
-//! Scopes and sort inference. One pass resolves names and unifies sorts; a second builds the formula.
+//! Scopes and sort inference. One pass resolves names and unifies sorts; a second builds the
+//! formula.
 
 use rustc_hash::FxHashMap;
 

@@ -11,7 +11,8 @@ use crate::workflow::formula::Formula;
 use crate::workflow::model::{Action, Hint, Loop, MAX_ITEMS, Step, Update};
 
 impl Checker<'_> {
-    /// Adds `items` after the point `from`, in the loop with `head`, and gives the point after them.
+    /// Adds `items` after the point `from`, in the loop with `head`, and gives the point after
+    /// them.
     pub(super) fn block(
         &mut self,
         items: &[Item],

@@ -1,8 +1,9 @@
 //! The check from scratch that comes before every `holds`.
 //!
-//! It takes the prover's lemmas as mere suggestions, and asks a new solver each time. Each goal must
-//! follow from lemmas at its node, and each lemma that is used must follow, along every edge into
-//! its node, from lemmas at the edge's source. Those that are used form an inductive invariant.
+//! It takes the prover's lemmas as mere suggestions, and asks a new solver each time. Each goal
+//! must follow from lemmas at its node, and each lemma that is used must follow, along every edge
+//! into its node, from lemmas at the edge's source. Those that are used form an inductive
+//! invariant.
 
 use std::collections::BTreeMap;
 

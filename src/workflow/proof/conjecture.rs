@@ -70,7 +70,8 @@ impl Instance<'_> {
         Ok(refuted.then(|| bits.iter().positions(|bit| self.solver.core().contains(bit)).collect()))
     }
 
-    /// Few of `facts`, by preference the last, that are never true of the distinct `tuple` at `node`.
+    /// Few of `facts`, by preference the last, that are never true of the distinct `tuple` at
+    /// `node`.
     fn minimize(
         &mut self,
         node: usize,
@@ -197,7 +198,8 @@ impl<'a> Conjecturer<'a> {
         found: &Predecessor,
         chosen: &[(Element, SortId)],
     ) -> Result<Option<Cube>, Exhausted> {
-        // Elements are interchangeable, so the first ones of the instance stand for any distinct ones.
+        // Elements are interchangeable, so the first ones of the instance stand for any distinct
+        // ones.
         let sorts = chosen.iter().map(|pair| pair.1).collect_vec();
         let position = |at: usize| {
             let earlier = sorts[..at].iter().filter(|&&sort| sort == sorts[at]).count();

@@ -148,8 +148,8 @@ impl<'a> Prover<'a> {
         Ok(if holds { wider } else { cube })
     }
 
-    /// Whether every edge into `node` makes `lemma` hold at `level`. Unless `thorough`, an edge that
-    /// leaves its relations alone does so only if it held before.
+    /// Whether every edge into `node` makes `lemma` hold at `level`. Unless `thorough`, an edge
+    /// that leaves its relations alone does so only if it held before.
     fn establishes(
         &mut self,
         node: usize,

@@ -147,7 +147,8 @@ pub struct Features<'a> {
     /// The cube's variable for each element that it names.
     names: &'a BTreeMap<Element, Variable>,
     equality: bool,
-    /// The sorts of the quantifiers that are open. The elements from [`FIRST_BOUND`] stand for them.
+    /// The sorts of the quantifiers that are open. The elements from [`FIRST_BOUND`] stand for
+    /// them.
     open: Vec<SortId>,
     groups: BTreeMap<Vec<SortId>, BTreeSet<Formula>>,
 }
