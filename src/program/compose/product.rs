@@ -5,7 +5,6 @@
 //! are merged after it.
 
 use indexmap::IndexMap;
-
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Leak;
