@@ -20,8 +20,9 @@ const SETS_PER_ROW: usize = 8;
 /// No set above this size is stored event by event.
 const LARGE_SET: usize = 1 << 12;
 
-/// Up to this many states, a transducer is also reduced from its end.
-const FEW_STATES: usize = 1 << 12;
+/// Up to this many states, a transducer is also reduced from its end. A larger one, such as a
+/// counter, would save a state or two and guess at every step.
+const FEW_STATES: usize = 4;
 
 /// What a transition writes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
