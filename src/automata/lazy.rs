@@ -167,9 +167,15 @@ impl<C: Construction> Lazy<C> {
 
 impl<C: Construction> Explore for Lazy<C> {
     fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted> {
-        let pairs = self.construction.start(budget)?;
-        let initial = pairs.into_iter().map(|pair| self.table.intern(pair)).collect();
-        self.admit_new_states();
+        let mut initial = Vec::new();
+        // They are paid for, but numbering millions of them takes seconds.
+        for pairs in self.construction.start(budget)?.chunks(1 << 16) {
+            if !initial.is_empty() {
+                budget.poll()?;
+            }
+            initial.extend(pairs.iter().map(|&pair| self.table.intern(pair)));
+            self.admit_new_states();
+        }
         Ok(initial)
     }
 
