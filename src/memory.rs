@@ -71,6 +71,19 @@ pub(crate) fn thread_balance() -> isize {
     REPORTED.get()
 }
 
+/// Returns freed memory to the system. The allocator would keep it for the thread that had it,
+/// while others take more.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(crate) fn trim() {
+    unsafe extern "C" {
+        safe fn malloc_trim(spare: usize) -> i32;
+    }
+    malloc_trim(0);
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(crate) fn trim() {}
+
 /// Half of the least of what the machine, the container and `ulimit` allow.
 pub fn default_limit() -> usize {
     let ram = sysinfo::MemoryRefreshKind::nothing().with_ram();

@@ -43,6 +43,7 @@ use shaper::Shaper;
 use crate::automata::{self, Event, EventSet, Fst, Nfa, flat};
 use crate::budget::{Budget, Exhausted};
 use crate::ir::{Ir, Language, LanguageId, PredicateId, SystemId, TransducerId};
+use crate::memory;
 
 /// Keeps what was built for one [`Ir`], which may grow between calls. Threads can share it.
 #[derive(Debug, Default)]
@@ -60,7 +61,11 @@ impl Planner {
 
     /// Frees all that it has built. It may then be asked about another IR.
     pub fn forget(&self) {
+        let before = memory::in_use();
         self.cache.clear();
+        if memory::in_use() < before - before / 4 {
+            memory::trim();
+        }
     }
 
     /// A witness against `smaller <= bigger`, or `None` if it holds.

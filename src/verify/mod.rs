@@ -41,6 +41,7 @@ use crate::budget::{Budget, Exhausted, Limits};
 use crate::claim::{self, Property};
 use crate::diagnostic::Diagnostic;
 use crate::lower::Evaluated;
+use crate::memory;
 use crate::outcome::{Finding, Outcome, Report, Verdict, duration};
 use crate::plan::Planner;
 pub use crate::program::Method;
@@ -141,16 +142,23 @@ impl Model {
     pub fn verify(&self, mut each: impl FnMut(&Outcome)) -> Report {
         let mut report = self.report();
         let (floor, mut warned) = (RwLock::new(()), HashSet::new());
+        let attempt = |property: &Property, standing: &Standing, used| {
+            let (outcome, lacked_memory) = self.outcome(property, standing, used);
+            if lacked_memory {
+                memory::trim();
+            }
+            (outcome, lacked_memory)
+        };
         let task = |(property, standing): &(Property, Standing)| {
             let shared = floor.read().unwrap_or_else(PoisonError::into_inner);
-            let (outcome, lacked_memory) = self.outcome(property, standing, standing.time);
+            let (outcome, lacked_memory) = attempt(property, standing, standing.time);
             drop(shared);
             if !lacked_memory || floor.try_write().is_ok() {
                 return outcome;
             }
             // The others may have had the memory, and a verdict must not depend on its neighbours.
             let _alone = floor.write().unwrap_or_else(PoisonError::into_inner);
-            self.outcome(property, standing, Duration::from_secs_f64(outcome.seconds)).0
+            attempt(property, standing, Duration::from_secs_f64(outcome.seconds)).0
         };
         schedule::in_order(&self.properties, self.options.jobs, task, |mut outcome| {
             // Properties of one program or workflow may all give the same warning.

@@ -21,7 +21,7 @@ use crate::source::Span;
 pub struct Options {
     /// Whether a proof shows its invariant.
     pub invariant: bool,
-    /// Whether to go on until the budget runs out, instead of giving up after [`DEFAULT_EFFORT`].
+    /// Whether to go on until the budget runs out, and not only for the default number of steps.
     pub patient: bool,
 }
 
