@@ -9,11 +9,9 @@ use super::types::mismatch;
 use super::*;
 use crate::claim::Piece;
 use crate::diagnostic::nearest;
-use crate::source::Span;
+use crate::source::{Span, normal};
 use crate::syntax::ast::*;
-use crate::syntax::{
-    Body, MAX_NESTING, is_identifier, misspelt_keyword, no_keyword, normal, too_deep,
-};
+use crate::syntax::{Body, MAX_NESTING, is_identifier, misspelt_keyword, no_keyword, too_deep};
 use crate::{program, workflow};
 
 #[derive(Default)]
@@ -38,8 +36,8 @@ pub(super) struct Resolver<'a> {
     pub searched: usize,
     uses: &'a mut Uses,
     owner: Option<DefinitionId>,
-    /// Whether this is a `requires` clause on a plain value, as in `const N = 3 requires holds[N >
-    /// 0]`.
+    /// Whether this is a `requires` clause on a plain value, as in
+    /// `const N = 3 requires holds[N > 0]`.
     may_name_itself: bool,
     lookups: Vec<Option<Lookup>>,
     /// For each family that `owner` declares, where the last such item ends.

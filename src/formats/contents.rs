@@ -7,8 +7,7 @@ use super::{Format, Names};
 use crate::automata::{Event, Label, Nfa, NfaBuilder, StateId};
 use crate::diagnostic::Diagnostic;
 use crate::index::typed_index;
-use crate::source::Span;
-use crate::source::normal;
+use crate::source::{Span, normal};
 
 /// The label of the marked states of a discrete-event file.
 pub const MARKED: &str = "marked";

@@ -19,12 +19,14 @@ pub struct Draft {
     pub automaton: Automaton,
 }
 
+type Writer = fn(&Draft, &mut Formatter) -> fmt::Result;
+
 /// A draft that fits its format. Displaying it gives the file, which need not fit in memory.
 pub struct Written {
     /// What is written.
     pub draft: Draft,
     /// What spells it.
-    pub writer: fn(&Draft, &mut Formatter) -> fmt::Result,
+    pub writer: Writer,
     /// A sentence for each way in which the file differs from the automaton.
     pub notes: Vec<String>,
 }
@@ -59,7 +61,6 @@ pub enum Refusal {
 
 /// `draft` as a file in `format`. In a discrete-event format its final states are the marking.
 pub fn write(format: Format, mut draft: Draft, budget: &Budget) -> Result<Written, Refusal> {
-    type Writer = fn(&Draft, &mut Formatter) -> fmt::Result;
     let (writer, can_name_event): (Writer, fn(&str) -> bool) = match format {
         Format::Fsm => (fsm::write, fsm::can_name),
         Format::Gen => (faudes::write, |_| true),

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::syntax::{Layout, Lexeme, Lexer, Token, normal, unquote};
+use crate::source::normal;
+use crate::syntax::{Layout, Lexeme, Lexer, Token, unquote};
 use crate::{program, workflow};
 
 use super::places::ROOT;

@@ -13,9 +13,8 @@ use super::server::View;
 use super::workspace::canonical;
 use crate::check::{ModuleId, Target};
 use crate::fmt;
-use crate::source::{Span, World};
+use crate::source::{Span, World, normal};
 use crate::syntax::ast::{Content, Statement};
-use crate::syntax::normal;
 
 pub(super) fn definition(
     View { workspace, analysis, .. }: View,

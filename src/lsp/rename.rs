@@ -18,9 +18,9 @@ use super::{Answer, refusal};
 use crate::check::{Builtin, DefinitionId, Meaning, ModuleId, Target, Type, What};
 use crate::diagnostic::Diagnostic;
 use crate::fmt;
-use crate::source::{FileId, Span};
+use crate::source::{FileId, Span, normal};
 use crate::syntax::ast::Expr;
-use crate::syntax::{self, is_identifier, normal, quote, unquote};
+use crate::syntax::{self, is_identifier, quote, unquote};
 
 /// The name that `written` spells.
 fn plain(written: &str) -> String {

@@ -129,14 +129,16 @@ impl Branch {
 
     /// A bound for each part that is one automaton.
     pub fn bounds(&self) -> Vec<Bound> {
+        if !self.piece.is_composite() {
+            return Vec::new();
+        }
         let bound = |Piece { alphabet, body }| {
             let Body::Whole(part) = body else { return None };
             let others = Term::filter(Nfa::free(self.piece.alphabet.difference(&alphabet)));
             let term = staged(Term::product(part, others, EventSet::default()), &self.stages);
             Some(Bound { alphabet, term })
         };
-        let members = self.piece.clone().members();
-        members.into_iter().filter(|_| self.piece.is_composite()).filter_map(bound).collect()
+        self.piece.clone().members().into_iter().filter_map(bound).collect()
     }
 
     /// With small filters made part of an observer that has states of its own. An observer that

@@ -160,21 +160,15 @@ pub(super) fn check_alignment(program: &Program, budget: &Budget) -> Result<(), 
         }
     }
     let attempt = || {
-        Ok(
-            match decide(
-                &guards_only,
-                &Graph::new(&guards_only, budget)?,
-                Options::default(),
-                budget,
-            )? {
-                Decision::Secure(..) => None,
-                Decision::Leaks(leak) => Some((
-                    Replay::new(&guards_only, &leak, budget)?.failed.unwrap_or(first),
-                    Some(leak),
-                )),
-                Decision::Alarm { sink, .. } => Some((sink.unwrap_or(first), None)),
-            },
-        )
+        let graph = Graph::new(&guards_only, budget)?;
+        Ok(match decide(&guards_only, &graph, Options::default(), budget)? {
+            Decision::Secure(..) => None,
+            Decision::Leaks(leak) => {
+                let failed = Replay::new(&guards_only, &leak, budget)?.failed;
+                Some((failed.unwrap_or(first), Some(leak)))
+            }
+            Decision::Alarm { sink, .. } => Some((sink.unwrap_or(first), None)),
+        })
     };
     let found: Result<_, Exhausted> = attempt();
     match found.unwrap_or(Some((first, None))) {

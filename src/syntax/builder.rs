@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::ast::*;
-use super::{MAX_NESTING, Token, integer, normal, too_deep, unquote};
+use super::{MAX_NESTING, Token, integer, too_deep, unquote};
 use crate::diagnostic::Diagnostic;
-use crate::source::Span;
+use crate::source::{Span, normal};
 
 pub(super) type Operands = SmallVec<[ExprId; 4]>;
 pub(super) type Failure = ParseError<usize, Token, Diagnostic>;

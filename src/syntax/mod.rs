@@ -17,8 +17,6 @@ pub use layout::{Layout, MAX_NESTING, too_deep};
 pub use parser::{MAX_ERRORS, parse};
 pub use token::{KEYWORDS, Lexeme, Lexer, Token, integer, is_identifier, quote, unquote};
 
-pub(crate) use crate::source::normal;
-
 /// The programs and workflows of `text`, in order.
 #[cfg(test)]
 pub(crate) fn bodies(file: crate::source::FileId, text: &str) -> Vec<Body> {

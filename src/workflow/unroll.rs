@@ -107,10 +107,8 @@ impl<'a> Unrolling<'a> {
             .iter()
             .map(|&sort| self.universe.members(sort).len());
         let size = sizes.fold(1, usize::saturating_mul).min(u32::MAX as usize);
-        // A table that is refused must not use up the steps of later turns.
-        let refused = self.budget.remaining().saturating_add(1);
-        self.budget.spend((4 * size as u64).min(refused) as usize)?;
-        self.budget.reserve(size * 64)?;
+        // Each entry takes four steps and 64 bytes.
+        self.budget.afford(4 * size, 16)?;
         Ok(size)
     }
 

@@ -32,7 +32,7 @@ pub struct Orbit {
     end: Vec<Term>,
 }
 
-fn all_equal(
+pub fn all_equal(
     terms: &mut Terms,
     start: Term,
     pairs: impl IntoIterator<Item = (Term, Term)>,

@@ -1,5 +1,6 @@
 //! Programs that hold because their loops and assumptions leave nothing to compare.
 
+use super::exit::all_equal;
 use super::product::{Effort, Product, Strategy};
 use super::testing;
 use crate::budget::{Budget, Exhausted};
@@ -34,10 +35,8 @@ pub fn vacuity(
         product.block(program.body())?;
         let (known, secrets) = (product.known(), graph.inputs(program, Role::Secret));
         let (misaligned, prover) = (product.ledger.misaligned, &mut product.prover);
-        let same = secrets.iter().fold(Term::TRUE, |all, &(cell, _)| {
-            let equal = prover.terms.equal(product.initial[cell][0], product.initial[cell][1]);
-            prover.terms.and(all, equal)
-        });
+        let pairs = secrets.iter().map(|&(cell, _)| product.initial[cell].into());
+        let same = all_equal(&mut prover.terms, Term::TRUE, pairs);
         let differ = prover.terms.not(same);
         let mut is_possible = |condition| {
             let comparable = prover.terms.and(known, condition);

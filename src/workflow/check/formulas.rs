@@ -5,8 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{BodySymbol, Checker, Meaning, UNKNOWN_SORT};
 use crate::diagnostic::Diagnostic;
-use crate::source::Span;
-use crate::syntax::normal;
+use crate::source::{Span, normal};
 use crate::workflow::ast::{Atom, Connective, Expression};
 use crate::workflow::formula::{Formula, RelationId, SortId, Variable};
 use crate::workflow::model::{Alternation, MAX_VARIABLES, Role};

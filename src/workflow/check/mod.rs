@@ -13,8 +13,8 @@ use super::ast;
 use super::formula::{RelationId, SortId};
 use super::model::Workflow;
 use crate::diagnostic::{Diagnostic, nearest};
-use crate::source::{Span, line_starts};
-use crate::syntax::{Body, BodySymbol, MAX_ERRORS, normal};
+use crate::source::{Span, line_starts, normal};
+use crate::syntax::{Body, BodySymbol, MAX_ERRORS};
 
 /// What is known about a workflow without deciding anything.
 #[derive(Debug, Default)]
