@@ -65,6 +65,18 @@ fn results_go_to_standard_output_and_diagnostics_to_standard_error() {
 }
 
 #[test]
+fn an_equation_is_vacuous_only_if_both_sides_are_empty() {
+    let warnings = |claim: &str| {
+        let model = format!("alphabet Events {{ a, b }}\nlanguage None = a a & b b\n{claim}");
+        let output = run("verify", &model, &["--format", "short"]);
+        assert_eq!(output.status, 0, "{output:?}");
+        output.stderr
+    };
+    assert!(warnings("None == None a").contains("both sides are empty"));
+    assert_eq!(warnings("not (None == a)"), "");
+}
+
+#[test]
 fn a_spent_budget_leaves_unknown_only_what_depends_on_it() {
     for (limit, reason) in [(["--timeout", "0.3"], "time"), (["--memory-limit", "10M"], "memory")] {
         let output = run("verify", HARD, &[&limit[..], &["--format", "json", "-j4"]].concat());

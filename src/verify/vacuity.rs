@@ -120,7 +120,11 @@ impl Search<'_> {
             let is_vacuous = match **leaf {
                 Leaf::Inclusion(left, right) => !is_nothing(right) && self.is_empty(left)?,
                 Leaf::Equality(left, right) => {
-                    !is_nothing(left) && !is_nothing(right) && self.is_empty(left)?
+                    // Under a `not` or an `or`, the two sides need not be equal.
+                    !is_nothing(left)
+                        && !is_nothing(right)
+                        && self.is_empty(left)?
+                        && self.is_empty(right)?
                 }
                 _ => false,
             };
