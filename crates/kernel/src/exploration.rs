@@ -159,7 +159,7 @@ impl Exploration {
             }
             if event.is_none() {
                 let claim = self.goal.lacks(word).filter(|_| !is_final);
-                return Ok(claim.map(|claim| Proof { claim, outline: Outline::default() }));
+                return Ok(claim.map(Proof::new));
             }
         }
     }

@@ -100,6 +100,10 @@ pub struct RunStep {
 }
 
 impl Proof {
+    pub(crate) fn new(claim: Claim) -> Self {
+        Self { claim, outline: Outline::default() }
+    }
+
     /// What it shows.
     pub fn claim(&self) -> &Claim {
         &self.claim
@@ -185,12 +189,7 @@ impl Translator<'_> {
 impl Goal {
     pub(crate) fn new(claim: Claim, sides: [Vec<Network>; 2]) -> Self {
         let sides = sides.map(|all| all.into_iter().map(Rc::new).collect());
-        Self {
-            proof: Proof { claim, outline: Outline::default() },
-            sides,
-            is_exact: [true; 2],
-            is_reversed: false,
-        }
+        Self { proof: Proof::new(claim), sides, is_exact: [true; 2], is_reversed: false }
     }
 
     /// A goal whose proof is of no claim about the IR.

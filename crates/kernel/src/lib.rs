@@ -17,12 +17,13 @@
 //! |---|---|---|
 //! | [`Goal::split`] | makes a network one for each case of an `or` | a run meets the `or` exactly if it meets a case |
 //! | [`Goal::replace`] | puts one [`Equivalent`] automaton in the place of some parts | the rest sees only the words at their interface |
-//! | [`Goal::weaken`] | leaves out parts on the left, or networks on the right | the left side grows, and the right shrinks |
+//! | [`Goal::weaken`], [`Goal::strengthen`] | leave out parts on the left, or networks on the right | the left side grows, and the right shrinks |
 //! | [`Goal::reverse`] | reads both sides from the end | reversal keeps inclusion |
 //! | [`Goal::compare`] | proves one network part by part | composition is monotone |
 //! | [`Exploration::induct`] | checks an inductive invariant: an antichain, or a simulation | of an induction on the length of a word |
 //! | [`Reachability::exhaust`] | sees that the left side reaches no final state | it then has no word |
-//! | [`ForwardEstimates`], [`BackwardEstimates`] | run one subset construction on the states that both sides share | it meets every word of the left side that the right may lack |
+//! | [`Estimates`] | runs one subset construction on the states that both sides share | it meets every word of the left side |
+//! | [`Symbolic::finish`] | sees that the pairs of a subset construction on decision diagrams are such an invariant | of the same induction |
 //! | [`Goal::refute`] | replays a run of the left side whose word the right side lacks | that is a counterexample |
 //!
 //! Regular operations are no networks. Each is written out as a [`Lemma`], which then is one part.
@@ -34,6 +35,7 @@
 
 mod compare;
 mod condition;
+mod encoding;
 mod equivalent;
 mod estimates;
 mod exploration;
@@ -45,14 +47,16 @@ mod network;
 mod semantics;
 mod space;
 mod subsets;
+mod symbolic;
 mod system;
 mod translate;
 mod unfold;
 
 pub use compare::{Choice, Comparison};
 pub use condition::Condition;
+pub use encoding::{Direction, Encoded};
 pub use equivalent::{Equivalent, Reducer, Rewrite};
-pub use estimates::{BackwardEstimates, Finding, ForwardEstimates};
+pub use estimates::{Estimates, Finding};
 pub use exploration::{Exploration, Invariant, Machine, Reachability, count_pairs};
 pub use goal::{Claim, Goal, Outline, Proof, Run, RunStep, Side};
 pub use lemma::{Lemma, Lemmas};
@@ -60,6 +64,7 @@ pub use network::{Action, EPSILON, Frame, Kind, Move, Network, Part, PartId, Rep
 pub use semantics::{Semantics, Successor};
 pub use space::{Explorer, StateSpace};
 pub use subsets::Determinized;
+pub use symbolic::{Pair, Symbolic};
 pub use system::Translated;
 pub use translate::{Relation, Symbol, Translator};
 pub use unfold::Valuations;

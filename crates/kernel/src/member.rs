@@ -103,6 +103,14 @@ impl Member {
         }
     }
 
+    /// Its target on `label` if it has one; `None` if it has several.
+    #[inline(never)]
+    pub fn only_target(&self, state: StateId, label: Event) -> Option<Option<StateId>> {
+        let (mut count, mut last) = (0, None);
+        self.targets(state, label, |to| (count, last) = (count + 1, Some(to)));
+        (count <= 1).then_some(last)
+    }
+
     #[inline(always)]
     pub fn location(&self, target: StateId) -> StateId {
         self.extended.as_ref().map_or(target, |part| part.transition(target.index()).to)

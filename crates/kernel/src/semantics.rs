@@ -357,7 +357,7 @@ impl Semantics {
         budget.spend(steps)
     }
 
-    /// Whether a candidate is enabled, if the table can tell and it has just one step.
+    /// Whether a candidate is enabled, if it is plain and has no more than one step.
     #[inline(always)]
     fn look_up(
         &self,
@@ -367,13 +367,16 @@ impl Semantics {
     ) -> Option<bool> {
         let (Range { start, end }, true) = self.vectors[place as usize] else { return None };
         changes.clear();
-        for &CompiledMove { entry, first, stride, .. } in &self.moves[start as usize..end as usize]
-        {
-            changes.push(match self.cells[(first + tuple[entry as usize].0 * stride) as usize] {
+        for one in &self.moves[start as usize..end as usize] {
+            let (entry, state) = (one.entry as usize, tuple[one.entry as usize]);
+            changes.push(match self.cells[(one.first + state.0 * one.stride) as usize] {
                 NONE => return Some(false),
-                SEVERAL => return None,
-                LEADS => (entry as usize, led),
-                to => (entry as usize, StateId(to)),
+                SEVERAL => match self.members[one.member as usize].only_target(state, one.label)? {
+                    Some(to) => (entry, to),
+                    None => return Some(false),
+                },
+                LEADS => (entry, led),
+                to => (entry, StateId(to)),
             });
         }
         Some(true)

@@ -131,13 +131,6 @@ impl<M: Explore> Determinized<M> {
         Self { subsets: Subsets::new(machine, true), is_complement, states, state_of, rows, row }
     }
 
-    /// One whose sets also have the states that are not final and read nothing.
-    pub(crate) fn keeping_all(machine: M) -> Self {
-        let mut this = Self::new(machine, false);
-        this.subsets.is_lean = false;
-        this
-    }
-
     /// The automaton that it is made from.
     pub(crate) fn machine(&self) -> &M {
         &self.subsets.machine

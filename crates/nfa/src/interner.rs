@@ -60,7 +60,18 @@ impl<T: Copy + Eq + Hash> Interner<T> {
     /// The slice numbered `id`.
     #[inline(always)]
     pub fn get(&self, id: u32) -> &[T] {
-        &self.items[self.starts[id as usize]..self.starts[id as usize + 1]]
+        &self.items[self.places(id)]
+    }
+
+    /// Where the slice numbered `id` is among all items.
+    #[inline(always)]
+    pub(crate) fn places(&self, id: u32) -> std::ops::Range<usize> {
+        self.starts[id as usize]..self.starts[id as usize + 1]
+    }
+
+    #[inline(always)]
+    pub(crate) fn item(&self, place: usize) -> T {
+        self.items[place]
     }
 
     /// The number of slices.

@@ -1,15 +1,18 @@
-//! The data structures of automata: events, transitions, and tables that number sets and tuples of
-//! states. It decides nothing.
+//! The data structures of automata: events, transitions, tables that number sets and tuples of
+//! states, and decision diagrams. It decides nothing.
 
+mod diagram;
 mod event;
 mod explore;
 mod interner;
 mod nfa;
 mod reshape;
 mod rows;
+mod saturation;
 mod sets;
 mod tuples;
 
+pub use diagram::{Diagram, Forest, Operation};
 pub use event::{Event, EventSet};
 pub use explore::Explore;
 pub use interner::Interner;
@@ -18,6 +21,7 @@ pub use reshape::{
     Groups, Renaming, bits, copy_row, materialize, predecessors, reach, reverse, trim,
 };
 pub use rows::{Label, Output, Row, RowBuilder, Rows};
+pub use saturation::{Change, Step, Steps};
 pub use sets::{Marks, SetId, SetTable};
 pub use tuples::{Batch, TupleTable};
 

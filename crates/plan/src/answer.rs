@@ -42,10 +42,12 @@ pub enum Technique {
     LazyForward,
     /// The same from the end.
     LazyBackward,
-    /// One subset construction from the start, on the states that both sides share.
-    ForwardEstimates,
+    /// One subset construction, on the states that both sides share.
+    Estimates,
+    /// A subset construction from the start, on decision diagrams.
+    SymbolicForward,
     /// The same from the end.
-    BackwardEstimates,
+    SymbolicBackward,
     /// A simulation game on lazy automata.
     LazySimulation,
     /// A search for any run, where the right side is empty.
@@ -63,7 +65,7 @@ pub enum Technique {
     /// They stayed a lazy product for good.
     NotUnfolded,
     /// The head of a concatenation, or what a difference removes, stayed a lazy product.
-    LazyConcatenation,
+    LazyOperand,
     /// The reduction of a composition was not finished.
     PartlyReduced,
     /// The memory ran out, and from then on nothing was reduced or written out.

@@ -57,7 +57,8 @@ struct Attempt {
     solver: Option<(Solver, Vec<usize>)>,
 }
 
-fn is_wide(network: &Network) -> bool {
+/// Whether it has a composition.
+pub fn is_wide(network: &Network) -> bool {
     network.frame().parts.values().filter(|part| part.is_system).nth(1).is_some()
 }
 

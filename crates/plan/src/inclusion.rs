@@ -13,10 +13,15 @@ use super::guided::{Guided, Suspects};
 use super::job::Job;
 use super::problem::{Lifted, Problem};
 use super::solver::{Decision, Outcome, Solver};
+use super::subsets::Subsets;
+use super::symbolic::Diagrams;
 use super::{Technique, Undecided};
 
 /// A longer word is also followed from its end.
 const LONG_WORD: usize = 128;
+
+/// The proof, or else a run with a shortest word that the right side lacks and the proof of that.
+pub type Finding = (Result<Proof, (Lifted, Proof)>, Technique);
 
 /// An answer that the kernel has confirmed.
 pub struct Verdict {
@@ -32,6 +37,8 @@ enum Method {
     /// With the suspects that wait, and those that are being followed.
     ByParts(Option<Box<ByParts>>, VecDeque<Suspects>, Option<Guided>),
     Whole(Box<Solver>),
+    Subsets(Box<Subsets>),
+    Symbolic(Box<Diagrams>),
 }
 
 struct Strategy<'a> {
@@ -46,7 +53,13 @@ fn methods(goal: &Goal) -> impl Iterator<Item = Method> {
     let weakened = Abstraction::new(goal, false).map(|it| Method::Weakened(Box::new(it)));
     let by_parts = ByParts::new(problem.clone())
         .map(|it| Method::ByParts(Some(Box::new(it)), VecDeque::new(), None));
-    weakened.into_iter().chain(by_parts).chain([Method::Whole(Box::new(Solver::of_claim(problem)))])
+    let whole = Method::Whole(Box::new(Solver::new(problem)));
+    let symbolic = Diagrams::new(goal).map(|it| Method::Symbolic(Box::new(it)));
+    let subsets = Subsets::new(goal, symbolic.is_some()).map(|it| Method::Subsets(Box::new(it)));
+    // With parts too large for diagrams, even the first turn of the others is dear.
+    let [first, second] =
+        if symbolic.is_some() { [by_parts, subsets] } else { [subsets, by_parts] };
+    [weakened, first, second, symbolic, Some(whole)].into_iter().flatten()
 }
 
 /// Decides `goal`. `sufficient` is another that implies it.
@@ -66,16 +79,13 @@ pub fn decide(job: &Job, goal: &Goal, sufficient: Option<&Goal>) -> Result<Verdi
     else {
         return Ok(verdict);
     };
-    let whole = Strategy {
-        goal,
-        is_sufficient: false,
-        method: Method::Whole(Box::new(Solver::of_claim(Problem::new(goal.clone())))),
-    };
+    let whole = methods(goal).filter(|it| !matches!(it, Method::Weakened(_) | Method::ByParts(..)));
+    let whole = whole.map(|method| Strategy { goal, is_sufficient: false, method });
     let is_no_longer = |it: &Verdict| {
         it.witness.as_ref().is_some_and(|it| it.0.word().len() <= guess.word().len())
     };
     let effort = job.planner.tuning.shortest_effort.max(job.budget.spent() - start);
-    match job.budget.capped(effort, || Undecided::apart(run(job, [whole]))) {
+    match job.budget.capped(effort, || Undecided::apart(run(job, whole))) {
         Ok(Some(Ok(other))) if is_no_longer(&other) => {
             Ok(Verdict { techniques: verdict.techniques, ..other })
         }
@@ -117,6 +127,14 @@ impl Strategy<'_> {
                 goal.refute(*network, run, lacks, job.budget)?.ok_or(Undecided::Unconfirmed)?;
             Ok(Progress::Answered(Verdict { proof, witness: Some(witness.clone()), techniques }))
         };
+        let found = |progress| match progress {
+            Progress::Answered((Ok(proof), by)) => Ok(holds(proof, vec![by])),
+            Progress::Answered((Err((lifted, lacks)), by)) => {
+                fails(&(lifted, true), &lacks, vec![by])
+            }
+            Progress::Paused => Ok(Progress::Paused),
+            Progress::GaveUp => Ok(Progress::GaveUp),
+        };
         match &mut self.method {
             Method::Weakened(abstraction) => Ok(match abstraction.advance(turn.steps, job)? {
                 Progress::Answered(Decision { outcome: Outcome::Holds(proof), techniques }) => {
@@ -132,11 +150,16 @@ impl Strategy<'_> {
                 }
                 Some(_) if self.is_sufficient => Ok(Progress::GaveUp),
                 Some(Decision { outcome: Outcome::Fails(lifted, shortest), techniques }) => {
-                    let lacks =
-                        solver.lacks.take().map_or_else(|| confirm(solver, &lifted, job), Ok)?;
+                    let lacks = confirm(solver, &lifted, job)?;
                     fails(&(lifted, shortest), &lacks, techniques)
                 }
             },
+            Method::Subsets(subsets) => found(subsets.advance(goal, turn.steps, job)?),
+            // A small problem is solved before it could be set up.
+            Method::Symbolic(_) if turn.steps <= job.planner.tuning.first_turn => {
+                Ok(Progress::Paused)
+            }
+            Method::Symbolic(diagrams) => found(diagrams.advance(turn.steps, job.budget)?),
             Method::ByParts(place, waiting, guided) => {
                 if let Some(by_parts) = place {
                     let progress = by_parts.advance(turn.steps, job)?;
@@ -152,7 +175,7 @@ impl Strategy<'_> {
                             if is_smaller && waiting.is_empty() && guided.is_none() =>
                         {
                             self.method =
-                                Method::Whole(Box::new(Solver::of_claim(by_parts.problem.clone())));
+                                Method::Whole(Box::new(Solver::new(by_parts.problem.clone())));
                             return Ok(Progress::Paused);
                         }
                         Progress::GaveUp => *place = place.take().filter(|_| is_smaller),

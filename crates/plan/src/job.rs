@@ -57,11 +57,11 @@ pub struct Job<'a> {
     pub ir: &'a Ir,
     pub planner: &'a Planner,
     pub budget: &'a Budget,
-    /// Steps for writing out each composition that a concatenation starts with, and for unfolding
-    /// each part with variables.
-    pub head_effort: Cell<u64>,
+    /// Steps for writing out each composition that a concatenation starts with or a difference
+    /// removes, and for unfolding each part with variables.
+    pub lemma_effort: Cell<u64>,
     /// Whether such a composition has stayed a lazy product.
-    pub has_lazy_head: Cell<bool>,
+    pub has_lazy_operand: Cell<bool>,
     /// Products with what they were reduced to, which identical parts and both sides share.
     reductions: RefCell<FxHashMap<Arc<Nfa>, Equivalent>>,
     /// The nodes that it has asked for, each with the steps spent before and after.
@@ -70,9 +70,9 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(ir: &'a Ir, planner: &'a Planner, budget: &'a Budget) -> Self {
-        let (head_effort, (has_lazy_head, reductions, operands)) =
+        let (lemma_effort, (has_lazy_operand, reductions, operands)) =
             (Cell::new(u64::MAX), Default::default());
-        Self { ir, planner, budget, head_effort, has_lazy_head, reductions, operands }
+        Self { ir, planner, budget, lemma_effort, has_lazy_operand, reductions, operands }
     }
 
     /// The lemma of `node`, which `build` makes if no thread has yet. Either way it costs the same

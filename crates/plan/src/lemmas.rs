@@ -76,13 +76,13 @@ impl Lemmas for Job<'_> {
             return Ok(false);
         }
         // After one failure, no more steps go into trying.
-        if !self.has_lazy_head.get() {
-            match self.budget.capped(self.head_effort.get(), || self.lemma(head.into())) {
-                Ok(None) | Err(Exhausted::Memory) => self.has_lazy_head.set(true),
+        if !self.has_lazy_operand.get() {
+            match self.budget.capped(self.lemma_effort.get(), || self.lemma(head.into())) {
+                Ok(None) | Err(Exhausted::Memory) => self.has_lazy_operand.set(true),
                 other => _ = other?,
             }
         }
-        Ok(self.has_lazy_head.get())
+        Ok(self.has_lazy_operand.get())
     }
 }
 
@@ -95,7 +95,8 @@ impl Job<'_> {
     /// The same for one that unfolds them where it can.
     pub fn unfolding_translator(&self) -> Translator<'_> {
         let mut translator = self.translator();
-        translator.unfolding = Some(self.head_effort.get().min(self.planner.tuning.most_unfolding));
+        translator.unfolding =
+            Some(self.lemma_effort.get().min(self.planner.tuning.most_unfolding));
         translator
     }
 

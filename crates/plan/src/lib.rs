@@ -2,8 +2,9 @@
 //! lifts a witness back through them. Knows no syntax and prints nothing.
 //!
 //! `inclusion` gives turns to the strategies: a proof `by_parts` with a `guided` search from its
-//! failures, an `abstraction` of the left side, and a `solver` of the whole, which takes turns at
-//! `reduction` and `search`. Each works on a `problem`, and `witness` tells a run in the model's terms.
+//! failures, an `abstraction` of the left side, `subsets` of states and `symbolic` ones, and a
+//! `solver` of the whole, which takes turns at `reduction` and `search`. Each works on a `problem`,
+//! and `witness` tells a run in the model's terms.
 
 mod abstraction;
 mod alphabet;
@@ -27,6 +28,7 @@ mod solver;
 mod stall;
 pub mod state_space;
 mod subsets;
+mod symbolic;
 #[cfg(test)]
 mod tests;
 mod uncertain;

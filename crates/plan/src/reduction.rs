@@ -43,7 +43,6 @@ enum Phase {
     Alone,
     /// The small parts of an observer with each other.
     Observers,
-
     /// Parts that share a hidden event.
     Hidden,
     /// Parts that share a visible event, or write the same.

@@ -10,7 +10,6 @@ use super::problem::{Lifted, Problem};
 use super::reach::BestFirst;
 use super::reduction::Reduction;
 use super::search::{Found, Search};
-use super::subsets::Estimates;
 use super::{Technique, Undecided};
 
 /// What an inclusion comes to, and how.
@@ -29,13 +28,7 @@ pub struct Solver {
     pub problem: Problem,
     /// Until it has nothing more to do, or has run out of memory.
     reduction: Option<Reduction>,
-
     search: Search,
-    estimates: Option<Box<Estimates>>,
-    /// The turns that those get for each of another method.
-    estimates_share: u64,
-    /// That the right side lacks the word that was found, if finding it has shown so.
-    pub lacks: Option<Proof>,
     /// If the right side is empty and any run will do: the search for one, once it has begun.
     any_run: Option<Option<BestFirst>>,
 }
@@ -44,21 +37,7 @@ impl Solver {
     pub fn new(mut problem: Problem) -> Self {
         problem.apply((Side::Right, 0), |goal| goal.strengthen(|it| !it.frame().is_redundant));
         let (reduction, search) = (Reduction::new(&problem), Search::new(problem.goal().clone()));
-        let estimates = reduction.as_ref().and_then(|_| Estimates::new(&problem)).map(Box::new);
-        Self {
-            problem,
-            reduction,
-            search,
-            estimates,
-            estimates_share: 1,
-            lacks: None,
-            any_run: None,
-        }
-    }
-
-    /// One for a whole claim. Where the other strategies fail, the estimates are what is left.
-    pub fn of_claim(problem: Problem) -> Self {
-        Self { estimates_share: 8, ..Self::new(problem) }
+        Self { problem, reduction, search, any_run: None }
     }
 
     /// One for a problem with an empty right side, where the words do not matter.
@@ -102,21 +81,6 @@ impl Solver {
         job: &Job,
     ) -> Result<Option<(Outcome, Technique)>, Undecided> {
         let budget = job.budget;
-        if let Some(mut estimates) = self.estimates.take() {
-            match estimates.advance(steps.saturating_mul(self.estimates_share), budget) {
-                Ok(Some((Ok(proof), by))) => return Ok(Some((Outcome::Holds(proof), by))),
-                Ok(Some((Err((word, lacks)), by))) => {
-                    self.lacks = lacks;
-                    return Ok(Some((
-                        Outcome::Fails(estimates.problem.lift_word(&word, budget)?, true),
-                        by,
-                    )));
-                }
-                Ok(None) => self.estimates = Some(estimates),
-                Err(Exhausted::Memory) => {}
-                Err(cause) => return Err(cause.into()),
-            }
-        }
         // A small problem is solved before it could be reduced.
         if steps > job.planner.tuning.first_turn
             && let Some(reduction) = &mut self.reduction
@@ -130,7 +94,7 @@ impl Solver {
         if let Some(proof) = self.problem.goal().finish() {
             return Ok(Some((Outcome::Holds(proof), Technique::NothingLeft)));
         }
-        let is_alone = is_alone && self.reduction.is_none() && self.estimates.is_none();
+        let is_alone = is_alone && self.reduction.is_none();
         if let Some(place) = &mut self.any_run {
             let steps = if is_alone { u64::MAX } else { steps };
             let search = match place.take() {

@@ -1,51 +1,62 @@
-//! Decides a problem whose sides have the same states by the kernel's two subset constructions.
-//! The one from the start finds short leaks without the whole product. The one from the end needs
-//! that product, and then often proves in a few sets what takes the other many thousands.
+//! Decides a composition whose two sides have the same states by the kernel's one subset
+//! construction. That is the quickest way while the sets are small.
 
-use ifpc_budget::{Budget, Exhausted};
-use ifpc_kernel::{BackwardEstimates, Finding, ForwardEstimates, Side};
+use ifpc_budget::Progress;
+use ifpc_kernel::{Estimates, Goal, Side};
 
-use super::Technique;
+use super::by_parts::is_wide;
+use super::inclusion::Finding;
+use super::job::Job;
 use super::problem::Problem;
+use super::{Technique, Undecided};
 
 /// A product whose states have more bits than this seldom ends, and gets ever fewer steps.
 const NARROW: u64 = 64;
 
-pub struct Estimates {
-    /// As it was before any reduction, which would give the two sides different states.
-    pub problem: Problem,
-    forward: Option<ForwardEstimates>,
-    backward: Option<BackwardEstimates>,
+pub struct Subsets {
+    estimates: Option<Estimates>,
+    /// Its steps for every 16 of a turn.
+    share: u64,
+    /// What each turn is lengthened by, so that one suffices if the product is like its largest part.
+    head_start: u64,
 }
 
-impl Estimates {
-    /// `None` unless the sides of `problem` have the same states.
-    pub fn new(problem: &Problem) -> Option<Self> {
-        let new = || Self { problem: problem.clone(), forward: None, backward: None };
-        problem.goal().shares_states().then(new)
+impl Subsets {
+    /// `None` unless it suits `goal`. Where decision diagrams are a rival, those tend to catch up.
+    pub fn new(goal: &Goal, has_rival: bool) -> Option<Self> {
+        let network = goal.side(Side::Left).first().filter(|it| is_wide(it))?;
+        let parts = network.frame().parts.values();
+        let bits =
+            parts.clone().map(|it| u64::from(it.nfa.state_count().max(2).ilog2())).sum::<u64>();
+        let share = if has_rival { 32 } else { 128 } * NARROW.pow(2) / bits.max(NARROW).pow(2);
+        let head_start = 8 * parts.map(|it| it.nfa.size() as u64).max()?;
+        (share > 0 && goal.shares_states()).then_some(Self { estimates: None, share, head_start })
     }
 
-    /// Gives each construction up to `steps`.
+    /// Works for its share of `steps`.
     pub fn advance(
         &mut self,
+        goal: &Goal,
         steps: u64,
-        budget: &Budget,
-    ) -> Result<Option<(Finding, Technique)>, Exhausted> {
-        let goal = self.problem.goal();
-        let parts = goal.side(Side::Left)[0].frame().parts.values();
-        let bits = parts.map(|it| u64::from(it.nfa.state_count().max(2).ilog2())).sum::<u64>();
-        let share = steps.saturating_mul(NARROW.pow(2)) / bits.max(NARROW).pow(2);
-        let forward = budget.capped(share, || match &mut self.forward {
+        job: &Job,
+    ) -> Result<Progress<Finding>, Undecided> {
+        let (budget, steps) = (
+            job.budget,
+            steps.saturating_add(self.head_start.max(4 * job.planner.tuning.first_turn)),
+        );
+        let search = || match &mut self.estimates {
             Some(begun) => begun.advance(budget),
-            none => none.insert(ForwardEstimates::new(goal, budget)?).advance(budget),
-        })?;
-        if let Some(finding) = forward {
-            return Ok(Some((finding, Technique::ForwardEstimates)));
-        }
-        let backward = budget.capped(share, || match &mut self.backward {
-            Some(begun) => begun.advance(budget),
-            none => none.insert(BackwardEstimates::new(goal, budget)?).advance(budget),
-        })?;
-        Ok(backward.map(|finding| (finding, Technique::BackwardEstimates)))
+            none => none.insert(Estimates::new(goal, budget)?).advance(budget),
+        };
+        let result = match budget.capped((steps / 16).saturating_mul(self.share), search)? {
+            None => return Ok(Progress::Paused),
+            Some(Ok(proof)) => Ok(proof),
+            Some(Err((word, Some(lacks)))) => {
+                Err((Problem::new(goal.clone()).lift_word(&word, budget)?, lacks))
+            }
+            // A goal that only implies the claim cannot refute it.
+            Some(Err(_)) => return Ok(Progress::GaveUp),
+        };
+        Ok(Progress::Answered((result, Technique::Estimates)))
     }
 }

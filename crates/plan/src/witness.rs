@@ -20,8 +20,8 @@ pub fn decide(job: &Job, sides: [LanguageId; 2]) -> Result<Answer, Undecided> {
     let mut has_lacked_memory = false;
     job.escalate(|steps| {
         let effort = if has_lacked_memory { u64::MAX } else { steps.saturating_mul(8) };
-        job.head_effort.set(effort);
-        job.has_lazy_head.set(false);
+        job.lemma_effort.set(effort);
+        job.has_lazy_operand.set(false);
         let mut translator = job.unfolding_translator();
         let (goal, relations) =
             translator.inclusion(sides, false)?.ok_or(Undecided::Unconfirmed)?;
@@ -32,7 +32,7 @@ pub fn decide(job: &Job, sides: [LanguageId; 2]) -> Result<Answer, Undecided> {
             parts.clone().any(Part::is_extended) && parts.count() > 1
         };
         let fallbacks = [
-            (job.has_lazy_head.get(), Technique::LazyConcatenation),
+            (job.has_lazy_operand.get(), Technique::LazyOperand),
             (
                 networks.clone().any(is_folded),
                 if effort < job.planner.tuning.most_unfolding {
@@ -50,7 +50,7 @@ pub fn decide(job: &Job, sides: [LanguageId; 2]) -> Result<Answer, Undecided> {
         let can_retry = effort < u64::MAX
             && fallbacks
                 .iter()
-                .any(|it| matches!(it, Technique::LazyConcatenation | Technique::NotYetUnfolded));
+                .any(|it| matches!(it, Technique::LazyOperand | Technique::NotYetUnfolded));
         let steps = if can_retry { effort.saturating_mul(4) } else { u64::MAX };
         let attempt = || Undecided::apart(inclusion::decide(job, &goal, sufficient.as_ref()));
         let Verdict { proof, witness, mut techniques } = match job.budget.capped(steps, attempt) {

@@ -4,6 +4,7 @@ mod forgery;
 mod naive;
 mod product;
 mod random;
+mod symbolic;
 mod variables;
 
 use std::cell::Cell;
@@ -146,7 +147,7 @@ fn translating_and_reducing_keep_the_language_however_early_they_stop() {
             if rng.u8(..4) == 0 { Random::with_variables(rng) } else { Random::new(rng) };
         let (sides, planner, budget) = (random.claim(), planner(random.rng), &Budget::unlimited());
         let job = &Job::new(&random.ir, &planner, budget);
-        job.head_effort.set([0, 1000, u64::MAX][random.rng.usize(..3)]);
+        job.lemma_effort.set([0, 1000, u64::MAX][random.rng.usize(..3)]);
         for side in sides {
             let mut problem = Problem::new(job.unfolding_translator().emptiness(side).unwrap());
             reduction::Reduction::new(&problem)
@@ -180,42 +181,21 @@ fn every_technique_gives_the_naive_verdict_and_a_shortest_witness() {
         }
     });
     let counts = uses.into_iter().counts();
-    let proving =
-        [NothingLeft, Weakened, ByParts, FirstObserver, LazySimulation, BackwardEstimates];
-    let searches = [LazyForward, LazyBackward, Explicit, ForwardEstimates];
-    let fallbacks = [LazyConcatenation, PartlyReduced, Unreduced];
+    let proving = [NothingLeft, Weakened, ByParts, FirstObserver, LazySimulation, SymbolicBackward];
+    let searches = [LazyForward, LazyBackward, Explicit, Estimates];
+    let fallbacks = [LazyOperand, PartlyReduced, Unreduced];
     let both = itertools::iproduct!(searches.into_iter().chain(fallbacks), [true, false]);
     let mut unused = Vec::new();
-    for used in proving.map(|one| (one, true)).into_iter().chain([(Guided, false)]).chain(both) {
+    for used in proving
+        .map(|one| (one, true))
+        .into_iter()
+        .chain([Guided, SymbolicForward].map(|one| (one, false)))
+        .chain(both)
+    {
         println!("{used:?}: {}", counts.get(&used).unwrap_or(&0));
         unused.extend((!counts.contains_key(&used)).then_some(used));
     }
     assert_eq!(unused, [], "these never decided");
-}
-
-#[test]
-fn the_estimates_from_either_end_give_the_naive_verdict_and_a_shortest_word() {
-    use ifpc_kernel::{BackwardEstimates, ForwardEstimates};
-    let mut verdicts = Vec::new();
-    for_seeds(8 * cases(), |rng| {
-        let mut random = Random::new(rng);
-        let (sides, planner, budget) = (random.claim(), Planner::default(), &Budget::unlimited());
-        let job = Job::new(&random.ir, &planner, budget);
-        let (goal, _) = job.translator().inclusion(sides, false).unwrap().unwrap();
-        if !goal.shares_states() {
-            return;
-        }
-        let [left, right] = sides.map(|side| naive::language(&random.ir, side).nfa());
-        let expected = naive_witness(&left, &right).map(|word| word.len());
-        let forward = ForwardEstimates::new(&goal, budget).unwrap().advance(budget);
-        let backward = BackwardEstimates::new(&goal, budget).unwrap().advance(budget);
-        for word in [forward, backward].map(|it| it.unwrap().err().map(|it| it.0)) {
-            assert_eq!(word.as_ref().map(Vec::len), expected);
-            assert!(word.is_none_or(|word| accepts(&left, &word) && !accepts(&right, &word)));
-        }
-        verdicts.push(expected.map(|length| length > 0));
-    });
-    assert_eq!(verdicts.iter().unique().count(), 3);
 }
 
 #[test]
