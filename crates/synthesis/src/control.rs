@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use ifpc_automata::{Event, EventSet, Label, Nfa, RowBuilder, Rows, StateId, materialize};
 use ifpc_budget::{Budget, Exhausted};
-use ifpc_ir::{Language, Position, Predicate, Runs, System};
+use ifpc_ir::{Position, Predicate, System};
 use ifpc_plan::Undecided;
 
 use crate::cone::Cone;
@@ -17,7 +17,7 @@ use crate::machines;
 use crate::observer::Mealy;
 use crate::plant::{NOTHING, Plant};
 use crate::supervisor::{self, Unavoidable};
-use crate::{Checker, Control, Failure, Obstacle, Searched};
+use crate::{Checker, Control, Failure, Obstacle, Searched, Secret};
 
 /// A composition is multiplied out whole if that takes no more steps than this.
 const WHOLE_STEPS: u64 = 1 << 18;
@@ -154,37 +154,20 @@ fn refutation(
     let probe = Nfa::new(rows, own.initial().to_vec(), [end.index()].into_iter().collect());
 
     let ir = &mut checker.ir;
-    let machines = [(probe.into(), &events), (own, &events), (Arc::clone(supervisor), &alphabet)];
-    let [probe, own, supervisor] = machines.map(|(nfa, events)| {
+    let machines = [(probe.into(), &events), (Arc::clone(supervisor), &alphabet)];
+    let [probed, closed_loop] = machines.map(|(nfa, events)| {
         let machine = ir.machine(nfa, events.clone());
-        ir.system(System::Part(machine))
+        let part = ir.system(System::Part(machine));
+        ir.system(System::Parallel(vec![plant, part]))
     });
-    let closed_loop = ir.system(System::Parallel(vec![plant, supervisor]));
-    // As one more part, a supervisor of some parts allows a proof part by part. One that follows the
-    // whole plant is cheaper as a filter of its traces.
-    let (forced, sides) = if events == alphabet {
-        let (all, probe, allowed) = (
-            ir.generated(plant),
-            ir.language(Language::Runs(probe, Runs::Accepted)),
-            ir.generated(supervisor),
-        );
-        (
-            ir.filtered(all, probe),
-            checker.secret.sides(ir, plant).map(|side| ir.filtered(side, allowed)),
-        )
-    } else {
-        let at_end = ir.predicate(Predicate::Final(Position::new(ir.part_count(plant))));
-        let probed = ir.system(System::Parallel(vec![plant, probe]));
-        let (forced, seen) = (
-            ir.language(Language::Runs(probed, Runs::Ending(at_end))),
-            ir.projection(&events, &alphabet),
-        );
-        (ir.image(forced, seen), checker.secret.sides(ir, closed_loop))
-    };
-    let allowed = ir.generated(own);
-    if let Some(leak) = checker.inclusion(forced, allowed)? {
+    // A trace that ends in an uncontrollable event must also be one that the supervisor allows.
+    let at_end = ir.predicate(Predicate::Final(Position::new(ir.part_count(plant))));
+    let (sides, sensed) =
+        (Secret::States(at_end).sides(ir, probed), ir.projection(&events, &alphabet));
+    if let Some(leak) = checker.leak(sides, sensed)? {
         return Ok(Some(leak.observation.last().copied().into_iter().collect()));
     }
+    let sides = checker.secret.sides(&mut checker.ir, closed_loop);
     let mut run = checker.leak(sides, control.observer)?;
     if run.is_none() && control.marked.is_some() {
         run = crate::blocking(&checker.ir, (closed_loop, control.marked), checker.budget)?;

@@ -41,6 +41,12 @@ pub struct Plant {
     pub marked: FixedBitSet,
 }
 
+/// One number in the order of the two, which is quicker to sort by.
+#[inline(always)]
+pub fn sort_key(event: Event, to: StateId) -> u64 {
+    u64::from(event.0) << 32 | u64::from(to.0)
+}
+
 impl Plant {
     /// The states that can be reached from `initial`, with what each stands for. `expand` calls its
     /// second argument with the event, the sight and the target of each transition.
@@ -163,10 +169,10 @@ impl Plant {
                 moves.extend((event != NOTHING).then_some(Edge { event, seen, to: edge.to }));
             }
             budget.spend(subset.len() + moves.len())?;
-            moves.sort_unstable();
+            moves.sort_unstable_by_key(|edge| sort_key(edge.event, edge.to));
             moves.dedup();
             for alike in moves.chunk_by(|one, other| one.event == other.event) {
-                if alike[0].seen != alike[alike.len() - 1].seen {
+                if alike.iter().any(|edge| edge.seen != alike[0].seen) {
                     return Ok(None);
                 }
                 let target = closed(alike.iter().map(|edge| edge.to).collect())?;

@@ -27,7 +27,7 @@ use ifpc_automata::{Event, EventSet, StateId};
 use ifpc_budget::{Budget, Exhausted, typed_index};
 
 use crate::numbering::Numbering;
-use crate::plant::{Edge, NOTHING, Plant, Subset};
+use crate::plant::{Edge, NOTHING, Plant, Subset, sort_key};
 
 typed_index! {
     struct EntryId;
@@ -193,7 +193,7 @@ impl Solver<'_> {
             allowed.iter().flat_map(|&state| visible(state)).map(|edge| (edge.seen, edge.to)),
         );
         self.budget.spend(1 + allowed.len() + moves.len())?;
-        moves.sort_unstable();
+        moves.sort_unstable_by_key(|&(seen, to)| sort_key(seen, to));
         moves.dedup();
         let before = std::mem::take(&mut self.entries[entry.index()].next);
         for alike in moves.chunk_by(|one, other| one.0 == other.0) {
