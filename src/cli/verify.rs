@@ -41,7 +41,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
 
-    /// How many properties to decide at once [default: one for each core]
+    /// How many threads may work at once [default: one property for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
 

@@ -139,7 +139,7 @@ fn finish(diagnostics: &mut [Diagnostic], options: &Options) {
 fn reading_budget(options: &Options) -> Budget {
     let timeout = options.limits.timeout.map(|one| one.max(MIN_READING_TIME));
     let steps = options.limits.steps.map(|one| one.max(MIN_READING_STEPS));
-    Budget::new(&Limits { timeout, steps, ..options.limits.clone() }, options.host)
+    Budget::new(&Limits { timeout, steps, ..options.limits() }, options.host)
 }
 
 fn only(loaded: Result<Vec<Model>, Vec<Report>>) -> Result<Model, Report> {

@@ -65,7 +65,8 @@ pub struct Options {
     pub only: Vec<String>,
     /// What each property may spend.
     pub limits: Limits,
-    /// How many properties are decided at once; by default, one for each core.
+    /// How many threads may work at once. By default one property is decided on each core, and a
+    /// hard one may take a second thread.
     pub jobs: Option<NonZero<usize>>,
     /// Whether a run carries its automata's transitions, so that a report can draw them.
     pub pictures: bool,
@@ -105,7 +106,14 @@ impl Default for Options {
 impl Options {
     /// A budget within the limits, whose clock starts now.
     pub fn budget(&self) -> Budget {
-        Budget::new(&self.limits, self.host)
+        Budget::new(&self.limits(), self.host)
+    }
+
+    /// The limits, with no more threads than `jobs`.
+    fn limits(&self) -> Limits {
+        let mut limits = self.limits.clone();
+        limits.threads.most = self.jobs.or(limits.threads.most);
+        limits
     }
 
     /// What `job` gives, and how long it takes.
@@ -233,7 +241,7 @@ impl Model {
         obligations: &Obligations,
         used: Duration,
     ) -> (Outcome, bool) {
-        let mut limits = self.options.limits.clone();
+        let mut limits = self.options.limits();
         limits.timeout = limits.timeout.map(|timeout| timeout.saturating_sub(used));
         let mut outcome = Outcome {
             name: property.name.clone(),

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError, mpsc};
 
 use super::Options;
 use crate::budget::{Host, STACK_SIZE};
@@ -11,7 +11,7 @@ use crate::budget::{Host, STACK_SIZE};
 /// result in the order of the items.
 pub(super) fn in_order<Item: Sync, T: Send>(
     items: &[Item],
-    &Options { host, jobs, .. }: &Options,
+    &Options { host, jobs, ref limits, .. }: &Options,
     task: impl Fn(&Item) -> T + Sync,
     mut deliver: impl FnMut(T),
 ) {
@@ -20,11 +20,15 @@ pub(super) fn in_order<Item: Sync, T: Send>(
     let threads = if items.len() < 2 { 1 } else { jobs.map_or_else(|| host.cores(), NonZero::get) };
     let mut work = || {
         let Some(sender) = sender.take() else { return };
-        on_threads(host, threads.min(items.len()), &|| {
+        // Each thread gives back a claim when no item is left, so that a running task may take it.
+        let count = threads.min(items.len());
+        let claims = Mutex::new(Vec::from_iter((1..count).map(|_| limits.threads.claim())));
+        on_threads(host, count, &|| {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             for index in indices.take_while(|&index| index < items.len()) {
                 _ = sender.send((index, task(&items[index])));
             }
+            claims.lock().unwrap_or_else(PoisonError::into_inner).pop();
         });
     };
     let mut delivered = 0;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::{Host, Sequential};
+use crate::{Host, Sequential, Threads};
 
 /// The stack of every thread that walks a model. The nesting limits are set to fit it.
 pub const STACK_SIZE: usize = 64 << 20;
@@ -59,6 +59,8 @@ pub struct Limits {
     pub steps: Option<u64>,
     /// Bytes of memory for the whole process.
     pub memory: Option<usize>,
+    /// The threads that all jobs together may keep busy.
+    pub threads: Threads,
     /// Ends all jobs.
     pub interrupt: Interrupt,
     /// Steps spent by all jobs so far, for a progress line.
@@ -149,6 +151,16 @@ impl Budget {
     /// The platform that it runs on.
     pub fn host(&self) -> &'static dyn Host {
         self.host
+    }
+
+    /// As [`Host::join`], unless the limit on threads is reached.
+    pub fn join(
+        &self,
+        stack: usize,
+        here: &mut dyn FnMut(),
+        there: &mut (dyn FnMut() + Send),
+    ) -> bool {
+        self.limits.threads.claim().is_some_and(|_claim| self.host.join(stack, here, there))
     }
 
     /// A budget for another thread of the same job. It counts its steps from zero, and may spend

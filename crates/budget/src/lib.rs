@@ -4,7 +4,9 @@ mod budget;
 mod host;
 mod index;
 mod portfolio;
+mod threads;
 
 pub use budget::{Budget, Exhausted, Interrupt, Limits, Note, STACK_SIZE, StepLimit};
 pub use host::{Host, Sequential};
 pub use portfolio::{Progress, Turn, portfolio};
+pub use threads::{Claim, Threads};

@@ -39,7 +39,7 @@ pub(super) fn race<T: Send>(
     let (mut forks, mut ends) = ([(); 2].map(|()| budget.fork(&limit)), [None, None]);
     let ([own, other], [here, there]) = (&mut forks, &mut ends);
     let (run, limit) = (&run, &limit);
-    budget.host().join(STACK, &mut || *here = Some(run(false, limit, own)), &mut move || {
+    budget.join(STACK, &mut || *here = Some(run(false, limit, own)), &mut move || {
         *there = Some(run(true, limit, &*other));
     });
     let (answer, spent) = match ends {
