@@ -108,12 +108,23 @@ impl Symbolic {
         if !self.pairs(direction).is_empty() {
             return Ok(());
         }
-        for side in (0..2).filter(|_| direction == Direction::Backward) {
-            let Encoded { start, all, .. } = self.sides[side][0];
-            self.reachable[side] =
-                self.forest.image(start, [Steps::STAY, all], Diagram::ALL, budget)?;
+        let (forest, [left, right]) = (&mut self.forest, &self.sides);
+        let mut close = |set, steps| forest.image(set, [Steps::STAY, steps], Diagram::ALL, budget);
+        if direction == Direction::Forward {
+            let sets =
+                [close(left[0].start, left[0].hidden)?, close(right[0].start, right[0].hidden)?];
+            return self.add(direction, sets, None, budget);
         }
-        let sets = self.sides.each_ref().map(|side| side[direction as usize].start);
+        self.reachable = [close(left[0].start, left[0].all)?, close(right[0].start, right[0].all)?];
+        // Nearly all states tend to be final on the right, so only the others are searched.
+        let others = forest.apply(Difference, [self.reachable[1], right[1].start], budget)?;
+        let before = forest.image(right[1].start, [right[1].hidden; 2], others, budget)?;
+        let others = forest.apply(Difference, [others, before], budget)?;
+        let bound = if self.is_diagonal[1] { others } else { self.reachable[0] };
+        let sets = [
+            forest.image(left[1].start, [Steps::STAY, left[1].hidden], bound, budget)?,
+            forest.apply(Difference, [self.reachable[1], others], budget)?,
+        ];
         self.add(direction, sets, None, budget)
     }
 
@@ -125,12 +136,28 @@ impl Symbolic {
         at: usize,
         budget: &Budget,
     ) -> Result<bool, Exhausted> {
-        let pair @ Pair { sets, followed, .. } = self.pairs(direction)[at];
+        let pair @ Pair { sets: [left, right], followed, .. } = self.pairs(direction)[at];
         if self.is_done(&pair) {
             return Ok(false);
         }
-        self.add(direction, sets, Some((at, followed)), budget)?;
-        self.pairs[direction as usize][at].followed += 1;
+        budget.spend(2)?;
+        let (way, forest) = (direction as usize, &mut self.forest);
+        let bounds =
+            if direction == Direction::Backward { self.reachable } else { [Diagram::ALL; 2] };
+        let [own, other] =
+            self.sides.each_ref().map(|it| [it[way].letters[followed], it[way].hidden]);
+        // On the diagonal, the states that the right side has too need not be closed.
+        let closure = if self.is_diagonal[way] { Steps::NONE } else { own[1] };
+        let mut left = forest.image(left, [own[0], closure], bounds[0], budget)?;
+        if left != Diagram::EMPTY {
+            let right = forest.image(right, other, bounds[1], budget)?;
+            if self.is_diagonal[way] {
+                left = forest.apply(Difference, [left, right], budget)?;
+                left = forest.image(left, [Steps::STAY, own[1]], bounds[0], budget)?;
+            }
+            self.add(direction, [left, right], Some((at, followed)), budget)?;
+        }
+        self.pairs[way][at].followed += 1;
         Ok(true)
     }
 
@@ -141,26 +168,12 @@ impl Symbolic {
     fn add(
         &mut self,
         direction: Direction,
-        sources: [Diagram; 2],
+        [mut left, right]: [Diagram; 2],
         origin: Option<(usize, usize)>,
         budget: &Budget,
     ) -> Result<(), Exhausted> {
-        budget.spend(2)?;
-        let (way, is_diagonal) = (direction as usize, self.is_diagonal[direction as usize]);
-        let bounds =
-            if direction == Direction::Backward { self.reachable } else { [Diagram::ALL; 2] };
-        let (forest, [own, other]) =
-            (&mut self.forest, self.sides.each_ref().map(|side| &side[way]));
-        let once = |side: &Encoded| origin.map_or(Steps::STAY, |it| side.letters[it.1]);
-        let closure = if is_diagonal { Steps::NONE } else { own.hidden };
-        let mut left = forest.image(sources[0], [once(own), closure], bounds[0], budget)?;
-        if left == Diagram::EMPTY && origin.is_some() {
-            return Ok(());
-        }
-        let right = forest.image(sources[1], [once(other), other.hidden], bounds[1], budget)?;
-        if is_diagonal {
-            left = forest.apply(Difference, [left, right], budget)?;
-            left = forest.image(left, [Steps::STAY, own.hidden], bounds[0], budget)?;
+        let (way, forest) = (direction as usize, &mut self.forest);
+        if self.is_diagonal[way] {
             left = forest.apply(Difference, [left, right], budget)?;
         }
         let ends = self.sides.each_ref().map(|side| side[1 - way].start);
