@@ -24,6 +24,8 @@ pub struct Translated<'a> {
     first: usize,
     variables: Vec<(VariableId, Option<Position>)>,
     part_count: usize,
+    /// Each part as it is declared. In `frame`, a condition may have changed where it starts or ends.
+    declared: Vec<Arc<Nfa>>,
     pub(crate) frame: Frame,
     pub(crate) vectors: Vec<Vector>,
     /// What the parts stand for, if their variables were unfolded.
@@ -93,8 +95,9 @@ impl<'a> Translator<'a> {
         self.budget.afford(part_count, 256)?;
         let variables = ir.variables_of(system);
         let first = self.fresh(part_count + variables.len()).index();
-        let (frame, vectors, valuations) = Default::default();
-        let mut this = Translated { ir, first, variables, part_count, frame, vectors, valuations };
+        let (declared, frame, vectors, valuations) = Default::default();
+        let mut this =
+            Translated { ir, first, variables, part_count, declared, frame, vectors, valuations };
         let (mut slots, mut has_copies) = (Vec::new(), false);
         let slot = |entry, id: VariableId| Slot { entry, low: ir[id].low, high: ir[id].high };
         for (&(id, _), entry) in this.variables.iter().zip(first + part_count..) {
@@ -115,6 +118,7 @@ impl<'a> Translator<'a> {
                 }
                 Kind::Extended(Rc::new(Extended { extension: Arc::clone(extension), slots }))
             });
+            this.declared.push(Arc::clone(&nfa));
             this.frame.parts.insert(PartId::new(first + at), Part { nfa, kind, is_system: true });
         }
         let mut starting = Vec::new();
@@ -260,6 +264,7 @@ impl Translated<'_> {
             frame,
             variables,
             vectors,
+            declared: self.declared.clone(),
             valuations: None,
             ..*self
         })
@@ -308,15 +313,13 @@ impl Scope<'_> {
         if let Some(known) = self.known.get(&(predicate, sign)) {
             return known.clone();
         }
-        let Translated { ir, frame, valuations, .. } = self.system;
+        let Translated { ir, first, declared, valuations, .. } = self.system;
         let atom = |at: &Position, holds: &dyn Fn(&Nfa, StateId) -> bool| {
             let id = PartId::new(self.first + at.index());
-            let own = &frame.parts[&id].nfa;
-            let (written, locations) = valuations
-                .as_ref()
-                .and_then(|it| it.locations(id))
-                .unwrap_or_else(|| (own, own.states().collect()));
-            let states = locations.iter().positions(|&it| holds(written, it) == sign);
+            let own = &declared[id.index() - first];
+            let unfolded = valuations.as_ref().and_then(|it| it.locations(id));
+            let locations = unfolded.unwrap_or_else(|| own.states().collect());
+            let states = locations.iter().positions(|&it| holds(own, it) == sign);
             Condition::within(id, bits(locations.len(), states))
         };
         let condition = match &ir[predicate] {

@@ -65,10 +65,9 @@ impl Valuations {
         Some((part, states.iter().map(|values| values[at]).collect()))
     }
 
-    /// `part` as it was written, and its location in each state; `None` if it is still so.
-    pub(crate) fn locations(&self, part: PartId) -> Option<(&Arc<Nfa>, Vec<StateId>)> {
-        let own = self.parts.get(&part)?;
-        Some((&own.nfa, own.states.iter().map(|values| values[0]).collect()))
+    /// The location of `part` in each of its states, if it was unfolded.
+    pub(crate) fn locations(&self, part: PartId) -> Option<Vec<StateId>> {
+        Some(self.parts.get(&part)?.states.iter().map(|values| values[0]).collect())
     }
 }
 
