@@ -3,6 +3,9 @@
 
 #![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the host")]
 
+#[cfg(feature = "cli")]
+mod write;
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::num::NonZero;
@@ -11,7 +14,12 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::budget::{Host, Sequential};
+#[cfg(feature = "cli")]
+pub(crate) use write::REPLACING;
+#[cfg(feature = "cli")]
+pub use write::write;
+
+use crate::budget::{Host, STACK_SIZE, Sequential};
 use crate::memory;
 use crate::source::{MAX_FILE_SIZE, World, decode};
 
@@ -41,7 +49,10 @@ impl Host for Native {
     }
 
     fn cores(&self) -> usize {
-        thread::available_parallelism().map_or(1, NonZero::get)
+        // Asking reads the container's files, which takes as long as deciding a small property.
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+        *CORES
     }
 
     fn join(&self, stack: usize, here: &mut dyn FnMut(), there: &mut (dyn FnMut() + Send)) -> bool {
@@ -54,6 +65,25 @@ impl Host for Native {
             builder.spawn_scoped(scope, work).map(|_| here()).is_ok()
         })
     }
+}
+
+/// Starts `job` on a thread whose stack is deep enough for any model.
+pub fn spawn<T: Send + 'static>(
+    job: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<thread::JoinHandle<T>> {
+    thread::Builder::new().stack_size(STACK_SIZE).spawn(|| {
+        let result = job();
+        memory::report();
+        result
+    })
+}
+
+/// The `wanted` number of jobs, or as many as have their stacks in a quarter of what `ulimit`
+/// allows. The caller's own stack is one of those.
+pub fn affordable_jobs(wanted: Option<NonZero<usize>>) -> Option<NonZero<usize>> {
+    let Some(bytes) = address_space() else { return wanted };
+    let most = (bytes / 4 / STACK_SIZE as u64).max(2) - 1;
+    NonZero::new(most.min(wanted.map_or_else(|| Native.cores(), NonZero::get) as u64) as usize)
 }
 
 /// The bytes of memory in the machine or the container, whichever has fewer.

@@ -27,6 +27,8 @@ mod variables;
 mod workflow;
 
 pub mod automaton;
+#[cfg(feature = "cli")]
+pub mod cli;
 pub mod diagnostic;
 pub mod draw;
 pub mod fmt;

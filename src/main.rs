@@ -1,10 +1,8 @@
 //! The `ifpc` binary.
 
-mod cli;
-
 #[global_allocator]
 static ALLOCATOR: ifpc::memory::CountingAllocator = ifpc::memory::CountingAllocator;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    ifpc::cli::main(std::env::args_os()).into()
 }

@@ -4,6 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
+use bytesize::ByteSize;
+
 use crate::host;
 
 /// The system allocator with a byte count. Memory limits hold only in a program that installs it
@@ -85,6 +87,12 @@ pub(crate) fn trim() {
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub(crate) fn trim() {}
+
+/// The bytes of a limit such as `500M` or `2GiB`, if it is at least 1 MB.
+pub fn parse_limit(text: &str) -> Option<usize> {
+    let size = text.parse::<ByteSize>().ok().filter(|&size| size >= ByteSize::mb(1))?;
+    Some(size.as_u64().try_into().unwrap_or(usize::MAX))
+}
 
 /// The address space that is kept for the program itself, its first stack and a growing table.
 const RESERVED: u64 = 160 << 20;

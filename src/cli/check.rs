@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use ifpc::outcome::Report;
-use ifpc::source::Disk;
-use ifpc::verify;
+use crate::outcome::Report;
+use crate::source::Disk;
+use crate::verify;
 
 use super::options::{Format, ModelOptions, ReadingOptions};
 use super::{Failure, Status, output};

@@ -1,6 +1,6 @@
 //! `ifpc doc`.
 
-use ifpc::report::reference;
+use crate::report::reference;
 
 use super::{Failure, Status, output};
 

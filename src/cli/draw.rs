@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use ifpc::draw;
-use ifpc::source::Disk;
-use ifpc::verify::{ProgramPicture, View, ViewError};
+use crate::draw;
+use crate::source::Disk;
+use crate::verify::{ProgramPicture, View, ViewError};
 
 use super::options::{Format, Subject, one_of};
 use super::{Failure, Status, files, interrupt, output};
@@ -66,9 +66,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
     let Arguments { subject, output: path, secret, observer, around, max_states, guards, picture } =
         arguments;
     let Subject { file, expression, model: loading } = &subject;
-    let formats = [("svg", draw::Format::Svg), ("tikz", draw::Format::Tikz)];
-    let format = formats.iter().find(|format| files::ends_in(&path, format.0));
-    let format = format.map_or(draw::Format::Dot, |format| format.1);
+    let format = draw::Format::of(&path).unwrap_or(draw::Format::Dot);
     let options = draw::Options { format, title: Some(expression.clone()), max_states };
     if let Err(error) = options.limit() {
         return Err(Failure::Message(format!("{error}; write a .dot file for Graphviz instead")));

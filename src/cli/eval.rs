@@ -1,12 +1,10 @@
 //! `ifpc eval`.
 
-use ifpc::budget::Exhausted;
-use ifpc::outcome::Report;
-use ifpc::report::terminal::{YELLOW, safe};
-use ifpc::report::{json, value};
-use ifpc::source::Disk;
-use ifpc::verify::Model;
-use itertools::Itertools;
+use crate::budget::Exhausted;
+use crate::report::terminal::{YELLOW, safe};
+use crate::report::{json, value};
+use crate::source::Disk;
+use crate::verify::Model;
 
 use super::options::{Format, Subject};
 use super::verify::{Job, ResultOptions};
@@ -39,7 +37,7 @@ pub(super) fn run(Arguments { subject, results }: Arguments) -> Result<Status, F
             let explain = |cause| (cause, format!("{cause} while building `{expression}`"));
             (model.report(), summary.map_err(explain))
         }
-        Err(mut report) => match take_exhaustion(&mut report) {
+        Err(mut report) => match report.take_exhaustion() {
             Some(exhaustion) => (report, Err(exhaustion)),
             None => return job.finish(Err(vec![report])),
         },
@@ -69,10 +67,4 @@ pub(super) fn run(Arguments { subject, results }: Arguments) -> Result<Status, F
     };
     output::eprint(&format!("{YELLOW}unknown{YELLOW:#}: {}{advice}\n", safe(&message)));
     Ok(Status::Unknown)
-}
-
-/// If the only error of `report` is that a budget ran out, removes it and gives cause and message.
-fn take_exhaustion(report: &mut Report) -> Option<(Exhausted, String)> {
-    let only = report.diagnostics.iter().positions(|one| one.is_error()).exactly_one().ok()?;
-    Some((report.diagnostics[only].exhausted?, report.diagnostics.remove(only).message.clone()))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ifpc::formats::{ExportError, ExportFormat};
+use crate::formats::{ExportError, ExportFormat};
 
 use super::options::{self, Subject};
 use super::{Failure, Status, files, interrupt, output};

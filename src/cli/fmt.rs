@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use ifpc::budget::Budget;
-use ifpc::report::terminal::safe;
-use ifpc::source::{Disk, World, line_starts};
-use ifpc::{fmt, formats};
+use crate::budget::Budget;
+use crate::report::terminal::safe;
+use crate::source::{Disk, World, line_starts};
+use crate::{fmt, formats};
 use itertools::Itertools;
 
 use super::options::{Format, ModelOptions};
@@ -43,7 +43,7 @@ pub(super) fn run(Arguments { files, check }: Arguments) -> Result<Status, Failu
             if limits.interrupt.is_raised() {
                 return Err(Failure::Message(format!("interrupted before {}", model.display())));
             }
-            record(format(&model, check, &Budget::new(&limits, &ifpc::host::Native)));
+            record(format(&model, check, &Budget::new(&limits, &crate::host::Native)));
         }
     }
     Ok(worst)

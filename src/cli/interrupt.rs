@@ -1,17 +1,15 @@
 //! What stops a command early: Ctrl-C, and a closed pipe.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
-use ifpc::budget::Interrupt;
+use crate::budget::Interrupt;
+use crate::host::REPLACING;
 
 /// The exit status of a process that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;
 
 /// Stops the budgets of this process.
 pub(super) static INTERRUPT: LazyLock<Interrupt> = LazyLock::new(Interrupt::default);
-
-/// Held while a file is replaced. A second Ctrl-C waits for it.
-pub(super) static REPLACING: Mutex<()> = Mutex::new(());
 
 /// From now on the first Ctrl-C raises [`INTERRUPT`], so that the command can print what it has
 /// and leave no file half written. A second ends the process.

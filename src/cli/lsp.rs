@@ -43,7 +43,9 @@ pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
 fn connect(arguments: Arguments) -> io::Result<bool> {
     let Arguments { socket, port, process, .. } = arguments;
     let serve = |input: Box<dyn Read + Send>, output: &mut dyn Write| {
-        ifpc::lsp::serve(input, output, process, |folder| models::below(folder).flatten().collect())
+        crate::lsp::serve(input, output, process, |folder| {
+            models::below(folder).flatten().collect()
+        })
     };
     #[cfg(unix)]
     if let Some(name) = arguments.pipe {

@@ -1,5 +1,7 @@
 //! The `ifpc` command. Each subcommand has a file with its `Arguments` and its `run`.
 
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "it is the command")]
+
 mod check;
 mod doc;
 mod draw;
@@ -17,11 +19,12 @@ mod progress;
 mod simulate;
 mod verify;
 
+use std::ffi::OsString;
 use std::io;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use ifpc::budget::STACK_SIZE;
+
+use crate::host;
 
 /// Checks whether someone who watches a system can learn its secret.
 #[derive(Parser)]
@@ -77,23 +80,23 @@ enum Failure {
     Output(#[from] io::Error),
 }
 
-/// Runs the command line of this process.
-pub(super) fn main() -> ExitCode {
-    let command = Command::parse();
+/// Runs a command line, which starts with the program's name, and gives the exit status. It takes
+/// over Ctrl-C and may end the process, so it must be the last thing that the process does.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = Command::parse_from(arguments);
     save_address_space();
-    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| run(command));
-    let result = match worker {
+    let result = match host::spawn(|| run(command)) {
         Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(error) => Err(Failure::Message(format!("cannot start a thread: {error}"))),
     };
-    ExitCode::from(result.unwrap_or_else(output::fail) as u8)
+    result.unwrap_or_else(output::fail) as u8
 }
 
 /// Under `ulimit`, makes all threads share one of glibc's arenas, as each further one reserves
 /// 64 MiB. It must be called before a thread is started.
 fn save_address_space() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    if ifpc::host::address_space().is_some() {
+    if host::address_space().is_some() {
         const M_ARENA_MAX: i32 = -8;
         unsafe extern "C" {
             safe fn mallopt(parameter: i32, value: i32) -> i32;

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use ifpc::budget::Exhausted;
-use ifpc::monitor::{self, Error, Monitor, Observer, Outcome, Step, Untaken};
-use ifpc::report::terminal::safe;
+use crate::budget::Exhausted;
+use crate::monitor::{self, Error, Monitor, Observer, Outcome, Step, Untaken};
+use crate::report::terminal::safe;
 use serde_json::{Map, json};
 
 use super::options::{self, ModelOptions, assignment, one_of};

@@ -4,14 +4,13 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bytesize::ByteSize;
+use crate::budget::Limits;
+use crate::diagnostic::Remedy;
+use crate::formats::Dialect;
+use crate::memory;
+use crate::source::Disk;
+use crate::verify::{Model, Options};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use ifpc::budget::Limits;
-use ifpc::diagnostic::Remedy;
-use ifpc::formats::Dialect;
-use ifpc::memory;
-use ifpc::source::Disk;
-use ifpc::verify::{Model, Options};
 
 use super::interrupt::INTERRUPT;
 use super::{Failure, output};
@@ -159,8 +158,6 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 fn size(text: &str) -> Result<usize, String> {
-    match text.parse::<ByteSize>() {
-        Ok(size) if size >= ByteSize::mb(1) => Ok(size.as_u64().try_into().unwrap_or(usize::MAX)),
-        _ => Err("write a size of at least 1M with its unit, such as 500M or 2G".to_owned()),
-    }
+    memory::parse_limit(text)
+        .ok_or_else(|| "write a size of at least 1M with its unit, such as 500M or 2G".to_owned())
 }

@@ -5,11 +5,11 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use ifpc::diagnostic::Diagnostic;
-use ifpc::outcome::Report;
-use ifpc::report::terminal::{BOLD, RED, safe};
-use ifpc::report::{diagnostics, json, sarif};
-use ifpc::source::Sources;
+use crate::diagnostic::Diagnostic;
+use crate::outcome::Report;
+use crate::report::terminal::{BOLD, RED, safe};
+use crate::report::{diagnostics, json, sarif};
+use crate::source::Sources;
 
 use super::options::Format;
 use super::{Failure, Status};

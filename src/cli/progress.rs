@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use ifpc::budget::Limits;
-use ifpc::memory;
-use ifpc::report::terminal::{clipped, safe};
+use crate::budget::Limits;
+use crate::memory;
+use crate::report::terminal::{clipped, safe};
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
 /// How long a command runs before the line appears.

@@ -3,10 +3,10 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use ifpc::report::terminal::{DIM, YELLOW};
-use ifpc::report::{json, text};
-use ifpc::source::Disk;
-use ifpc::verify::{Simulation, SimulationError};
+use crate::report::terminal::{DIM, YELLOW};
+use crate::report::{json, text};
+use crate::source::Disk;
+use crate::verify::{Simulation, SimulationError};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
@@ -177,7 +177,7 @@ impl Completer for Choices {
         let all = self.0.iter().map(String::as_str).chain([":undo", ":quit"]);
         // A name that would act on the terminal is not offered.
         let fitting = all
-            .filter(|name| name.starts_with(typed) && ifpc::report::terminal::safe(name) == *name);
+            .filter(|name| name.starts_with(typed) && crate::report::terminal::safe(name) == *name);
         Ok((end - typed.len(), fitting.map(str::to_owned).collect()))
     }
 }

@@ -5,28 +5,17 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use ifpc::budget::{Budget, STACK_SIZE};
-use ifpc::host;
-use ifpc::outcome::{Outcome, Report, Verdict};
-use ifpc::report::terminal::{DIM, safe};
-use ifpc::report::{html, json, sarif, text};
-use ifpc::source::{Disk, FileId};
-use ifpc::verify::{Method, Model, Options};
+use crate::budget::Budget;
+use crate::host;
+use crate::outcome::{Outcome, Report, Verdict};
+use crate::report::terminal::{DIM, safe};
+use crate::report::{html, json, sarif, text};
+use crate::source::{Disk, FileId};
+use crate::verify::{METHODS, Method, Model, Options};
 
 use super::options::{Format, ModelOptions};
 use super::progress::Progress;
 use super::{Failure, Status, files, interrupt, output};
-
-const METHODS: &[(&str, Method, &str)] = &[
-    ("pdg", Method::Pdg, "Look for a path from a secret in the program dependence graph"),
-    ("paths", Method::Paths, "Also ask whether the guards along such a path can hold together"),
-    ("slicing", Method::Slicing, "Follow critical executions with constants and intervals"),
-    (
-        "self-composition",
-        Method::SelfComposition,
-        "Reason about the values in two runs; the only method that finds leaks",
-    ),
-];
 
 /// Decide every property of some models
 #[derive(clap::Args)]
@@ -82,12 +71,7 @@ pub(super) struct ResultOptions {
 
 pub(super) fn run(arguments: Arguments) -> Result<Status, Failure> {
     let Arguments { files, only, jobs, model, results } = arguments;
-    // The threads' stacks may take a quarter of what `ulimit` allows. The command's own is one.
-    let most = host::address_space().map(|bytes| (bytes / 4 / STACK_SIZE as u64).max(2) - 1);
-    let jobs = most.map_or(jobs, |most| {
-        let wanted = jobs.or_else(|| std::thread::available_parallelism().ok())?;
-        NonZero::new(most.min(wanted.get() as u64) as usize)
-    });
+    let jobs = host::affordable_jobs(jobs);
     let job = Job::start(&results, Options { only, jobs, ..model.options() });
     let models = Model::load_all(&Disk, &files, &job.options);
     job.finish(models)

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::num::NonZero;
+use std::path::Path;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -23,6 +24,15 @@ pub enum Format {
     Tikz,
     /// Source for Graphviz, with its labels whole.
     Dot,
+}
+
+impl Format {
+    /// The format that the extension of `path` names, in any letter case.
+    pub fn of(path: &Path) -> Option<Self> {
+        let all = [("svg", Self::Svg), ("tikz", Self::Tikz), ("dot", Self::Dot), ("gv", Self::Dot)];
+        let extension = path.extension()?;
+        all.iter().find(|known| extension.eq_ignore_ascii_case(known.0)).map(|known| known.1)
+    }
 }
 
 /// How a picture is made.

@@ -218,6 +218,12 @@ impl Report {
     pub fn has_errors(&self) -> bool {
         self.all_diagnostics().any(Diagnostic::is_error)
     }
+
+    /// If its only error is that a budget ran out, removes that and gives the cause and the message.
+    pub fn take_exhaustion(&mut self) -> Option<(Exhausted, String)> {
+        let only = self.diagnostics.iter().positions(Diagnostic::is_error).exactly_one().ok()?;
+        Some((self.diagnostics[only].exhausted?, self.diagnostics.remove(only).message.clone()))
+    }
 }
 
 /// Its errors, each with its place.

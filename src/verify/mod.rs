@@ -54,6 +54,18 @@ use crate::plan::{Planner, Size};
 pub use crate::program::{Method, Picture as ProgramPicture};
 use crate::source::Sources;
 
+/// Each method for programs, between its name and a line of help.
+pub const METHODS: &[(&str, Method, &str)] = &[
+    ("pdg", Method::Pdg, "Look for a path from a secret in the program dependence graph"),
+    ("paths", Method::Paths, "Also ask whether the guards along such a path can hold together"),
+    ("slicing", Method::Slicing, "Follow critical executions with constants and intervals"),
+    (
+        "self-composition",
+        Method::SelfComposition,
+        "Reason about the values in two runs; the only method that finds leaks",
+    ),
+];
+
 /// How a model is loaded and decided.
 #[derive(Clone, Debug)]
 pub struct Options {
