@@ -30,15 +30,15 @@ pub(super) fn namesakes<'a>(all: impl Iterator<Item = &'a Sources>) -> Namesakes
 }
 
 pub(super) struct Listing<'a> {
-    /// Keeps the lines of several root files apart.
-    number: usize,
+    /// Keeps the lines of several root files apart. `None` if the page has no listing to link to.
+    number: Option<usize>,
     sources: &'a Sources,
     namesakes: &'a Namesakes,
     linked: BTreeMap<FileId, BTreeSet<usize>>,
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(number: usize, sources: &'a Sources, namesakes: &'a Namesakes) -> Self {
+    pub fn new(number: Option<usize>, sources: &'a Sources, namesakes: &'a Namesakes) -> Self {
         Self { number, sources, namesakes, linked: BTreeMap::new() }
     }
 
@@ -57,7 +57,7 @@ impl<'a> Listing<'a> {
                 Some(last) if last == file => (",", line.to_string()),
                 last => (if last.is_some() { " " } else { "" }, format!("{name}:{line}")),
             };
-            links += &format!(r##"{before}<a href="#{}">{text}</a>"##, self.link_to(file, line));
+            links += &format!("{before}<a{}>{text}</a>", self.href(file, line));
         }
         links
     }
@@ -67,7 +67,7 @@ impl<'a> Listing<'a> {
         let lines = self.lines(spans).take(MAX_LINKS);
         let quotation = |(file, line)| {
             let text = preformatted(&clipped(text_of(&self.sources[file], line).trim(), MAX_LINE));
-            format!(r##"<a href="#{}" data-line="{line}">{text}</a>"##, self.link_to(file, line))
+            format!(r#"<a{} data-line="{line}">{text}</a>"#, self.href(file, line))
         };
         lines.map(quotation).collect()
     }
@@ -82,6 +82,13 @@ impl<'a> Listing<'a> {
         BTreeSet::from_iter(lines).into_iter()
     }
 
+    /// The attribute that makes an `<a>` lead to a line.
+    fn href(&mut self, file: FileId, line: usize) -> String {
+        self.number
+            .map(|_| format!(r##" href="#{}""##, self.link_to(file, line)))
+            .unwrap_or_default()
+    }
+
     /// The `id` of a line, which is then sure to be written.
     fn link_to(&mut self, file: FileId, line: usize) -> String {
         self.linked.entry(file).or_default().insert(line);
@@ -89,7 +96,7 @@ impl<'a> Listing<'a> {
     }
 
     fn id(&self, file: FileId, line: usize) -> String {
-        format!("s{}-{}-{line}", self.number, file.0)
+        format!("s{}-{}-{line}", self.number.unwrap_or_default(), file.0)
     }
 
     /// Writes the user's files, and those of the library that are linked to.

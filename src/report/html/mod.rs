@@ -17,7 +17,8 @@ use itertools::Itertools;
 use super::{diagnostics, terminal, text};
 use crate::budget::Budget;
 use crate::draw::escape;
-use crate::outcome::{Report, Verdict, duration};
+use crate::outcome::{Outcome, Report, Verdict, duration};
+use crate::source::Sources;
 use listing::Listing;
 use result::{View, badge, has_evidence};
 
@@ -26,6 +27,21 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 
 /// The seconds from which the list says how long a property took.
 const SLOW: f64 = 0.5;
+
+/// The styles of a [`fragment`]. They touch only what is inside an element of the class `ifpc`.
+pub const STYLE: &str = concat!(include_str!("result.css"), include_str!("picture.css"));
+
+/// The module that lets a reader step through each [`fragment`] of a page. It may be run twice.
+pub const SCRIPT: &str = include_str!("result.js");
+
+/// One result, for a page of the caller's own. Its places are no links. Pictures that `budget`
+/// does not pay for are left out.
+pub fn fragment(sources: &Sources, outcome: &Outcome, budget: &Budget) -> String {
+    let (namesakes, mut out) = (listing::namesakes([sources].into_iter()), String::new());
+    let mut view = View { listing: Listing::new(None, sources, &namesakes), budget };
+    view.write(&mut out, outcome).expect("writing to a string cannot fail");
+    out
+}
 
 /// The page.
 pub fn render(reports: &[Report]) -> String {
@@ -48,7 +64,7 @@ fn write_page(out: &mut String, reports: &[Report]) -> fmt::Result {
     let (budget, mut list, mut files) = (Budget::unlimited(), String::new(), String::new());
     let namesakes = listing::namesakes(reports.iter().map(|report| &report.sources));
     for (number, report) in reports.iter().enumerate() {
-        let listing = Listing::new(number, &report.sources, &namesakes);
+        let listing = Listing::new(Some(number), &report.sources, &namesakes);
         let mut file = File { number, report, view: View { listing, budget: &budget } };
         file.write_verdicts(&mut list, reports.len() == 1)?;
         file.write_results(&mut files, reports.len() == 1)?;
@@ -63,7 +79,7 @@ fn write_page(out: &mut String, reports: &[Report]) -> fmt::Result {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title} · ifpc</title>
 <style>
-{result_style}{page_style}</style>
+{STYLE}{page_style}</style>
 </head>
 <body class="ifpc">
 <header>
@@ -78,7 +94,7 @@ fn write_page(out: &mut String, reports: &[Report]) -> fmt::Result {
 {files}<a id="back" href="#verdicts">↑ Verdicts</a>
 </main>
 <script type="module">
-{result_script}</script>
+{SCRIPT}</script>
 <script type="module">
 {page_script}</script>
 </body>
@@ -86,9 +102,7 @@ fn write_page(out: &mut String, reports: &[Report]) -> fmt::Result {
         heading = breakable(&title),
         summary = summary.trim_end(),
         version = env!("CARGO_PKG_VERSION"),
-        result_style = concat!(include_str!("result.css"), include_str!("picture.css")),
         page_style = include_str!("page.css"),
-        result_script = include_str!("result.js"),
         page_script = include_str!("page.js"),
     )
 }
