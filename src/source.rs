@@ -169,9 +169,14 @@ pub struct Sources {
 impl Sources {
     /// Adds a file.
     pub fn add(&mut self, path: PathBuf, text: Arc<str>, is_library: bool) -> FileId {
-        let line_starts = OnceLock::new();
+        let (id, line_starts) = (self.next_id(), OnceLock::new());
         self.files.push(Arc::new(SourceFile { path, text, is_library, line_starts }));
-        FileId::new(self.files.len() - 1)
+        id
+    }
+
+    /// The number that the next file will get.
+    pub(crate) fn next_id(&self) -> FileId {
+        FileId::new(self.files.len())
     }
 
     /// The files, in the order in which they were added.

@@ -6,7 +6,7 @@ use super::load::Loader;
 use super::{DefKind, Definition, DefinitionId, Family, ModuleId};
 use crate::diagnostic::Diagnostic;
 use crate::formats::{Contents, Role, UnknownDialect};
-use crate::source::Span;
+use crate::source::{Span, normal};
 use crate::syntax::ast::*;
 use crate::syntax::reserved;
 
@@ -77,6 +77,13 @@ impl Loader<'_> {
         self.checked.modules[0].names.insert("G".into(), id);
     }
 
+    /// Declares in the root an automaton that stands in no file.
+    pub(super) fn declare_given(&mut self, name: &str, contents: &Arc<Contents>) {
+        let home = Home { module: ModuleId(0), statement: None };
+        let id = self.define(home, &normal(name), Span::default(), DefKind::Broken);
+        self.file_events(home, id, Some(Arc::clone(contents)));
+    }
+
     fn add(&mut self, home: Home, name: &str, span: Span, kind: DefKind) -> DefinitionId {
         let Home { module, statement } = home;
         self.checked.definitions.push(Definition {
@@ -104,6 +111,15 @@ impl Loader<'_> {
         }
         let (first, second) = (&self.checked[first], &self.checked[id]);
         let message = format!("`{}` is declared twice", first.name);
+        if span == Span::default() {
+            let what = match second.kind {
+                DefKind::Event(_) => "an event of a given automaton",
+                _ => "a given automaton",
+            };
+            let error = Diagnostic::error("E0203", first.span, message);
+            let help = format!("it is also the name of {what}; rename one of the two");
+            return self.checked.diagnostics.push(error.with_help(help));
+        }
         // The clash with a foreign file's event is reported in the file that the user can change.
         let (here, there) = match span.file == self.checked.modules[module.index()].ast.file {
             true => (span, first.span),

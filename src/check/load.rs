@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Checked, DefinitionId, LIBRARY, Module, ModuleId};
+use super::{Checked, DefinitionId, LIBRARY, Module, ModuleId, library};
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::formats::{self, Contents, Dialect, Format, Role};
@@ -18,6 +18,9 @@ use crate::syntax::{self, quote};
 /// The longest chain of files that import one another.
 const MAX_IMPORT_DEPTH: usize = 200;
 
+/// Each reading of a file in another tool's format; `None` if it failed.
+pub(super) type Foreign = FxHashMap<(PathBuf, Role, Option<Dialect>), Option<Arc<Contents>>>;
+
 pub(super) struct Loader<'a> {
     pub checked: Checked,
     /// The events of all files, by name.
@@ -25,19 +28,18 @@ pub(super) struct Loader<'a> {
     /// Where each plain event was declared in braces.
     pub in_braces: FxHashMap<DefinitionId, Span>,
     world: &'a dyn World,
+    earlier: Option<&'a Checked>,
     budget: &'a Budget,
     by_path: FxHashMap<PathBuf, ModuleId>,
     library: [Option<ModuleId>; LIBRARY.len()],
-    foreign: FxHashMap<(PathBuf, Role, Option<Dialect>), Option<Arc<Contents>>>,
     /// The modules whose imports are being loaded.
     importing: Vec<ModuleId>,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(world: &'a dyn World, budget: &'a Budget) -> Self {
-        let (checked, families, in_braces, by_path, library, foreign, importing) =
-            Default::default();
-        Self { checked, families, in_braces, world, budget, by_path, library, foreign, importing }
+    pub fn new(world: &'a dyn World, earlier: Option<&'a Checked>, budget: &'a Budget) -> Self {
+        let (checked, families, in_braces, by_path, library, importing) = Default::default();
+        Self { checked, families, in_braces, world, earlier, budget, by_path, library, importing }
     }
 
     pub fn finish(self) -> Checked {
@@ -84,17 +86,23 @@ impl<'a> Loader<'a> {
         }
         let defined = vec![None; ast.statements.len()];
         self.checked.expression = Some(ModuleId::new(self.checked.modules.len()));
-        self.checked.modules.push(Module { ast, imports, defined, ..Module::default() });
+        self.checked.modules.push(Module {
+            ast: ast.into(),
+            imports,
+            defined,
+            ..Module::default()
+        });
     }
 
     pub fn library(&mut self, index: usize) -> ModuleId {
         if let Some(module) = self.library[index] {
             return module;
         }
-        let (name, text) = LIBRARY[index];
-        let file = self.checked.sources.add(format!("std.{name}").into(), text.into(), true);
+        let (name, sources) = (LIBRARY[index].0, &mut self.checked.sources);
+        let ast = library::parsed(index, sources.next_id());
+        sources.add(format!("std.{name}").into(), Arc::clone(&ast.text), true);
         self.library[index] = Some(ModuleId::new(self.checked.modules.len()));
-        self.module(file, name.to_owned())
+        self.module(ast, name.to_owned())
     }
 
     /// The `.ifp` file at `path`, which is asked for at `span`.
@@ -117,8 +125,13 @@ impl<'a> Loader<'a> {
             return self.fail(Diagnostic::error("E0202", span, message));
         }
         let file = self.read(path, span)?;
-        self.by_path.insert(canonical, ModuleId::new(self.checked.modules.len()));
-        Some(self.module(file, path.file_stem().unwrap_or_default().to_string_lossy().into()))
+        let id = ModuleId::new(self.checked.modules.len());
+        self.by_path.insert(canonical, id);
+        let ast = match self.earlier {
+            Some(earlier) => Arc::clone(&earlier[id].ast),
+            None => self.parse(file).0.into(),
+        };
+        Some(self.module(ast, path.file_stem().unwrap_or_default().to_string_lossy().into()))
     }
 
     pub fn fail<T>(&mut self, error: Diagnostic) -> Option<T> {
@@ -165,15 +178,17 @@ impl<'a> Loader<'a> {
                 .fail(error.with_help("a model gives it as in `from \"words.att\" as foma`"));
         }
         let key = (self.world.canonical(path), role, dialect);
-        if let Some(known) = self.foreign.get(&key) {
+        if let Some(known) = self.checked.foreign.get(&key) {
             return known.clone();
         }
         let file = self.read(path, span)?;
         let text = &self.checked.sources[file].text;
-        let contents = match formats::read(path, text, file, role, dialect, self.budget) {
-            Ok(mut contents) => {
-                self.checked.diagnostics.append(&mut contents.warnings);
-                Some(Arc::new(contents))
+        let earlier = self.earlier.and_then(|earlier| earlier.foreign.get(&key)?.clone());
+        let read = || formats::read(path, text, file, role, dialect, self.budget).map(Arc::new);
+        let contents = match earlier.map_or_else(read, Ok) {
+            Ok(contents) => {
+                self.checked.diagnostics.extend_from_slice(&contents.warnings);
+                Some(contents)
             }
             Err(mut error) => {
                 // A file of the wrong kind is the fault of the declaration.
@@ -183,7 +198,7 @@ impl<'a> Loader<'a> {
                 self.fail(error)
             }
         };
-        self.foreign.insert(key, contents.clone());
+        self.checked.foreign.insert(key, contents.clone());
         contents
     }
 
@@ -201,13 +216,11 @@ impl<'a> Loader<'a> {
         folder.join(&ast[word.symbol])
     }
 
-    fn module(&mut self, file: FileId, name: String) -> ModuleId {
+    fn module(&mut self, ast: Arc<Ast>, name: String) -> ModuleId {
         let id = ModuleId::new(self.checked.modules.len());
-        let is_library = self.checked.sources[file].is_library;
-        let mut module = Module { name, is_library, ..Module::default() };
-        module.ast.file = file;
+        let is_library = self.checked.sources[ast.file].is_library;
+        let module = Module { name, is_library, ast: Arc::clone(&ast), ..Module::default() };
         self.checked.modules.push(module);
-        let ast = self.parse(file).0;
 
         self.importing.push(id);
         for (statement, span) in &ast.statements {
@@ -226,7 +239,6 @@ impl<'a> Loader<'a> {
         self.importing.pop();
 
         self.declare(id, &ast);
-        self.checked.modules[id.index()].ast = ast;
         id
     }
 

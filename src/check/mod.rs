@@ -7,6 +7,7 @@ mod declare;
 #[cfg(feature = "cli")]
 mod editor;
 mod exprs;
+mod library;
 mod load;
 mod lookup;
 mod model;
@@ -20,6 +21,7 @@ mod types;
 mod variables;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use builtins::{Builtin, BuiltinEntry};
 pub(crate) use declare::{declared_twice, new_event};
@@ -34,7 +36,7 @@ pub use {
 
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
-use crate::formats::Dialect;
+use crate::formats::{Contents, Dialect};
 use crate::source::{Sources, World};
 use crate::syntax::MAX_ERRORS;
 use crate::syntax::ast::{Declaration, Statement};
@@ -65,6 +67,21 @@ pub struct Checked {
     pub expression: Option<ModuleId>,
     /// The definitions, each after those that it uses, starting with those that declare events.
     pub(crate) order: Vec<DefinitionId>,
+    /// What the files in other tools' formats hold.
+    foreign: load::Foreign,
+}
+
+/// What is checked beside a root file.
+#[derive(Clone, Copy, Default)]
+pub struct Extras<'a> {
+    /// Whose `.att` file the root is.
+    pub dialect: Option<Dialect>,
+    /// Expressions in the root's scope.
+    pub expressions: &'a [&'a str],
+    /// Automata that the root has without declaring them.
+    pub automata: &'a [(String, Arc<Contents>)],
+    /// A check of the very same files that found no error. They are then not parsed again.
+    pub earlier: Option<&'a Checked>,
 }
 
 /// Checks the file at `root`, and `expressions` in its scope with the whole library imported. A root
@@ -76,10 +93,18 @@ pub fn check(
     expressions: &[&str],
     budget: &Budget,
 ) -> Checked {
-    let mut loader = load::Loader::new(world, budget);
-    loader.root(root, dialect);
-    if !expressions.is_empty() {
-        loader.expressions(expressions);
+    check_with(world, root, Extras { dialect, expressions, ..Extras::default() }, budget)
+}
+
+/// [`check`], with all that can stand beside the root.
+pub fn check_with(world: &dyn World, root: &Path, extras: Extras, budget: &Budget) -> Checked {
+    let mut loader = load::Loader::new(world, extras.earlier, budget);
+    loader.root(root, extras.dialect);
+    for (name, contents) in extras.automata {
+        loader.declare_given(name, contents);
+    }
+    if !extras.expressions.is_empty() {
+        loader.expressions(extras.expressions);
     }
     loader.finish().resolved()
 }
@@ -87,7 +112,7 @@ pub fn check(
 /// The whole library, with one module for each entry of [`LIBRARY`].
 pub fn library() -> Checked {
     let budget = Budget::unlimited();
-    let mut loader = load::Loader::new(&crate::source::Disk, &budget);
+    let mut loader = load::Loader::new(&crate::source::Disk, None, &budget);
     for index in 0..LIBRARY.len() {
         loader.library(index);
     }

@@ -29,7 +29,7 @@ pub struct Module {
     /// Whether it belongs to the embedded library.
     pub is_library: bool,
     /// Its tree.
-    pub ast: Ast,
+    pub ast: Arc<Ast>,
     /// The modules that it imports, each with the place of its name.
     pub imports: Vec<(ModuleId, Span)>,
     /// Its own names, with the events that it declares.
@@ -81,7 +81,7 @@ pub struct Definition {
     pub span: Span,
     /// The module of that place.
     pub module: ModuleId,
-    /// The statement of that place; `None` for a root in a foreign format.
+    /// The statement of that place; `None` for a root in a foreign format, or a given automaton.
     pub statement: Option<usize>,
     /// What it is.
     pub kind: DefKind,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::automata::{Event, EventSet, Label, Nfa, StateId};
 use crate::automaton::{Automaton, StateSet, Symbol};
-use crate::formats::{Contents, FileEvent};
+use crate::formats::{Contents, FileEvent, Format};
 use crate::source::{Sources, Span};
 
 /// One instance of a declared or imported automaton.
@@ -86,6 +86,11 @@ impl Machine {
         moves: &[(StateId, Option<Event>, StateId)],
         sources: &Sources,
     ) -> Vec<Option<Span>> {
+        if let Origin::File(contents, _) = &self.origin
+            && matches!(contents.format, Format::Given { .. })
+        {
+            return vec![None; moves.len()];
+        }
         let starts: StateSet = moves.iter().map(|taken| taken.0.index()).collect();
         let by_ends = moves.iter().unique().map(|&(from, event, to)| ((from, to), event));
         let (wanted, mut found) = (by_ends.into_group_map(), FxHashMap::default());

@@ -156,21 +156,28 @@ impl Events {
             automaton.events = Arc::clone(&events);
             automaton.unobservable = unobservable.clone();
             automaton.uncontrollable = uncontrollable.clone();
-            let count = automaton.states.len();
-            automaton.finals.grow(count);
             if format.is_discrete_event() {
                 automaton.label(MARKED);
             }
+            automaton.settle();
             if format.is_discrete_event() || format == Format::Aut {
                 automaton.finals.insert_range(..);
             }
-            automaton.labels.iter_mut().for_each(|label| label.1.grow(count));
-            automaton.initial.sort_unstable();
-            automaton.initial.dedup();
         }
         let automata = automata.into_iter().map(Arc::new).collect();
         let (warnings, extended) = Default::default();
         Contents { format, events: self.list, automata, warnings, extended }
+    }
+}
+
+impl Automaton {
+    /// Gives its sets of states a bit for every state, and puts the initial states in order.
+    pub(super) fn settle(&mut self) {
+        let count = self.states.len();
+        self.finals.grow(count);
+        self.labels.iter_mut().for_each(|label| label.1.grow(count));
+        self.initial.sort_unstable();
+        self.initial.dedup();
     }
 }
 

@@ -11,7 +11,7 @@ use crate::source::{FileId, Span};
 const MAX_UNMENTIONED_STATES: usize = 1 << 22;
 
 /// How many labels, such as colours or propositions, an automaton in a file may have.
-const MAX_LABELS: usize = 1 << 10;
+pub const MAX_LABELS: usize = 1 << 10;
 
 /// How many transitions [`in_batches`] reads ahead.
 const BATCH: usize = 64;

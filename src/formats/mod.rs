@@ -8,6 +8,7 @@ mod dot;
 pub(crate) mod extended;
 mod faudes;
 mod fsm;
+mod given;
 mod ifp;
 mod input;
 mod markup;
@@ -20,6 +21,7 @@ use std::path::Path;
 
 pub use att::{Dialect, UnknownDialect};
 pub use contents::{Contents, FileEvent};
+pub use input::MAX_LABELS;
 pub use write::{Export, ExportError, ExportFormat};
 
 use crate::automaton::{Automaton, MARKED, Names, Symbol, Transition};
@@ -49,6 +51,11 @@ pub enum Format {
     Pnml,
     /// Graphviz, as LearnLib and AALpy write finite automata and Mealy and Moore machines.
     Dot,
+    /// No file: the automaton was [given](Contents::of) by a program.
+    Given {
+        /// Whether it has a marking, or an event that is unobservable or uncontrollable.
+        is_discrete_event: bool,
+    },
 }
 
 /// Whether a file was asked for as an automaton or as a transducer.
@@ -84,6 +91,7 @@ impl Format {
     /// Whether its events are observable or not and controllable or not, and its states marked.
     pub fn is_discrete_event(self) -> bool {
         matches!(self, Format::Fsm | Format::Gen | Format::Xml | Format::Wmod)
+            || self == Format::Given { is_discrete_event: true }
     }
 
     /// Whether it says which events are observable and which are controllable.
@@ -125,6 +133,7 @@ pub fn read(
         Format::Att => att::read(input, role, dialect),
         Format::Pnml => pnml::read(input),
         Format::Dot => dot::read(input, role),
+        Format::Given { .. } => unreachable!("no extension names it"),
     }?;
     match (role, contents.is_transducer()) {
         (Role::Automaton, true) | (Role::Transducer, false) => {

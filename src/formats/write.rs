@@ -138,7 +138,7 @@ impl Automaton {
     }
 
     /// Leaves one transition for each event that is read and each that is written.
-    fn split_sets(&mut self, budget: &Budget) -> Result<(), Exhausted> {
+    pub(super) fn split_sets(&mut self, budget: &Budget) -> Result<(), Exhausted> {
         if self.sets.is_empty() && self.outputs.is_none() {
             return budget.spend(self.transitions.len());
         }
@@ -164,7 +164,7 @@ impl Automaton {
     }
 
     /// Forgets the events outside the alphabet, and makes ordinary events of the markers.
-    fn renumber_events(&mut self) -> Result<(), ExportError> {
+    pub(super) fn renumber_events(&mut self) -> Result<(), ExportError> {
         let (mut events, mut symbols) =
             (Events::default(), vec![Symbol::EPSILON; self.events.len()]);
         for event in self.alphabet.iter() {

@@ -1,5 +1,6 @@
 //! From files to models: checks, lowers, selects, and meets the obligations.
 
+use std::borrow::Borrow;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,13 +9,13 @@ use itertools::Itertools;
 use super::obligations::{self, Obligations, Requirements};
 use super::{Model, Options, schedule};
 use crate::budget::{Budget, Limits};
-use crate::check::{self, Checked};
+use crate::check::{self, Checked, Extras};
 use crate::diagnostic::{Diagnostic, Remedy, nearest};
 use crate::formats::Format;
 use crate::lower::{self, Lowered};
 use crate::outcome::{Report, duration};
 use crate::plan::Planner;
-use crate::source::{Span, World};
+use crate::source::{FileId, Span, World};
 use crate::syntax::collapsed;
 
 /// The most property names that an error lists.
@@ -70,14 +71,14 @@ impl Model {
     }
 
     /// Lowers `checked`. The result may have errors among its warnings, which [`load`] looks for.
-    fn lower(checked: Checked, defines: &[(String, String)], options: &Options) -> Self {
+    fn lower(checked: &Checked, defines: &[(String, String)], options: &Options) -> Self {
         let planner = Planner::default();
         let backend =
             Requirements { sources: &checked.sources, planner: &planner, options, cap: u64::MAX };
         let Lowered { model, properties, values, diagnostics, stats } = if checked.has_errors() {
             Lowered::default()
         } else {
-            lower::lower(&checked, defines, &backend, &reading_budget(options))
+            lower::lower(checked, defines, &backend, &reading_budget(options))
         };
         Self {
             warnings: [checked.diagnostics.clone(), diagnostics].concat(),
@@ -118,16 +119,33 @@ impl Model {
 /// Some errors, such as an index that names no event, show only when loops and calls are run. That
 /// is done too, as far as a fixed number of steps allows.
 pub fn check(world: &dyn World, path: &Path, options: &Options) -> Report {
-    let budget = reading_budget(options);
-    let checked = check::check(world, path, options.dialect, &[], &budget);
-    let (sources, planner) = (&checked.sources, &Planner::default());
-    let backend = Requirements { sources, planner, options, cap: CHECK_QUESTION_STEPS };
-    let lower = || Ok(lower::lower(&checked, &options.defines, &backend, &budget).diagnostics);
-    let found = (!checked.has_errors()).then(|| budget.capped(CHECK_STEPS, lower));
-    let mut diagnostics = checked.diagnostics;
+    problems(&read(world, path, &[], None, options), CHECK_STEPS, options)
+}
+
+/// The errors and warnings of `checked`, with those that `steps` of its loops and calls reveal.
+pub(super) fn problems(checked: &Checked, steps: u64, options: &Options) -> Report {
+    let (sources, planner, budget) =
+        (&checked.sources, &Planner::default(), reading_budget(options));
+    let backend = Requirements { sources, planner, options, cap: CHECK_QUESTION_STEPS.min(steps) };
+    let lower = || Ok(lower::lower(checked, &options.defines, &backend, &budget).diagnostics);
+    let found = (!checked.has_errors()).then(|| budget.capped(steps, lower));
+    let mut diagnostics = checked.diagnostics.clone();
     diagnostics.extend(found.into_iter().flatten().flatten().flatten());
     finish(&mut diagnostics, options);
-    Report { sources: checked.sources, diagnostics, outcomes: Vec::new() }
+    Report { sources: sources.clone(), diagnostics, outcomes: Vec::new() }
+}
+
+/// Reads and checks the model at `path`, with `expressions` in its scope.
+pub(super) fn read(
+    world: &dyn World,
+    path: &Path,
+    expressions: &[&str],
+    earlier: Option<&Checked>,
+    options: &Options,
+) -> Checked {
+    let extras =
+        Extras { dialect: options.dialect, automata: &options.automata, expressions, earlier };
+    check::check_with(world, path, extras, &reading_budget(options))
 }
 
 /// Adds the caller's advice to `diagnostics`, and puts them in order of place.
@@ -142,7 +160,7 @@ fn reading_budget(options: &Options) -> Budget {
     Budget::new(&Limits { timeout, steps, ..options.limits() }, options.host)
 }
 
-fn only(loaded: Result<Vec<Model>, Vec<Report>>) -> Result<Model, Report> {
+pub(super) fn only(loaded: Result<Vec<Model>, Vec<Report>>) -> Result<Model, Report> {
     loaded.map(|mut models| models.remove(0)).map_err(|mut reports| reports.remove(0))
 }
 
@@ -152,31 +170,34 @@ fn load(
     expressions: &[&str],
     options: &Options,
 ) -> Result<Vec<Model>, Vec<Report>> {
-    let read = |path: &&Path| {
-        options.timed(|| {
-            check::check(world, path, options.dialect, expressions, &reading_budget(options))
-        })
-    };
-    let files = paths.iter().map(read).collect_vec();
+    let timed = |path: &&Path| options.timed(|| read(world, path, expressions, None, options));
+    expand(paths.iter().map(timed).collect(), options)
+}
+
+/// The models of `files`, each of which comes with the time that reading it took.
+pub(super) fn expand(
+    files: Vec<(impl Borrow<Checked>, Duration)>,
+    options: &Options,
+) -> Result<Vec<Model>, Vec<Report>> {
+    let all = || files.iter().map(|file| file.0.borrow());
     // A name that no file has stays with the first, whose lowering reports it.
-    let is_stray = |name: &str| {
-        files.iter().all(|(checked, _)| !checked.has_errors() && !checked.has_constant(name))
-    };
-    let defines = files.iter().enumerate().map(|(at, (checked, _))| {
+    let is_stray = |name: &str| all().all(|one| !one.has_errors() && !one.has_constant(name));
+    let defines = all().enumerate().map(|(at, checked)| {
         let is_kept = |name: &str| checked.has_constant(name) || at == 0 && is_stray(name);
         options.defines.iter().filter(|(name, _)| is_kept(name)).cloned().collect_vec()
     });
     let defines = defines.collect_vec();
 
     let mut models = Vec::new();
-    for (path, (checked, reading), defines) in itertools::izip!(paths, files, defines) {
+    for ((checked, reading), defines) in files.into_iter().zip(defines) {
+        let checked: &Checked = checked.borrow();
         let (mut model, lowering) = options.timed(|| Model::lower(checked, &defines, options));
         if options.limits.stats {
             let [reading, lowering] = [reading, lowering].map(|time| duration(time.as_secs_f64()));
             model.stats.push(format!("read and checked in {reading}, expanded in {lowering}"));
         }
-        if expressions.is_empty() && model.properties.is_empty() && !model.has_errors() {
-            model.warnings.push(nothing_to_verify(path));
+        if checked.expression.is_none() && model.properties.is_empty() && !model.has_errors() {
+            model.warnings.push(nothing_to_verify(&checked.sources[FileId::default()].path));
         }
         models.push(model);
     }

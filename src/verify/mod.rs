@@ -22,11 +22,13 @@ mod estimate;
 mod guards;
 mod load;
 mod obligations;
+mod parsed;
 mod parts;
 mod picture;
 pub(crate) mod run;
 mod schedule;
 mod simulation;
+mod snapshot;
 pub(crate) mod stuck;
 mod vacuity;
 mod value;
@@ -35,20 +37,23 @@ pub(crate) mod z3;
 
 use std::collections::HashSet;
 use std::num::NonZero;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use decide::Decider;
 pub use draw::{View, ViewError};
 pub use load::check;
 use obligations::Obligations;
+pub use parsed::Parsed;
 pub use simulation::{Simulation, SimulationError};
+pub use snapshot::Snapshot;
 
 use crate::budget::{Budget, Exhausted, Host, Limits};
 use crate::claim::{self, Property};
 use crate::diagnostic::{Diagnostic, Remedy};
 use crate::explain::{self, stats};
 use crate::lower::Evaluated;
+pub use crate::lower::limits::{MAX_EVENTS, MAX_TRANSITIONS};
 use crate::outcome::{Finding, Outcome, Report, Verdict, duration};
 use crate::plan::{Planner, Size};
 pub use crate::program::{Method, Picture as ProgramPicture};
@@ -73,6 +78,9 @@ pub struct Options {
     pub defines: Vec<(String, String)>,
     /// Whose `.att` file the root is.
     pub dialect: Option<crate::formats::Dialect>,
+    /// Automata that the root has without declaring them, each with its name. They bring their
+    /// events along, as files do.
+    pub automata: Vec<(String, Arc<crate::formats::Contents>)>,
     /// The names of the properties to decide; all of them if there is none.
     pub only: Vec<String>,
     /// What each property may spend.
@@ -108,6 +116,7 @@ impl Default for Options {
             method,
             invariants,
             why: false,
+            automata: Vec::new(),
             dialect,
             advice: |_| None,
             host: crate::host::DEFAULT,
