@@ -1,0 +1,1 @@
+"""The compiled part of `ifpc`. Nothing here is public."""
