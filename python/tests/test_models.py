@@ -186,6 +186,7 @@ def test_a_wrong_keyword(keywords: dict[str, Any], error: type[Exception], words
         ({"automata": {"a\nb": plant()}}, ValueError, "line end"),
         ({"automata": {"h": plant()}}, ifpc.ModelError, "an event of a given automaton"),
         ({"text": "const G = 1", "automata": {"G": plant()}}, ifpc.ModelError, "a given automaton"),
+        ({"text": "alphabet A { h[1] }", "automata": {"G": plant()}}, ifpc.ModelError, "no index"),
         ({"dialect": "latin"}, ValueError, "not a dialect"),
         ({"name": "plant.txt"}, ifpc.ModelError, "names no format"),
     ],

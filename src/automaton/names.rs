@@ -129,7 +129,7 @@ impl Names {
     ///
     /// A lookup in a large table waits for memory three times in a row. In these short loops the
     /// processor overlaps the waits of many lookups.
-    pub(crate) fn prefetch<'a>(&self, names: impl Iterator<Item = &'a str>) {
+    pub fn prefetch<'a>(&self, names: impl Iterator<Item = &'a str>) {
         if self.others.len() < CACHED_NAMES {
             return;
         }

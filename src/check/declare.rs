@@ -240,11 +240,15 @@ impl Loader<'_> {
             }
             if family.arity != arity {
                 let message = format!("`{name}` is declared with different numbers of indices");
-                self.checked.diagnostics.push(
-                    Diagnostic::error("E0205", span, message)
+                let before = format!("{} here", family.arity);
+                self.checked.diagnostics.push(match span == Span::default() {
+                    true => Diagnostic::error("E0205", *first, message)
+                        .with_label(before)
+                        .with_help("it is also an event of a given automaton, with no index"),
+                    false => Diagnostic::error("E0205", span, message)
                         .with_label(format!("{arity} here"))
-                        .with_related(*first, format!("{} here", family.arity)),
-                );
+                        .with_related(*first, before),
+                });
             }
         }
         self.bind(home.module, id, span);

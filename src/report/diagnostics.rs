@@ -57,7 +57,8 @@ fn with_excerpt(sources: &Sources, diagnostic: &Diagnostic) -> String {
         .with_code(diagnostic.code)
         .with_message(sentence(&diagnostic.message));
     let own = (diagnostic.span, LabelStyle::Primary, diagnostic.label.as_deref().unwrap_or(""));
-    let related = diagnostic.related.iter().map(|(at, text)| (*at, LabelStyle::Secondary, &**text));
+    let related = diagnostic.related.iter().filter(|(at, _)| *at != Span::default());
+    let related = related.map(|(at, text)| (*at, LabelStyle::Secondary, &**text));
     let mut excerpt = Excerpt { sources, text: String::new(), rows: vec![], columns: vec![] };
     // An empty span at the very start stands for the file as a whole.
     if diagnostic.span.end == 0 && diagnostic.label.is_none() {
