@@ -1,11 +1,11 @@
 """What a model answers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
 from _ifpc import native
 
+from ._notebook import output
 from ._record import Record
 
 
@@ -71,7 +71,7 @@ class Result(Record):
         return self._report.html(self._index)
 
     def _repr_html_(self) -> str:
-        return _page_part([self])
+        return output([self._markup()])
 
     def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
         printer.text(str(self))
@@ -90,7 +90,7 @@ class Results(list[Result]):
         return "\n".join(text + "\n" * ("\n" in text) for text in map(str, self)).rstrip()
 
     def _repr_html_(self) -> str:
-        return _page_part(self)
+        return output(result._markup() for result in self)
 
     def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
         printer.text(str(self))
@@ -105,15 +105,3 @@ class Value(Record):
 
     def __repr__(self) -> str:
         return self._text
-
-
-# A notebook may be dark or light whatever the system is, so a result brings its own ground.
-_FRAME = "background: var(--paper); padding: 0.75rem; border-radius: 8px; margin-bottom: 0.25rem"
-
-
-def _page_part(results: Iterable[Result]) -> str:
-    """HTML for a notebook. The classes keep MathJax from reading `$x$` in a name as a formula."""
-    opening = f'<div class="ifpc tex2jax_ignore mathjax_ignore" style="{_FRAME}">'
-    body = "".join(f"{opening}{result._markup()}</div>" for result in results)
-    script = f'<script type="module">{native.SCRIPT}</script>' if "<ifpc-walk" in body else ""
-    return f"<style>{native.STYLE}</style>{body}{script}"
