@@ -40,6 +40,7 @@ class Machine(Generic[Transition]):
         lists = {
             "initial": initial,
             "transitions": transitions,
+            "packed": None,
             "labels": items("labels", labels),
             "final": final,
             "states": states,
@@ -98,23 +99,26 @@ class Machine(Generic[Transition]):
         for note in self._native.save(path):
             warnings.warn(ModelWarning(note), stacklevel=2)
 
-    def _arguments(self) -> dict[str, Any]:
-        names = "states alphabet initial final labels unobservable uncontrollable transitions"
-        return {name: getattr(self, name) for name in names.split()}
+    def _lists(self) -> dict[str, Any]:
+        """What the compiled part takes to make it again."""
+        names = ("states", "alphabet", "initial", "final", "unobservable", "uncontrollable")
+        lists = {name: getattr(self, name) for name in names}
+        packed, labels = self._native.packed(), self._native.labels()
+        return lists | {"transitions": (), "packed": packed, "labels": labels}
 
     def __getstate__(self) -> tuple[dict[str, Any], Value | None]:
-        return self._arguments(), self.summary
+        return self._lists(), self.summary
 
     def __setstate__(self, state: tuple[dict[str, Any], Value | None]) -> None:
-        arguments, self.summary = state
-        Machine.__init__(self, **arguments)
+        lists, self.summary = state
+        self._native = native.Automaton(lists, isinstance(self, Transducer))
 
     def __eq__(self, other: object) -> bool:
         """Whether both list the same in the same order. `==` in a model compares languages."""
         if not isinstance(other, Machine):
             return NotImplemented
         is_same_kind = self._native.is_transducer() == other._native.is_transducer()
-        return is_same_kind and self._arguments() == other._arguments()
+        return is_same_kind and self._lists() == other._lists()
 
     def __hash__(self) -> int:
         return hash(self._native.size())

@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
 
 use crate::draft::{self, Lists};
-use crate::{errors, options, worker};
+use crate::{errors, options, packing, worker};
 
 /// States, each as a `str` or an `int`.
 type States<'py> = Vec<Bound<'py, PyAny>>;
@@ -90,6 +90,11 @@ impl Automaton {
             })?;
         }
         Ok(list)
+    }
+
+    /// Its transitions for a pickle.
+    fn packed(&self) -> Vec<u8> {
+        packing::pack(self.get())
     }
 
     fn svg(&self, py: Python) -> PyResult<String> {

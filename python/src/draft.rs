@@ -11,10 +11,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyList, PyString, PyTuple};
 
 use crate::errors::{self, wrong_type};
-use crate::options;
+use crate::{options, packing};
 
 /// The items between two looks at Ctrl-C and the memory.
 const POLL_ITEMS: usize = 1 << 14;
+
+/// The transitions whose states are looked up together.
+const BATCH: usize = 64;
 
 const DOING: &str = "building the automaton";
 
@@ -26,6 +29,8 @@ pub struct Lists<'py> {
     alphabet: Bound<'py, PyAny>,
     initial: Bound<'py, PyAny>,
     transitions: Bound<'py, PyAny>,
+    /// The transitions of a pickle, in place of those.
+    packed: Option<Bound<'py, PyBytes>>,
     #[pyo3(item("final"))]
     finals: Option<Bound<'py, PyAny>>,
     labels: Vec<(Bound<'py, PyAny>, Bound<'py, PyAny>)>,
@@ -41,7 +46,10 @@ pub fn contents(lists: &Lists, is_transducer: bool) -> PyResult<Contents> {
     draft.each("initial", &lists.initial, |draft, item| {
         draft.state(item).map(|state| draft.automaton.initial.push(state))
     })?;
-    draft.each("transitions", &lists.transitions, Draft::transition)?;
+    match &lists.packed {
+        Some(bytes) => packing::unpack(bytes.as_bytes(), &mut draft.automaton)?,
+        None => draft.transitions(&lists.transitions)?,
+    }
     draft.automaton.finals = match &lists.finals {
         Some(finals) => draft.known_states("final", finals)?,
         None => (0..draft.automaton.states.len()).collect(),
@@ -74,6 +82,18 @@ impl Draft {
         list: &Bound<PyAny>,
         mut add: impl FnMut(&mut Self, &Bound<PyAny>) -> PyResult<()>,
     ) -> PyResult<()> {
+        self.walk(name, list, |draft, index, item| {
+            add(draft, &item).map_err(|error| placed(list.py(), error, name, index))
+        })
+    }
+
+    /// Visits each item of `list` with its index, within the limits.
+    fn walk<'py>(
+        &mut self,
+        name: &str,
+        list: &Bound<'py, PyAny>,
+        mut visit: impl FnMut(&mut Self, usize, Bound<'py, PyAny>) -> PyResult<()>,
+    ) -> PyResult<()> {
         let py = list.py();
         let not_a_list = || wrong_type(&format!("{name} must be a list or another iterable"), list);
         // Its letters would pass for names.
@@ -91,27 +111,40 @@ impl Draft {
                 py.check_signals()?;
                 self.budget.poll().map_err(|cause| errors::exhausted(cause, DOING))?;
             }
-            add(self, &item?).map_err(|error| placed(py, error, name, index))?;
+            visit(self, index, item?)?;
         }
         Ok(())
     }
 
-    fn transition(&mut self, item: &Bound<PyAny>) -> PyResult<()> {
-        let (width, rule) = match self.automaton.outputs {
-            None => (3, "a transition must be (source, event, target)"),
-            Some(_) => (4, "a transition must be (source, input, output, target)"),
+    fn transitions(&mut self, list: &Bound<PyAny>) -> PyResult<()> {
+        let (mut batch, is_transducer) = (Vec::new(), self.automaton.outputs.is_some());
+        let place = |error, index| placed(list.py(), error, "transitions", index);
+        let flush = |draft: &mut Self, batch: &mut Vec<Bound<PyTuple>>| {
+            draft.prefetch(batch);
+            batch.drain(..).try_for_each(|fields| {
+                let index = draft.automaton.transitions.len();
+                draft.transition(&fields).map_err(|error| place(error, index))
+            })
         };
-        let copy;
-        let fields = match item.cast::<PyTuple>() {
-            Ok(tuple) => tuple,
-            Err(_) => {
-                copy = item.cast::<PyList>().map_err(|_| wrong_type(rule, item))?.to_tuple();
-                &copy
-            }
-        };
-        if fields.len() != width {
-            return Err(PyValueError::new_err(format!("{rule}, not {} items", fields.len())));
-        }
+        self.walk("transitions", list, |draft, index, item| {
+            batch.push(fields(item, is_transducer).map_err(|error| place(error, index))?);
+            if batch.len() == BATCH { flush(draft, &mut batch) } else { Ok(()) }
+        })?;
+        flush(self, &mut batch)
+    }
+
+    /// The targets of a large automaton lie all over the memory, first as Python's objects and then
+    /// in the table of names. In short loops the processor fetches many at once.
+    fn prefetch(&self, batch: &[Bound<PyTuple>]) {
+        let targets = batch.iter().filter_map(|it| it.get_borrowed_item(it.len() - 1).ok());
+        let targets: Vec<_> = targets.collect();
+        let names: Vec<_> =
+            targets.iter().filter_map(|it| it.cast_exact::<PyString>().ok()).collect();
+        self.automaton.states.prefetch(names.iter().filter_map(|name| name.to_str().ok()));
+    }
+
+    fn transition(&mut self, fields: &Bound<PyTuple>) -> PyResult<()> {
+        let width = fields.len();
         let from = self.state(&*fields.get_borrowed_item(0)?)?;
         let symbol = self.symbol(&*fields.get_borrowed_item(1)?)?;
         if width == 4 {
@@ -198,6 +231,22 @@ impl Draft {
                 .ok_or_else(|| unknown("event", item))
         })?;
         Ok(events.into_iter().collect())
+    }
+}
+
+/// The parts of a transition. A list is copied, since its generator may fill it anew.
+fn fields(item: Bound<PyAny>, is_transducer: bool) -> PyResult<Bound<PyTuple>> {
+    let (width, rule) = match is_transducer {
+        false => (3, "a transition must be (source, event, target)"),
+        true => (4, "a transition must be (source, input, output, target)"),
+    };
+    let fields = item.cast_into::<PyTuple>().or_else(|error| {
+        let item = error.into_inner();
+        item.cast::<PyList>().map(PyListMethods::to_tuple).map_err(|_| wrong_type(rule, &item))
+    })?;
+    match fields.len() {
+        count if count == width => Ok(fields),
+        count => Err(PyValueError::new_err(format!("{rule}, not {count} items"))),
     }
 }
 

@@ -7,7 +7,9 @@ mod draft;
 mod errors;
 mod model;
 mod options;
+mod packing;
 mod report;
+mod threads;
 mod worker;
 
 #[global_allocator]

@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyInt, PyString};
 
 use crate::errors::wrong_type;
+use crate::threads::Reusing;
 
 /// The options of one check.
 #[pyclass(frozen, module = "_ifpc.native")]
@@ -57,7 +58,7 @@ pub fn defaults() -> verify::Options {
     static MEMORY: LazyLock<usize> = LazyLock::new(memory::default_limit);
     let limits = Limits { memory: Some(*MEMORY), ..Limits::default() };
     // Any result may be shown in a notebook later.
-    verify::Options { limits, advice, pictures: true, ..Default::default() }
+    verify::Options { limits, advice, pictures: true, host: &Reusing, ..Default::default() }
 }
 
 fn seconds(value: &Bound<PyAny>) -> PyResult<Duration> {

@@ -1,12 +1,10 @@
 //! Runs the checker beside the interpreter.
 //!
 //! It needs a thread of its own: Python's stacks are too small for deep models, and the caller must
-//! stay free to handle signals. Starting one takes as long as a small check, so it is used again.
+//! stay free to handle signals.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, RecvTimeoutError, SendError, SyncSender};
+use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -15,50 +13,13 @@ use ifpc::verify::Options;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
+use crate::threads::Worker;
+
 /// The time between two looks for a signal.
 const POLL: Duration = Duration::from_millis(20);
 
 /// How long an interrupted job is waited for. One that is stuck, as on a pipe, is left behind.
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// How long a worker waits for another job before it ends.
-const LINGER: Duration = Duration::from_millis(100);
-
-type Job = Box<dyn FnOnce() + Send>;
-
-struct Worker {
-    /// It has no buffer, so that a job is never left with a worker that is ending.
-    jobs: SyncSender<Job>,
-    process: u32,
-}
-
-thread_local! {
-    /// The worker that did this thread's last job.
-    static IDLE: Cell<Option<Worker>> = const { Cell::new(None) };
-}
-
-impl Worker {
-    /// The worker that has taken `job`.
-    fn with(mut job: Job) -> std::io::Result<Self> {
-        let process = std::process::id();
-        match IDLE.take() {
-            Some(idle) if idle.process == process => match idle.jobs.send(job) {
-                Ok(()) => return Ok(idle),
-                Err(SendError(refused)) => job = refused,
-            },
-            // After a fork its thread is gone, and may have left the channel locked.
-            inherited => std::mem::forget(inherited),
-        }
-        let (jobs, queue) = mpsc::sync_channel::<Job>(0);
-        ifpc::host::spawn(move || {
-            job();
-            while let Ok(job) = queue.recv_timeout(LINGER) {
-                job();
-            }
-        })?;
-        Ok(Self { jobs, process })
-    }
-}
 
 /// What `job` gives. Meanwhile the interpreter's lock is free, and an exception from a signal's
 /// handler interrupts the job.
@@ -67,10 +28,9 @@ pub fn run<T: Send + 'static>(
     mut options: Options,
     job: impl FnOnce(&Options) -> PyResult<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (interrupt, (sender, receiver)) = (Interrupt::default(), mpsc::channel());
+    let interrupt = Interrupt::default();
     options.limits.interrupt = interrupt.clone();
-    let job = move || _ = sender.send(catch_unwind(AssertUnwindSafe(|| job(&options))));
-    let worker = Worker::with(Box::new(job))
+    let (worker, receiver) = Worker::start(move || job(&options))
         .map_err(|error| PyRuntimeError::new_err(format!("cannot start a thread: {error}")))?;
     let receiver = Mutex::new(receiver);
     let wait = |time| {
@@ -79,7 +39,7 @@ pub fn run<T: Send + 'static>(
     loop {
         match wait(POLL) {
             Ok(result) => {
-                IDLE.set(Some(worker));
+                worker.keep();
                 return result.unwrap_or_else(|panic| Err(fault(&*panic)));
             }
             Err(RecvTimeoutError::Timeout) => {}
