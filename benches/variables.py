@@ -39,15 +39,15 @@ def kanban() -> Net:
     return net
 
 
-def marking(net: Net) -> dict[str, int]:
+def marking(net: Net, tokens: int = TOKENS) -> dict[str, int]:
     places = sorted({place for inputs, _ in net.values() for place in inputs})
-    return {place: TOKENS if place.startswith("free") else 0 for place in places}
+    return {place: tokens if place.startswith("free") else 0 for place in places}
 
 
-def pnml(net: Net) -> str:
+def pnml(net: Net, tokens: int = TOKENS) -> str:
     nodes = [
-        f'<place id="{place}"><initialMarking><text>{tokens}</text></initialMarking></place>'
-        for place, tokens in marking(net).items()
+        f'<place id="{place}"><initialMarking><text>{count}</text></initialMarking></place>'
+        for place, count in marking(net, tokens).items()
     ]
     for name, (inputs, outputs) in net.items():
         arcs = [(place, name) for place in inputs] + [(name, place) for place in outputs]
