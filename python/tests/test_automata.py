@@ -50,6 +50,16 @@ def test_any_iterable_will_do_and_a_number_is_its_name() -> None:
     assert automaton != ifpc.Automaton([0], [(0, "a", 1), (1, "a", 1)], states=range(3))
 
 
+def test_a_generator_may_fill_one_list_again_and_again() -> None:
+    row: list[Any] = [0, "a", 0]
+
+    def rows() -> Any:
+        for row[2] in range(200):
+            yield row
+
+    assert ifpc.Automaton([0], rows()).transitions == [(0, "a", to) for to in range(200)]
+
+
 @pytest.mark.filterwarnings("ignore::ifpc.ModelWarning")
 @pytest.mark.parametrize("seed", range(20))
 def test_an_automaton_means_what_its_file_means(seed: int) -> None:
@@ -145,6 +155,7 @@ def test_an_automaton_with_nothing_can_be_shown_and_checked() -> None:
         ({"initial": ["a\nb"]}, ValueError, "line end"),
         ({"initial": ["\ud800"]}, ValueError, "surrogate"),
         ({"transitions": [(0, "a", 1), (0, "a")]}, ValueError, "item 1 of transitions: .* 2 items"),
+        ({"transitions": [(0, "a", 1)] * 70 + [(0, "a", 1.0)]}, TypeError, "item 70 of .*float"),
         ({"transitions": ["0a1"]}, TypeError, r"\(source, event, target\), not str"),
         ({"transitions": [(0, 1, 2)]}, TypeError, "an event must be a str, not int"),
         ({"transitions": [(0, "", 2)]}, ValueError, "an empty move has None"),
@@ -159,6 +170,6 @@ def test_an_automaton_with_nothing_can_be_shown_and_checked() -> None:
     ],
 )
 def test_wrong_input(arguments: dict[str, Any], error: type[Exception], words: str) -> None:
-    arguments = {"initial": [0], "transitions": [(0, "a", 1)]} | arguments
+    arguments = {"initial": [0], "transitions": [(0, "a", 1)], **arguments}
     with pytest.raises(error, match=words):
         ifpc.Automaton(**arguments)

@@ -1,5 +1,6 @@
 """What a notebook shows, and the cell `%%ifp`."""
 
+import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import pytest
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from nbclient import NotebookClient
+from playwright.sync_api import sync_playwright
 from support import LEAK, ROOT, plant
 
 import ifpc
@@ -42,9 +44,20 @@ def shell(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Any:
 
 def test_a_result_is_a_walk_that_links_to_nothing() -> None:
     names = Page(ifpc.load("examples/leak.ifp").verify()._repr_html_()).names
-    assert {"ifpc-walk", "svg", "data-step"} <= set(names)
-    assert (names.count("script"), names.count("style") > 0) == (1, True)
+    assert {"ifpc-walk", "svg", "data-step", "script", "style"} <= set(names)
     assert not {"href", "src", "id"} & set(names)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="it needs Chromium")
+def test_each_output_of_a_page_steps_alone_and_keeps_its_own_style() -> None:
+    output = ifpc.load("examples/leak.ifp").verify()[0]._repr_html_()
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_content(f"<style>td {{ text-align: right !important }}</style>{output}{output}")
+        page.get_by_label("Next step").last.click()
+        assert page.locator("output").all_inner_texts() == ["step 0 of 3", "step 1 of 3"]
+        cell = page.locator(".rows td").last
+        assert cell.evaluate("it => getComputedStyle(it).textAlign") != "right"
 
 
 def test_names_stay_text() -> None:

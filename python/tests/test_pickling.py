@@ -26,6 +26,13 @@ def test_automata() -> None:
     assert str(sent(repair).summary) == str(repair.summary)
 
 
+def test_a_damaged_automaton_is_refused() -> None:
+    one = ifpc.Automaton([0], [(0, "a", 1)])
+    pickled, packed = pickle.dumps(one), one._native.packed()
+    with pytest.raises(ValueError, match="damaged"):
+        pickle.loads(pickled.replace(packed, b"\x07" + packed[1:]))
+
+
 def test_results_keep_their_fields_their_text_and_their_picture() -> None:
     results = ifpc.load("examples/leak.ifp").verify()
     received = sent(sent(results))
