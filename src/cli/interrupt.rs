@@ -17,7 +17,7 @@ pub(super) fn catch_ctrl_c() {
     // Without the handler Ctrl-C still ends the process, so its failure needs no message.
     _ = ctrlc::set_handler(|| {
         if INTERRUPT.is_raised() {
-            let _between_files = REPLACING.lock();
+            let _between_files = REPLACING.write();
             std::process::exit(INTERRUPTED);
         }
         INTERRUPT.raise();

@@ -6,15 +6,15 @@ use std::io::{self, BufWriter, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{FileExt, MetadataExt, fchown};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::RwLock;
 
 use crate::budget::Budget;
 
 /// The bytes that are written between two checks of the budget.
 const CHUNK: usize = 64 << 10;
 
-/// Held while a file is replaced, so that whoever ends the process can wait for that.
-pub(crate) static REPLACING: Mutex<()> = Mutex::new(());
+/// Shared by those who are replacing a file, so that whoever ends the process can wait for them.
+pub(crate) static REPLACING: RwLock<()> = RwLock::new(());
 
 /// Writes the file at `path` whole or not at all. A file that is there keeps its owner, its
 /// permissions and its links.
@@ -36,7 +36,7 @@ fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Resul
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
     }
     let folder = path.parent().unwrap_or(Path::new("."));
-    let _replacing = REPLACING.lock();
+    let _replacing = REPLACING.read();
     let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
     // A rename is atomic, but would cut hard links, and only root can give a file away.
     #[cfg(unix)]
