@@ -5,7 +5,17 @@ from typing import Any, NoReturn, TypeAlias, final
 from _typeshed import StrPath
 from typing_extensions import Self
 
-__all__ = ["SCRIPT", "STYLE", "VERSION", "Automaton", "Model", "Options", "Report", "main"]
+__all__ = [
+    "SCRIPT",
+    "STYLE",
+    "VERSION",
+    "Automaton",
+    "Model",
+    "Options",
+    "Report",
+    "end_workers",
+    "main",
+]
 
 _Files: TypeAlias = tuple[dict[Path, str], dict[Path, Path]]
 
@@ -13,6 +23,7 @@ SCRIPT: str
 STYLE: str
 VERSION: str
 
+def end_workers() -> None: ...
 def main() -> NoReturn: ...
 
 @final

@@ -18,6 +18,9 @@ from ._result import Result, Results, Value
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=native.end_workers)
+
 
 class Options(TypedDict, total=False):
     """The keywords of a check. Each means what the command's option of that name does."""

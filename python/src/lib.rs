@@ -20,6 +20,7 @@ mod native {
     #[pymodule_export]
     use crate::{
         automaton::Automaton, command::main, model::Model, options::Options, report::Report,
+        threads::end_workers,
     };
 
     #[pymodule_export]

@@ -18,6 +18,7 @@ type Job = Box<dyn FnOnce() + Send>;
 pub struct Worker {
     /// It has no buffer, so that a job is never left with a worker that is ending.
     jobs: SyncSender<Job>,
+    thread: thread::JoinHandle<()>,
     process: u32,
 }
 
@@ -42,23 +43,40 @@ impl Worker {
     }
 
     fn with(mut job: Job) -> io::Result<Self> {
-        let process = std::process::id();
-        match IDLE.take() {
-            Some(idle) if idle.process == process => match idle.jobs.send(job) {
+        if let Some(idle) = Self::idle() {
+            match idle.jobs.send(job) {
                 Ok(()) => return Ok(idle),
                 Err(SendError(refused)) => job = refused,
-            },
-            // After a fork its thread is gone, and may have left the channel locked.
-            inherited => std::mem::forget(inherited),
+            }
         }
         let (jobs, queue) = mpsc::sync_channel::<Job>(0);
-        ifpc::host::spawn(move || {
+        let thread = ifpc::host::spawn(move || {
             job();
             while let Ok(job) = queue.recv_timeout(LINGER) {
                 job();
             }
+            end_workers();
         })?;
-        Ok(Self { jobs, process })
+        Ok(Self { jobs, thread, process: std::process::id() })
+    }
+
+    fn idle() -> Option<Self> {
+        let idle = IDLE.take()?;
+        if idle.process == std::process::id() {
+            return Some(idle);
+        }
+        // After a fork its thread is gone, and may have left the channel locked.
+        std::mem::forget(idle);
+        None
+    }
+}
+
+/// Ends this thread's idle workers. Python warns of a fork in a process that has other threads.
+#[pyo3::pyfunction]
+pub fn end_workers() {
+    if let Some(Worker { jobs, thread, .. }) = Worker::idle() {
+        drop(jobs);
+        _ = thread.join();
     }
 }
 

@@ -3,6 +3,8 @@
 import multiprocessing
 import pickle
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
 
@@ -48,6 +50,20 @@ def test_a_model_takes_its_files_defines_and_automata_along() -> None:
     model = pickle.loads(pickled)
     assert model.eval("N").data == "5"
     assert [model.eval(claim).verdict for claim in ("at_the_bank", LEAK)] == ["holds", "violated"]
+
+
+def test_a_fork_right_after_a_check_gives_no_warning_and_a_child_that_can_check() -> None:
+    script = """
+import os, ifpc
+model = ifpc.load("examples/repair.ifp")
+model.verify(jobs=2)
+if os.fork() == 0:
+    os._exit(len(model.verify(jobs=2)))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    call = [sys.executable, "-W", "error", "-c", script]
+    done = subprocess.run(call, capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("4\n", "")
 
 
 @pytest.mark.parametrize("start", multiprocessing.get_all_start_methods())
