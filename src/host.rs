@@ -15,9 +15,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 #[cfg(feature = "cli")]
-pub(crate) use write::REPLACING;
-#[cfg(feature = "cli")]
-pub use write::write;
+pub use write::{REPLACING, write};
 
 use crate::budget::{Host, STACK_SIZE, Sequential};
 use crate::memory;

@@ -14,7 +14,7 @@ use crate::budget::Budget;
 const CHUNK: usize = 64 << 10;
 
 /// Shared by those who are replacing a file, so that whoever ends the process can wait for them.
-pub(crate) static REPLACING: RwLock<()> = RwLock::new(());
+pub static REPLACING: RwLock<()> = RwLock::new(());
 
 /// Writes the file at `path` whole or not at all. A file that is there keeps its owner, its
 /// permissions and its links.
