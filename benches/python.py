@@ -132,7 +132,7 @@ def jobs(folder: Path, is_large: bool) -> Iterator[tuple[str, Job]]:
 
     scale = 10 if is_large else 1
     walker = saved("walker.ifp", GRID.read_text("utf-8").split("automaton Guard")[0])
-    saved("net.pnml", pnml(kanban(), tokens=3 if is_large else 2))
+    saved("net.pnml", pnml(kanban(), free=3 if is_large else 2))
     net = 'automaton Net from "net.pnml"\nopaque where[Net.faulty2 > 0] in Net under Shown'
     net = f"import std.observers\ntransducer Shown = project(enter | leave)\n{net}"
     office = MODELS / "guarded_office.ifp"

@@ -44,10 +44,10 @@ def marking(net: Net, tokens: int = TOKENS) -> dict[str, int]:
     return {place: tokens if place.startswith("free") else 0 for place in places}
 
 
-def pnml(net: Net, tokens: int = TOKENS) -> str:
+def pnml(net: Net, free: int = TOKENS) -> str:
     nodes = [
-        f'<place id="{place}"><initialMarking><text>{count}</text></initialMarking></place>'
-        for place, count in marking(net, tokens).items()
+        f'<place id="{place}"><initialMarking><text>{tokens}</text></initialMarking></place>'
+        for place, tokens in marking(net, free).items()
     ]
     for name, (inputs, outputs) in net.items():
         arcs = [(place, name) for place in inputs] + [(name, place) for place in outputs]
