@@ -13,8 +13,8 @@ use crate::diagnostic::{Diagnostic, nearest};
 use crate::explain::program::monitor as explain;
 pub use crate::explain::program::monitor::Step;
 use crate::lower::Evaluated;
-use crate::program::monitor;
 pub use crate::program::monitor::Untaken;
+use crate::program::monitor::{self, Refusal};
 use crate::program::{Program, Type, Variable, Visibility};
 use crate::syntax::{self, Lexer, Token};
 use crate::verify::Model;
@@ -90,21 +90,26 @@ pub fn run(
     let Some(Evaluated::Program(program)) = model.value() else { return Err(Error::NotAProgram) };
     let needed = monitor::inputs(program, &Budget::unlimited())?;
     let memory = initial_memory(program, needed, inputs).map_err(Error::Input)?;
-    let mut observe;
-    let monitor = match monitor {
-        Monitor::Proof => monitor::Monitor::Proof,
-        Monitor::Hybrid(untaken, None) => monitor::Monitor::Hybrid(untaken, None),
-        Monitor::Hybrid(untaken, Some(observer)) => {
-            observe = |step: monitor::Step| {
-                if !program[step.id].is_implicit {
-                    observer(explain::step(program, step))
-                }
-            };
-            monitor::Monitor::Hybrid(untaken, Some(&mut observe))
+    let budget = &model.budget();
+    let outcome = match monitor {
+        _ if let Some(choice) = program.choice() => {
+            monitor::Outcome::Refused(Refusal::Choice(choice))
         }
-        Monitor::Off => monitor::Monitor::Off,
+        Monitor::Proof => monitor::run_if_safe(program, memory, max_steps, budget)?,
+        Monitor::Hybrid(untaken, observer) => {
+            let mut worded = observer.map(|observer| {
+                move |step: monitor::Step| {
+                    if !program[step.id].is_implicit {
+                        observer(explain::step(program, step))
+                    }
+                }
+            });
+            let trace = worded.as_mut().map(|it| it as _);
+            monitor::run(program, memory, Some(untaken), trace, max_steps, budget)?
+        }
+        Monitor::Off => monitor::run(program, memory, None, None, max_steps, budget)?,
     };
-    Ok(match monitor::run(program, memory, monitor, max_steps, &model.budget())? {
+    Ok(match outcome {
         monitor::Outcome::Released(memory) => {
             let outputs = program.outputs(&memory).into_iter();
             Outcome::Released(outputs.map(|(name, value)| Output { name, value }).collect())

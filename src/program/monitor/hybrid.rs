@@ -5,7 +5,7 @@
 //! major run and every minor one, so an assertion that they entail is true.
 
 use super::formulas::{Formulas, Region};
-use super::{Observer, Step, Stop, Untaken};
+use super::{Step, Stop, Trace, Untaken};
 use crate::budget::{Budget, Exhausted};
 use crate::program::dependence::Intervals;
 use crate::program::interpreter::{Interpreter, Run};
@@ -35,14 +35,14 @@ pub struct Monitor<'a, 'o> {
     intervals: Intervals<'a>,
     /// Two for each statement, and then one for the whole program.
     sides: Vec<Option<Box<Side>>>,
-    observer: Observer<'o>,
+    observer: Trace<'o>,
 }
 
 impl<'a, 'o> Monitor<'a, 'o> {
     pub fn new(
         program: &'a Program,
         untaken: Untaken,
-        observer: Observer<'o>,
+        observer: Trace<'o>,
         budget: &'a Budget,
     ) -> Self {
         Self {

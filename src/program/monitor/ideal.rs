@@ -1,6 +1,6 @@
 //! The ideal monitor, which carries the minor runs themselves.
 
-use super::{Observer, Step, Stop, agreements};
+use super::{Step, Stop, Trace, agreements};
 use crate::budget::{Budget, Exhausted};
 use crate::program::compose::Inputs;
 use crate::program::dependence::Graph;
@@ -11,7 +11,7 @@ pub struct Monitor<'a, 'o> {
     interpreter: Interpreter<'a>,
     /// All at the statement of the major run.
     minors: Vec<Run>,
-    observer: Observer<'o>,
+    observer: Trace<'o>,
 }
 
 impl<'a, 'o> Monitor<'a, 'o> {
@@ -19,7 +19,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
         program: &'a Program,
         graph: &Graph,
         major: &Run,
-        observer: Observer<'o>,
+        observer: Trace<'o>,
         budget: &'a Budget,
     ) -> Result<Self, Exhausted> {
         let secrets = Inputs::new(program, graph, Visibility::Secret);

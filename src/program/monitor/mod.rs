@@ -8,6 +8,7 @@ mod hybrid;
 mod ideal;
 mod proof;
 
+pub use self::proof::run_if_safe;
 use super::compose::Inputs;
 use super::dependence::Graph;
 use super::fault::{Fault, Site};
@@ -50,14 +51,7 @@ pub struct Step {
 }
 
 /// A callback for each step, for a trace.
-pub type Observer<'a> = Option<&'a mut dyn FnMut(Step)>;
-
-/// How a run is judged.
-pub enum Monitor<'a> {
-    Proof,
-    Hybrid(Untaken, Observer<'a>),
-    Off,
-}
+pub type Trace<'a> = Option<&'a mut dyn FnMut(Step)>;
 
 /// How a monitored run ended.
 #[derive(Debug)]
@@ -131,32 +125,25 @@ pub fn inputs<'a>(program: &'a Program, budget: &Budget) -> Result<Vec<&'a Varia
     Ok(read.filter(|variable| variable.role != Visibility::Local).collect())
 }
 
-/// Runs `program` from `memory`, and gives up after about `steps`.
+/// Runs `program`, which has no `?`, from `memory` under the monitor for `untaken` or under none. It
+/// gives up after about `steps`.
 pub fn run(
     program: &Program,
     memory: Vec<u64>,
-    monitor: Monitor,
+    untaken: Option<Untaken>,
+    observer: Trace,
     steps: u64,
     budget: &Budget,
 ) -> Result<Outcome, Exhausted> {
-    if let Some(choice) = program.choice() {
-        return Ok(Outcome::Refused(Refusal::Choice(choice)));
-    }
-    let (untaken, observer) = match monitor {
-        Monitor::Proof => return proof::run(program, memory, steps, budget),
-        Monitor::Hybrid(untaken, observer) => (Some(untaken), observer),
-        Monitor::Off => (None, None),
-    };
     let ended = budget.capped(steps, || follow(program, memory, untaken, observer, budget))?;
     ended.ok_or(Exhausted::Steps)
 }
 
-/// Runs `program` under the monitor for `untaken`, or under none.
 fn follow(
     program: &Program,
     memory: Vec<u64>,
     untaken: Option<Untaken>,
-    observer: Observer,
+    observer: Trace,
     budget: &Budget,
 ) -> Result<Outcome, Exhausted> {
     // What `modified` releases `intervals` does too, at many times the cost of each secret guard.

@@ -19,7 +19,7 @@ use crate::program::verify::{Conclusion, Options, decide_with_faults};
 const MAX_ROUNDS: u64 = 1 << 24;
 
 /// Runs `program` from `memory` if that is safe whatever the secrets are, for about `steps`.
-pub fn run(
+pub fn run_if_safe(
     program: &Program,
     memory: Vec<u64>,
     mut steps: u64,

@@ -18,7 +18,7 @@ use super::compose::Templates::{All, Basic, Equations};
 use super::compose::{self, Answer, Attempt, Effort};
 use super::dependence::{Graph, drop_safe_sites};
 use super::model::{Action, Goal, Program};
-use super::monitor::{self, Monitor, Outcome, Step, Untaken};
+use super::monitor::{self, Outcome, Step, Untaken};
 use super::{Method, Options, Outer, check, safety};
 use crate::budget::Budget;
 use crate::outcome::{Finding, Verdict};
@@ -242,7 +242,7 @@ fn what_the_default_monitor_shows_depends_on_no_secret() {
             iproduct!(sample.values(), sample.values()).map(|(h, k)| [h, k, l, m]).collect_vec();
         let shown = inputs.iter().map(|&input| {
             let outcome =
-                monitor::run(&program, words(&input), Monitor::Proof, steps, &Budget::unlimited());
+                monitor::run_if_safe(&program, words(&input), steps, &Budget::unlimited());
             let (kind, text) = match outcome {
                 Ok(Outcome::Released(memory)) => {
                     assert_eq!(
@@ -279,10 +279,11 @@ fn monitored(
         let has = |name: &str| step.formulas.contains(&format!("agree({name})"));
         steps.push(NAMES.into_iter().filter(|name| has(name) || has(&name[..1])).collect());
     };
-    let released = |observer: monitor::Observer| match monitor::run(
+    let released = |observer: monitor::Trace| match monitor::run(
         program,
         memory.to_vec(),
-        Monitor::Hybrid(untaken, observer),
+        Some(untaken),
+        observer,
         u64::MAX,
         &Budget::unlimited(),
     )

@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct};
 use super::{lower, verify};
 use crate::budget::Budget;
 use crate::outcome::Verdict;
-use crate::program::monitor::{self, Monitor, Outcome, Untaken};
+use crate::program::monitor::{self, Outcome, Untaken};
 use crate::program::{Method, Options};
 
 /// All are `u2`. The last three belong to a function: its parameters and its own variable.
@@ -371,14 +371,15 @@ fn monitors_release_the_outputs_of_the_program_as_written_and_only_if_they_are_s
         let Some((result, outputs)) = shown(sample.run(h, l)) else { continue };
         let others = (0..4).filter(|other| (other ^ h) & sample.released == 0);
         let is_safe = others.filter_map(|other| shown(sample.run(other, l))).all_equal();
-        let hybrids = [Untaken::Modified, Untaken::Intervals, Untaken::Ideal]
-            .map(|it| Monitor::Hybrid(it, None));
-        for (index, monitor) in
-            [Monitor::Off, Monitor::Proof].into_iter().chain(hybrids).enumerate()
-        {
+        let hybrids = [Untaken::Modified, Untaken::Intervals, Untaken::Ideal].map(Some);
+        for (index, untaken) in [None, None].into_iter().chain(hybrids).enumerate() {
             let mut memory = program.initial_memory();
             memory[..2].copy_from_slice(&[h.into(), l.into()]);
-            match monitor::run(&program, memory, monitor, 20_000, &Budget::unlimited()) {
+            let outcome = match index {
+                1 => monitor::run_if_safe(&program, memory, 20_000, &Budget::unlimited()),
+                _ => monitor::run(&program, memory, untaken, None, 20_000, &Budget::unlimited()),
+            };
+            match outcome {
                 Ok(Outcome::Released(memory)) => {
                     let sequence = program.sequence(&memory).collect_vec();
                     assert!(
