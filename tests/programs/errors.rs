@@ -136,6 +136,18 @@ fn functions() {
 }
 
 #[test]
+fn arrays_as_values() {
+    assert_snapshot!(errors(
+        "secret h: u8[4]
+        public l: u8, a: u8[3]
+        fn same(b: u8[4]): u8[4] { return b }
+        fn short(): u8[3] { return l }
+        a := same(h)
+        l := same(h) + 1"
+    ));
+}
+
+#[test]
 fn calls_with_effects() {
     assert_snapshot!(errors(
         "secret h: u8

@@ -7,7 +7,7 @@ use super::functions::FunctionId;
 use super::{Checker, Constant};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::logic::Operator;
-use crate::program::model::{Action, Type, VariableId};
+use crate::program::model::{Action, Type, Variable, VariableId};
 use crate::source::Span;
 use crate::syntax::program::{ExpressionId, Name, Shape};
 use crate::syntax::{DECLASSIFY, MAX_ERRORS};
@@ -216,7 +216,7 @@ impl Checker<'_> {
                             .push(Action::Assign { target, index: None, value: Some(value) }, span)
                     })
                 }
-                (Some(_), Some(_)) => self.array_argument(declared, argument).and_then(|array| {
+                (Some(_), Some(_)) => self.array(declared, argument).and_then(|array| {
                     // A copy is needed only if the array or the parameter changes meanwhile.
                     let changes =
                         |callee| self.signature(callee).writes.binary_search(&array).is_ok();
@@ -225,7 +225,8 @@ impl Checker<'_> {
                     {
                         return Some(array);
                     }
-                    self.instantiate(declared).inspect(|&copy| self.fill(copy, Some(array), span))
+                    self.instantiate(declared)
+                        .inspect(|&copy| _ = self.fill(copy, Some(array), span))
                 }),
             });
         }
@@ -233,7 +234,7 @@ impl Checker<'_> {
             self.frame
                 .function
                 .inspect(|caller| self.functions[caller.index()].calls.push((id, span)));
-            return self.signature(id).result.flatten().map(|it| self.add_variable(span, it, None));
+            return self.add_result(id, span);
         }
         for &declared in &locals[arguments.len()..] {
             variables
@@ -248,26 +249,37 @@ impl Checker<'_> {
         result
     }
 
-    /// The array or the table that `argument` names, if it suits the `parameter`.
-    fn array_argument(
-        &mut self,
-        parameter: Declared,
-        argument: ExpressionId,
-    ) -> Option<VariableId> {
-        let (element, span) = (parameter.element?, self.ast[argument].span);
+    /// Gives each element of the array `target` its value in `written`.
+    pub(super) fn copy(&mut self, target: VariableId, written: ExpressionId, span: Span) {
+        let Variable { span: name, role, element, ref cells, .. } = self.program[target];
+        let length = Some((!self.unsized_arrays.contains(&target)).then_some(cells.len()));
+        let wanted = Declared { name, role, element: Some(element), length, symbol: None };
+        if let Some(source) = self.array(wanted, written) {
+            let assignment = self.fill(target, Some(source), span);
+            self.program.statements[assignment.index()].is_implicit = false;
+        }
+    }
+
+    /// The array or the table that `argument` names or returns, if it is as `wanted`.
+    fn array(&mut self, wanted: Declared, argument: ExpressionId) -> Option<VariableId> {
+        let (element, span) = (wanted.element?, self.ast[argument].span);
         let found = match self.ast[argument].shape {
             Shape::Name(name) => match self.meaning(name) {
                 Meaning::Variable(variable) => Some(variable),
                 Meaning::Constant(Some(Constant::Table { entries, is_bool })) => (is_bool
                     == (element == Type::Bool))
                     .then(|| self.table(name, &entries, element)),
-                Meaning::Constant(None) | Meaning::Unknown => return self.instantiate(parameter),
+                Meaning::Constant(None) | Meaning::Unknown => return self.instantiate(wanted),
                 _ => None,
             },
+            Shape::Call(..) => {
+                self.call(argument, true);
+                Some(self.hoisted.remove(&argument)??)
+            }
             _ => None,
         };
         let fits = |&id: &VariableId| {
-            let (variable, length) = (&self.program[id], parameter.length.flatten());
+            let (variable, length) = (&self.program[id], wanted.length.flatten());
             let is_as_long = length.is_none_or(|it| it == variable.cells.len())
                 || self.unsized_arrays.contains(&id);
             variable.is_array && variable.element == element && is_as_long
@@ -275,12 +287,10 @@ impl Checker<'_> {
         let array = found.filter(fits);
         if array.is_none() {
             let length =
-                parameter.length.flatten().map(|length| format!("{length} ")).unwrap_or_default();
-            let message =
-                format!("expected the name of an array of {length}elements of `{element}`");
+                wanted.length.flatten().map(|length| format!("{length} ")).unwrap_or_default();
+            let message = format!("expected an array of {length}elements of `{element}`");
             self.report(
-                Diagnostic::error("E0506", span, message)
-                    .with_related(parameter.name, "for this parameter"),
+                Diagnostic::error("E0506", span, message).with_related(wanted.name, "to suit this"),
             );
         }
         array

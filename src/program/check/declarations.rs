@@ -239,7 +239,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The length of an array, if it is known and allowed.
-    fn length(&mut self, written: ExpressionId) -> Option<usize> {
+    pub(super) fn length(&mut self, written: ExpressionId) -> Option<usize> {
         let (span, has_call) = (self.ast[written].span, self.ast[written].has_call());
         let root = (!has_call).then(|| self.integer_expression(written));
         let Some((Some(length), is_exact)) =

@@ -122,6 +122,11 @@ impl Checker<'_> {
         for (written, hoisted) in parts.into_iter().rev() {
             let part = &ast[written];
             let (draft, leftmost) = match hoisted {
+                Some(Some(variable)) if self.program[variable].is_array => {
+                    let help = "assign it to an array, and use one element at a time";
+                    self.error("E0508", part.span, "this call returns an array", help);
+                    (Draft::new(Operation::Constant(0), Inferred::Unknown, part.span), None)
+                }
                 Some(Some(variable)) => (self.read_of(variable, part.span), None),
                 Some(None) => {
                     (Draft::new(Operation::Constant(0), Inferred::Unknown, part.span), None)

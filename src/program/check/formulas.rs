@@ -76,6 +76,12 @@ impl Checker<'_> {
 
     /// What `written` makes two runs agree on, once its calls are hoisted.
     fn subject(&mut self, written: ExpressionId) -> Subject {
+        if let Some(&Some(result)) = self.hoisted.get(&written)
+            && self.program[result].is_array
+        {
+            self.hoisted.remove(&written);
+            return Subject::Variable(result);
+        }
         match self.whole_variable(written) {
             Some(variable) => Subject::Variable(variable),
             None => Subject::Value(self.remainder(written, None).0),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::declarations::{Declared, Meaning};
 use super::{Checker, Frame};
 use crate::budget::typed_index;
-use crate::program::model::{Action, Block, Type, VariableId, Visibility};
+use crate::program::model::{Action, Block, VariableId, Visibility};
 use crate::source::Span;
 use crate::syntax::LocalKind;
 use crate::syntax::program::{ExpressionId, Form, Function, ItemId, OPENERS};
@@ -21,8 +21,8 @@ pub(super) struct Signature {
     pub symbol: usize,
     /// The parameters, and then the variables that it declares.
     pub locals: Vec<Declared>,
-    /// `None` for a procedure, and inside for a type with an error.
-    pub result: Option<Option<Type>>,
+    /// `None` for a procedure.
+    pub result: Option<Declared>,
     /// For each parameter, whether the body assigns it.
     pub assigns: Vec<bool>,
     /// The variables of the program that a call may assign, in order.
@@ -75,23 +75,23 @@ impl<'a> Checker<'a> {
             locals.extend(self.declarators(Visibility::Local, declarators));
         }
         self.refuse_repeated(&locals);
-        let result = function.result.map(|written| {
-            if let Some(length) = written.length {
-                let help = "assign its elements to a variable of the program";
-                self.error(
-                    "E0508",
-                    self.ast[length].span,
-                    "a function cannot return an array",
-                    help,
-                );
-            }
-            self.named_type(written.name)
+        let result = function.result.map(|written| Declared {
+            name: function.name,
+            role: Visibility::Local,
+            element: self.named_type(written.name),
+            length: written.length.map(|length| self.length(length)),
+            symbol: None,
         });
         let (assigns, writes, has_effects, calls) = Default::default();
         self.functions.insert(
             name,
             Signature { item, symbol, locals, result, assigns, writes, has_effects, calls },
         );
+    }
+
+    /// A variable for the result of the call of `id` at `span`.
+    pub(super) fn add_result(&mut self, id: FunctionId, span: Span) -> Option<VariableId> {
+        self.instantiate(Declared { name: span, ..self.signature(id).result? })
     }
 
     /// Adds the body of `id` with `variables` for its locals, and gives the variable of its result.
@@ -101,10 +101,9 @@ impl<'a> Checker<'a> {
         variables: &[Option<VariableId>],
         span: Span,
     ) -> Option<VariableId> {
-        let result =
-            self.signature(id).result.flatten().map(|it| self.add_variable(span, it, None));
+        let result = self.add_result(id, span);
         // Else a dependence analysis would think that the result of an earlier round lives on.
-        result.inspect(|&result| self.clear(result, span));
+        result.filter(|&it| !self.program[it].is_array).inspect(|&result| self.clear(result, span));
         let locals = self.signature(id).locals.iter().zip(variables).map(|(declared, variable)| {
             (
                 self.text.get(declared.name),
@@ -188,6 +187,9 @@ impl<'a> Checker<'a> {
     pub(super) fn return_value(&mut self, span: Span, value: Option<ExpressionId>) {
         let expected = self.frame.function.and_then(|id| self.signature(id).result);
         match (value, self.frame.result) {
+            (Some(value), Some(target)) if self.program[target].is_array => {
+                self.copy(target, value, span)
+            }
             (Some(value), Some(target)) => {
                 let value = self.expression(value, Some(self.program[target].element));
                 self.push(Action::Assign { target, index: None, value: Some(value) }, span);

@@ -227,13 +227,18 @@ impl Checker<'_> {
     pub(super) fn clear(&mut self, variable: VariableId, span: Span) {
         match self.program[variable].is_array {
             _ if self.loops == 0 => {}
-            true => self.fill(variable, None, span),
+            true => _ = self.fill(variable, None, span),
             false => self.set_to(variable, 0, span),
         }
     }
 
-    /// Gives the elements of `target` those of `source`, or zero.
-    pub(super) fn fill(&mut self, target: VariableId, source: Option<VariableId>, span: Span) {
+    /// Gives the elements of `target` those of `source`, or zero. Returns the assignment in its loop.
+    pub(super) fn fill(
+        &mut self,
+        target: VariableId,
+        source: Option<VariableId>,
+        span: Span,
+    ) -> StatementId {
         let (counter, length) =
             (self.add_variable(span, I64, None), self.program[target].cells.len());
         self.program.variables[counter.index()].is_implicit = true;
@@ -251,8 +256,10 @@ impl Checker<'_> {
             }
             None => self.node(Operation::Constant(0), sort, None, span),
         };
-        self.push_implicit(Action::Assign { target, index: Some(index), value: Some(value) }, span);
+        let assignment = self
+            .push_implicit(Action::Assign { target, index: Some(index), value: Some(value) }, span);
         self.count(counter, span);
         self.close(id);
+        assignment
     }
 }

@@ -8,7 +8,7 @@ use crate::program::model::{
     Visibility,
 };
 use crate::source::Span;
-use crate::syntax::program::{ExpressionId, Form, Item, ItemId, Name};
+use crate::syntax::program::{ExpressionId, Form, Item, ItemId, Name, Shape};
 
 /// How deep blocks and calls nest. Each `else if` counts as one level.
 const MAX_DEPTH: usize = 4000;
@@ -233,6 +233,12 @@ impl Checker<'_> {
         value: Option<ExpressionId>,
     ) {
         let target = self.variable(name, "cannot be assigned");
+        if let (Some(target), None, Some(value)) = (target, index, value)
+            && self.program[target].is_array
+            && matches!(self.ast[value].shape, Shape::Name(_) | Shape::Call(..))
+        {
+            return self.copy(target, value, span);
+        }
         match target.filter(|&id| self.is_used_rightly(id, name, index.is_some())) {
             Some(target) => {
                 index.into_iter().chain(value).for_each(|part| self.hoist(part));
