@@ -36,6 +36,29 @@ impl Terms {
         self.select_within(array, index, element, MAX_DEPTH)
     }
 
+    /// The array and the index of `term`, if it is a read.
+    pub(super) fn as_read(&self, term: Term) -> Option<[Term; 2]> {
+        let node = self.node(term);
+        node.operands[..].try_into().ok().filter(|_| node.kind == Kind::Uninterpreted)
+    }
+
+    /// The indices of the last few writes that may have led from `older` to `array`.
+    pub fn written_indices(&self, array: Term, older: Term) -> Vec<Term> {
+        let (mut indices, mut pending) = (Vec::new(), vec![(array, MAX_DEPTH)]);
+        while let Some((array, depth)) = pending.pop() {
+            match (self.node(array).kind, &self.node(array).operands[..]) {
+                _ if array == older || depth == 0 => {}
+                (Kind::Uninterpreted, &[before, index, _]) => {
+                    indices.push(index);
+                    pending.push((before, depth - 1));
+                }
+                (Kind::Ite, &[_, a, b]) => pending.extend([(a, depth - 1), (b, depth - 1)]),
+                _ => {}
+            }
+        }
+        indices.into_iter().unique().collect()
+    }
+
     fn select_within(&mut self, array: Term, index: Term, element: Sort, depth: u32) -> Term {
         let node = self.node(array).clone();
         match (node.kind, &node.operands[..]) {

@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::polynomial::inverse;
 use super::term::Kind;
-use super::{Term, Terms};
+use super::{Operator, Prover, Sort, Term, Terms};
 use ifpc_budget::{Budget, Exhausted};
 
 /// Two maps of the masks that undo each other, for any values of the other inputs.
@@ -24,6 +24,42 @@ pub struct Bijection {
 
 /// A sum or an exclusive or, and the mask among its operands that is to stand for it.
 type Step = (Term, Term);
+
+impl Prover {
+    /// Whether `term` takes each value once as the inputs `masks` vary, whatever the others are.
+    pub fn is_bijection(
+        &mut self,
+        term: Term,
+        masks: &[Term],
+        budget: &Budget,
+    ) -> Result<bool, Exhausted> {
+        let (sort, terms) = (self.terms.sort(term), &mut self.terms);
+        if masks.iter().map(|&it| usize::from(terms.sort(it).width)).sum::<usize>()
+            != sort.width.into()
+        {
+            return Ok(false);
+        }
+        let (frontier, others) =
+            (terms.frontier(), masks.iter().map(|&it| (it, terms.input(terms.sort(it)))));
+        let others = others.collect_vec();
+        let other = terms.substitute(term, &mut others.iter().copied().collect(), budget)?;
+        // A solver is slow to see that multiplying by an odd number loses nothing.
+        if let [(_, mask)] = others[..] {
+            let one = terms.constant(terms.sort(mask), 1);
+            let following = terms.binary(Operator::Add, mask, one);
+            let next = terms.replace(other, mask, following, budget)?;
+            let slope = terms.binary(Operator::Subtract, next, other);
+            if !terms.depends_since(slope, frontier) {
+                let is_odd = terms.cast(slope, Sort::BOOL);
+                let is_even = terms.not(is_odd);
+                return Ok(!self.is_satisfiable(&[is_even], budget)?);
+            }
+        }
+        let same = terms.all_equal(Term::TRUE, others);
+        let collision = [terms.equal(term, other), terms.not(same)];
+        Ok(!self.is_satisfiable(&collision, budget)?)
+    }
+}
 
 impl Terms {
     /// A bijection of the inputs `masks`, after which `roots` mention the inputs `secrets` less.

@@ -6,13 +6,16 @@ mod bijection;
 mod blast;
 mod bounds;
 mod circuit;
+mod difference;
 mod interval;
+mod order;
 mod polynomial;
 mod prover;
 mod solver;
 mod term;
 #[cfg(test)]
 mod tests;
+mod universal;
 mod word;
 
 pub use bijection::Bijection;

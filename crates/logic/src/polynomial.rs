@@ -5,10 +5,12 @@
 //! computation costs linear time and loses only simplifications.
 
 use itertools::{EitherOrBoth, Itertools};
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::term::{Kind, Node};
 use super::{Operator, Sort, Term, Terms};
+use ifpc_budget::{Budget, Exhausted};
 
 /// The most operands of a sum or an exclusive or.
 const MAX_SUMMANDS: usize = 24;
@@ -217,43 +219,49 @@ impl Terms {
     }
 
     /// An open input and a guess at a value for it that makes `term` equal `target`, found by
-    /// undoing one operation after another. `truth` says which arm of each choice to follow.
+    /// undoing one operation after another.
     pub fn solve_for(
         &mut self,
         mut term: Term,
         mut target: Term,
         is_open: impl Fn(Term) -> bool,
-        truth: impl Fn(Term) -> bool,
-    ) -> Option<(Term, Term)> {
-        let mut open = Vec::with_capacity(term.index() + 1);
-        for candidate in (0..=term.index()).map(Term::new) {
-            let operands = &self.node(candidate).operands;
-            open.push(is_open(candidate) || operands.iter().any(|operand| open[operand.index()]));
+        budget: &Budget,
+    ) -> Result<Option<(Term, Term)>, Exhausted> {
+        let mut open = FxHashSet::default();
+        for part in self.cone(&[term], budget)? {
+            if is_open(part) || self.node(part).operands.iter().any(|it| open.contains(it)) {
+                open.insert(part);
+            }
         }
         while !is_open(term) {
             let node = self.node(term).clone();
-            let invertible =
-                |index: usize| node.coefficients.get(index).is_none_or(|by| by % 2 == 1);
-            let index = match node.kind {
-                Kind::Ite => 2 - usize::from(truth(node.operands[0])),
-                _ => (0..node.operands.len())
-                    .rfind(|&index| open[node.operands[index].index()] && invertible(index))?,
-            };
+            let is_exact =
+                |&index: &usize| node.coefficients.get(index).is_none_or(|by| by % 2 == 1);
+            let ways = node.operands.iter().positions(|it| open.contains(it));
+            let Some(index) = ways.max_by_key(is_exact) else { return Ok(None) };
             let operand = node.operands[index];
             target = match node.kind {
-                Kind::Sum => {
+                Kind::Sum if is_exact(&index) => {
                     let missing = self.add_scaled(target, u64::MAX, term);
                     self.add_scaled(operand, inverse(node.coefficients[index]), missing)
+                }
+                Kind::Sum => {
+                    let missing = self.add_scaled(target, u64::MAX, term);
+                    let multiple = self.add_scaled(missing, node.coefficients[index], operand);
+                    let by = self.constant(node.sort, node.coefficients[index]);
+                    self.binary(Operator::Divide, multiple, by)
                 }
                 Kind::Xor => {
                     let missing = self.xor(target, term);
                     self.xor(operand, missing)
                 }
+                // One divisor more keeps what is subtracted later from wrapping.
+                Kind::Binary(Operator::Remainder) => self.add_scaled(target, 1, node.operands[1]),
                 _ => self.cast(target, self.sort(operand)),
             };
             term = operand;
         }
-        Some((term, target))
+        Ok(Some((term, target)))
     }
 }
 

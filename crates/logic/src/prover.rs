@@ -1,16 +1,20 @@
 //! Satisfiability of quantifier-free bit-vector formulas (QF_BV).
 //!
 //! A query is first evaluated under cached models, which can only show it satisfiable. Otherwise it
-//! is simplified to an equivalent one, bit-blasted and given to the SAT solver.
+//! is simplified to an equivalent one, perhaps tried as differences of integers, and at last
+//! bit-blasted and given to the SAT solver.
 
 use std::collections::VecDeque;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::blast::Blaster;
+use super::order::Abstraction;
 use super::term::{Cone, Kind};
-use super::{Operator, Solver, Term, Terms};
+use super::universal::Universals;
+use super::{Operator, Solver, Sort, Term, Terms};
 use ifpc_budget::{Budget, Exhausted};
 
 /// How many assignments are tried on a query before the solver is.
@@ -19,18 +23,34 @@ const SAMPLES: usize = 6;
 /// The most cases into which [`Prover::by_cases`] splits a term.
 const MAX_CASES: usize = 300;
 
+/// The most terms of a query that is abstracted to differences. Unlike gates, that starts anew each
+/// time.
+const MAX_ABSTRACTED: usize = 2000;
+
 /// The steps that algebra may take to show that an equation always holds.
 const IDENTITY_STEPS: u64 = 8000;
+
+type Application = (Sort, SmallVec<[u64; 3]>);
 
 /// An assignment to the inputs, as the value of each term so far.
 struct Sample {
     values: Vec<u64>,
+    /// The values that the solver gave to reads and writes of arrays, by those of their operands.
+    applications: FxHashMap<Application, u64>,
     random: fastrand::Rng,
 }
 
 impl Sample {
     fn new(seed: u64) -> Self {
-        Self { values: Vec::new(), random: fastrand::Rng::with_seed(seed) }
+        Self {
+            values: Vec::new(),
+            applications: FxHashMap::default(),
+            random: fastrand::Rng::with_seed(seed),
+        }
+    }
+
+    fn satisfies(&self, conjuncts: &[Term]) -> bool {
+        conjuncts.iter().all(|term| self.values[term.index()] == 1)
     }
 
     /// Evaluates the terms that are new. An input without a `given` value gets a random one, which
@@ -38,13 +58,22 @@ impl Sample {
     fn extend(&mut self, terms: &Terms, given: impl Fn(Term) -> Option<u64>) {
         for term in (self.values.len()..terms.frontier().index()).map(Term::new) {
             let node = terms.node(term);
-            self.values.push(match node.kind {
+            let operand = |index: usize| self.values[node.operands[index].index()];
+            let value = match node.kind {
                 Kind::Input => given(term).unwrap_or_else(|| {
                     let limit = if self.random.bool() { 7 } else { u64::MAX };
                     self.random.u64(..=limit) & node.sort.mask()
                 }),
-                _ => terms.apply(term, |index| self.values[node.operands[index].index()]),
-            });
+                Kind::Uninterpreted => {
+                    let key = (node.sort, (0..node.operands.len()).map(operand).collect());
+                    self.applications
+                        .get(&key)
+                        .copied()
+                        .unwrap_or_else(|| terms.apply(term, operand))
+                }
+                _ => terms.apply(term, operand),
+            };
+            self.values.push(value);
         }
     }
 }
@@ -54,27 +83,38 @@ impl Sample {
 pub struct Prover {
     /// What it reasons about.
     pub terms: Terms,
+    /// Whether a query is first abstracted to differences of integers.
+    pub abstracts: bool,
     blaster: Blaster,
     solver: Solver,
     /// The equations that algebra could not prove.
     contingent: FxHashSet<Term>,
     /// The model of the last satisfiable query comes first.
     samples: VecDeque<Sample>,
+    universals: Universals,
 }
 
 impl Default for Prover {
     fn default() -> Self {
         Self {
             terms: Terms::default(),
+            abstracts: false,
             blaster: Blaster::default(),
             solver: Solver::default(),
             contingent: FxHashSet::default(),
             samples: (0..2).map(Sample::new).collect(),
+            universals: Universals::default(),
         }
     }
 }
 
 impl Prover {
+    /// That `body` holds for every value of the input `bound`. A query uses the instances that
+    /// speak of the elements that it reads, so this is for assuming, and not for proving.
+    pub fn forall(&mut self, bound: Term, body: Term, budget: &Budget) -> Result<Term, Exhausted> {
+        self.universals.add(&mut self.terms, bound, body, budget)
+    }
+
     /// Whether `conjuncts` can all be true. If so, [`value`](Self::value) tells how, unless
     /// that takes particular elements of arrays.
     pub fn is_satisfiable(
@@ -86,11 +126,12 @@ impl Prover {
         if conjuncts.contains(&Term::FALSE) {
             return Ok(false);
         }
+        let conjuncts = &self.universals.instantiate(&mut self.terms, conjuncts, budget)?[..];
         for index in 0..self.samples.len() {
             let sample = &mut self.samples[index];
             budget.spend(1 + self.terms.frontier().index() - sample.values.len())?;
             sample.extend(&self.terms, |_| None);
-            if conjuncts.iter().all(|term| sample.values[term.index()] == 1) {
+            if sample.satisfies(conjuncts) {
                 self.samples.swap(0, index);
                 return Ok(true);
             }
@@ -102,6 +143,21 @@ impl Prover {
         }
         let cone = if simpler == conjuncts { cone } else { self.terms.cone(&simpler, budget)? };
         simpler.extend(self.terms.functional_consistency(&cone, budget)?);
+        if self.abstracts && cone.len() <= MAX_ABSTRACTED {
+            let whole = self.terms.cone(&simpler, budget)?;
+            let solve = || Abstraction::solve(&self.terms, &whole, &simpler, budget);
+            match budget.capped(budget.remaining() / 2, solve)? {
+                Some(None) => return Ok(false),
+                Some(Some(guess)) => {
+                    let sample = self.sample(&cone, |term| guess.get(&term).copied(), budget)?;
+                    if sample.satisfies(conjuncts) {
+                        self.remember(sample);
+                        return Ok(true);
+                    }
+                }
+                None => {}
+            }
+        }
         let mut assumptions = Vec::with_capacity(conjuncts.len());
         for term in simpler {
             assumptions.push(self.blaster.blast(&self.terms, term, budget)?[0]);
@@ -117,7 +173,7 @@ impl Prover {
         if !self.solver.solve(&self.blaster.circuit, &assumptions, budget)? {
             return Ok(false);
         }
-        self.remember(budget)?;
+        self.remember(self.sample(&cone, |term| self.solved(term), budget)?);
         Ok(true)
     }
 
@@ -146,20 +202,34 @@ impl Prover {
         conjuncts.iter().map(rewritten).collect()
     }
 
-    fn solved_input(&self, input: Term) -> Option<u64> {
-        let bits = self.blaster.wires(input)?;
+    fn solved(&self, term: Term) -> Option<u64> {
+        let bits = self.blaster.wires(term)?;
         let is_set = |&bit| u64::from(self.solver.value(bit) == Some(true));
         Some(bits.iter().rev().fold(0, |word, bit| word << 1 | is_set(bit)))
     }
 
-    /// Keeps the model that the solver has just found.
-    fn remember(&mut self, budget: &Budget) -> Result<(), Exhausted> {
+    /// The assignment in which the inputs, and the reads and writes in `cone`, have these `values`.
+    fn sample(
+        &self,
+        cone: &Cone,
+        values: impl Fn(Term) -> Option<u64>,
+        budget: &Budget,
+    ) -> Result<Sample, Exhausted> {
         budget.spend(self.terms.frontier().index())?;
-        let mut model = Sample::new(budget.spent());
-        model.extend(&self.terms, |input| self.solved_input(input));
+        let mut sample = Sample::new(budget.spent());
+        for (&term, node) in cone.iter().map(|term| (term, self.terms.node(*term))) {
+            if node.kind == Kind::Uninterpreted {
+                let operands = node.operands.iter().filter_map(|&it| values(it)).collect();
+                sample.applications.extend(values(term).map(|it| ((node.sort, operands), it)));
+            }
+        }
+        sample.extend(&self.terms, values);
+        Ok(sample)
+    }
+
+    fn remember(&mut self, model: Sample) {
         self.samples.push_front(model);
         self.samples.truncate(SAMPLES);
-        Ok(())
     }
 
     /// Like [`is_satisfiable`](Self::is_satisfiable), but `None` if `steps` are too few.

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use batsat::{Callbacks, Lit, SolverInterface, SolverOpts, Theory, TheoryArg, lbool};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::difference::{Difference, Graph};
 use super::{Bit, Circuit, Gate, Values};
 use ifpc_budget::{Budget, Exhausted};
 
@@ -62,12 +63,38 @@ impl Solver {
         assumptions: &[Bit],
         budget: &Budget,
     ) -> Result<bool, Exhausted> {
+        self.search(circuit, assumptions, &mut Graph::default(), budget)
+    }
+
+    /// Values of the unknowns with which the clauses are true, if each of `atoms` is an input that
+    /// stands for a constraint. The solver is of no use for other atoms afterwards.
+    pub(super) fn solve_differences(
+        &mut self,
+        circuit: &Circuit,
+        atoms: impl Iterator<Item = (Bit, Difference)>,
+        budget: &Budget,
+    ) -> Result<Option<Vec<i128>>, Exhausted> {
+        let mut graph = Graph::default();
+        for (bit, meaning) in atoms {
+            graph.define(self.encode(circuit, bit, budget)?, meaning);
+        }
+        Ok(self.search(circuit, &[], &mut graph, budget)?.then_some(graph.solution))
+    }
+
+    fn search(
+        &mut self,
+        circuit: &Circuit,
+        assumptions: &[Bit],
+        graph: &mut Graph,
+        budget: &Budget,
+    ) -> Result<bool, Exhausted> {
         self.flush(circuit, budget)?;
         let assumed = self.encode_all(circuit, assumptions, budget)?;
         let stop = Arc::clone(&self.sat.cb().0);
         stop.store(false, Relaxed);
         let assigned = self.sat.proved_at_lvl_0().len();
-        let mut meter = Meter { budget, stop, levels: Vec::new(), assigned, owed: 0, error: None };
+        let mut meter =
+            Meter { budget, stop, graph, levels: Vec::new(), assigned, owed: 0, error: None };
         let answer = self.sat.solve_limited_th(&mut meter, &assumed);
         self.core.clear();
         if answer == lbool::FALSE {
@@ -206,11 +233,12 @@ impl Callbacks for Stop {
     }
 }
 
-/// Charges the search to a budget. It poses as a theory because, unlike a callback, a theory is
-/// passed to each call and so can borrow the budget.
+/// Charges the search to a budget, and has `graph` check it. Unlike a callback, a theory is passed
+/// to each call and so can borrow the budget.
 struct Meter<'a> {
     budget: &'a Budget,
     stop: Arc<AtomicBool>,
+    graph: &'a mut Graph,
     /// The length of the trail at the start of each decision level.
     levels: Vec<usize>,
     assigned: usize,
@@ -223,6 +251,9 @@ impl Theory for Meter<'_> {
 
     fn partial_check(&mut self, state: &mut TheoryArg) {
         let assigned = state.model().len();
+        if let Err(clause) = self.graph.follow(state.model(), &mut self.owed) {
+            state.raise_conflict(&clause, false);
+        }
         let steps = std::mem::take(&mut self.owed) + assigned.saturating_sub(self.assigned);
         self.assigned = assigned;
         if let Err(error) = self.budget.spend(steps) {
@@ -240,6 +271,7 @@ impl Theory for Meter<'_> {
         if let Some(&start) = self.levels.get(kept) {
             self.owed += CONFLICT_COST + self.assigned.saturating_sub(start);
             self.assigned = start;
+            self.graph.truncate(start);
         }
         self.levels.truncate(kept);
     }

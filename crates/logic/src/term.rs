@@ -173,6 +173,18 @@ impl Terms {
         terms.into_iter().fold(Term::TRUE, |all, term| self.and(all, term))
     }
 
+    /// The conjunction of `start` and the equations of `pairs`.
+    pub fn all_equal(
+        &mut self,
+        start: Term,
+        pairs: impl IntoIterator<Item = (Term, Term)>,
+    ) -> Term {
+        pairs.into_iter().fold(start, |all, (a, b)| {
+            let equal = self.equal(a, b);
+            self.and(all, equal)
+        })
+    }
+
     /// `a` implies `b`.
     pub fn implies(&mut self, a: Term, b: Term) -> Term {
         let unless = self.not(a);
@@ -336,8 +348,35 @@ impl Terms {
             Kind::Binary(operator) => self.binary(operator, operands[0], operands[1]),
             Kind::Ite => self.ite(operands[0], operands[1], operands[2]),
             Kind::Cast => self.cast(operands[0], node.sort),
+            Kind::Uninterpreted if let &[array, index] = operands => {
+                self.select(array, index, node.sort)
+            }
             Kind::Uninterpreted => self.intern(Node::new(node.kind, node.sort, 0, operands)),
         }
+    }
+
+    /// The truth that each conjunct of `condition` has where that holds, as a substitution.
+    pub fn literals(&self, condition: Term) -> FxHashMap<Term, Term> {
+        let (mut literals, mut pending) = (FxHashMap::default(), vec![condition]);
+        while let Some(term) = pending.pop() {
+            let is_new = literals.insert(term, Term::TRUE).is_none();
+            literals.extend(self.complemented(term).map(|it| (it, Term::FALSE)));
+            if is_new && self.node(term).kind == Kind::Binary(Operator::And) {
+                pending.extend(&self.node(term).operands);
+            }
+        }
+        literals
+    }
+
+    /// `root` with `new` in place of `old`.
+    pub fn replace(
+        &mut self,
+        root: Term,
+        old: Term,
+        new: Term,
+        budget: &Budget,
+    ) -> Result<Term, Exhausted> {
+        self.substitute(root, &mut FxHashMap::from_iter([(old, new)]), budget)
     }
 
     /// `root` with each key of `replaced` replaced. The map also keeps the results for subterms.

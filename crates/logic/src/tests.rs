@@ -5,6 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::blast::Blaster;
+use super::order::Abstraction;
 use super::{Bounds, Operator, Operator::*, Prover, Sort, Term, TermBounds, Terms};
 use ifpc_budget::Budget;
 
@@ -174,6 +175,56 @@ fn splitting_into_cases_keeps_a_term_equal() {
     }
 }
 
+#[test]
+fn differences_allow_every_run_and_refute_much_else() {
+    let (budget, mut refuted) = (Budget::unlimited(), 0);
+    for seed in 0..2000 {
+        let (mut terms, mut random) = (Terms::default(), Rng::with_seed(seed));
+        let pool = random_terms(&mut terms, &mut random, 25);
+        let (last, value) = pool[pool.len() - 1];
+        let mut facts = Vec::new();
+        for &(term, value) in pool.iter().chain([&(last, value ^ 1)]) {
+            let constant = terms.constant(terms.sort(term), value);
+            facts.push(terms.equal(term, constant));
+        }
+        let has_model = |facts: &[Term]| {
+            let cone = terms.cone(facts, &budget).unwrap();
+            Abstraction::solve(&terms, &cone, facts, &budget).unwrap().is_some()
+        };
+        assert!(has_model(&facts[..pool.len()]), "seed {seed}");
+        facts.remove(pool.len() - 1);
+        refuted += usize::from(!has_model(&facts));
+    }
+    assert!(refuted > 1000, "{refuted}");
+}
+
+#[test]
+fn a_query_has_the_same_answer_with_and_without_differences() {
+    let (budget, mut counts) = (Budget::unlimited(), [0; 2]);
+    for seed in 0..600 {
+        let answers = [false, true].map(|abstracts| {
+            let (mut prover, mut random) = (Prover::default(), Rng::with_seed(seed));
+            prover.abstracts = abstracts;
+            let (terms, sort) = (&mut prover.terms, Sort { width: 4, signed: random.bool() });
+            let inputs = [(); 4].map(|()| terms.input(sort));
+            let query = [(); 8].map(|()| {
+                let [a, b, c] = [(); 3].map(|()| inputs[random.usize(..4)]);
+                let offset = if random.u8(..8) == 0 {
+                    c
+                } else {
+                    terms.constant(sort, word(&mut random, sort))
+                };
+                let moved = terms.binary(Add, a, offset);
+                terms.binary(OPERATORS[random.usize(12..18)], moved, b)
+            });
+            prover.is_satisfiable(&query, &budget).unwrap()
+        });
+        assert_eq!(answers[0], answers[1], "seed {seed}");
+        counts[usize::from(answers[0])] += 1;
+    }
+    assert!(counts.iter().all(|&count| count > 50), "{counts:?}");
+}
+
 /// A random expression over `inputs` that mixes arithmetic with bitwise operators.
 fn random_mixture(terms: &mut Terms, random: &mut Rng, inputs: &[Term], depth: u32) -> Term {
     let sort = terms.sort(inputs[0]);
@@ -219,6 +270,21 @@ fn terms_that_algebra_calls_identical_have_the_same_values() {
         }
     }
     assert!(proved > 5, "{proved}");
+}
+
+#[test]
+fn a_term_is_called_a_bijection_exactly_if_it_takes_every_value() {
+    let (budget, mut counts) = (Budget::unlimited(), [0; 2]);
+    for seed in 0..300 {
+        let (mut prover, mut random) = (Prover::default(), Rng::with_seed(seed));
+        let inputs = [(); 2].map(|()| prover.terms.input(Sort::unsigned(3)));
+        let term = random_mixture(&mut prover.terms, &mut random, &inputs, 2);
+        let expected =
+            table(&mut prover.terms, term, inputs).chunks(8).all(|row| row.iter().all_unique());
+        assert_eq!(prover.is_bijection(term, &inputs[1..], &budget), Ok(expected), "seed {seed}");
+        counts[usize::from(expected)] += 1;
+    }
+    assert!(counts.iter().all(|&count| count > 15), "{counts:?}");
 }
 
 #[test]

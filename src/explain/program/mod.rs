@@ -78,7 +78,9 @@ pub(super) fn statistic(note: Note) -> String {
                 Attempt::Enumerate => "running every input".to_owned(),
                 Attempt::Unroll(rounds) => format!("unrolling {rounds} rounds"),
                 Attempt::Abstract => "induction with abstract arrays".to_owned(),
-                Attempt::Align(rounds) => format!("aligning {rounds} rounds"),
+                Attempt::Pace => "aligning loops".to_owned(),
+                Attempt::Skip => "accelerating loops".to_owned(),
+                Attempt::Couple => "coupling masks".to_owned(),
                 Attempt::Induct(_) => "induction".to_owned(),
             };
             format!("self-composition: {attempt} took {steps} steps")

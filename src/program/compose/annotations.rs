@@ -1,6 +1,5 @@
 //! What `assume`, `assert` and `invariant` say of the product.
 
-use super::exit::all_equal;
 use super::product::{Pair, Product};
 use crate::budget::Exhausted;
 use crate::logic::{Operator, Term};
@@ -21,11 +20,10 @@ impl Product<'_> {
             }
             _ => {
                 let ((applies, pairs), premise) = (self.equations(relation)?, self.both(premise));
-                let holds = all_equal(
-                    &mut self.prover.terms,
-                    Term::TRUE,
-                    pairs.into_iter().map(|it| it.1.into()),
-                );
+                let holds = self
+                    .prover
+                    .terms
+                    .all_equal(Term::TRUE, pairs.into_iter().map(|it| it.1.into()));
                 ([self.prover.terms.and(premise, applies); 2], [holds; 2])
             }
         };

@@ -1,15 +1,16 @@
 //! Quantified invariants of long arrays, by one element at an arbitrary index (Monniaux and Gonnord,
 //! "Cell morphing: from array programs to array-free Horn clauses", 2016).
 //!
-//! What is proved of that element holds of all, so two arrays agree if they do there. The
+//! What is proved of that element holds of all, so two arrays agree if they do there, and it
+//! is assumed of each element that is read later. The
 //! candidates split an array at the counter of a loop: the elements that the loop has passed are
 //! what its body makes of them, or at least agree, and the others are as they were.
 
 use itertools::iproduct;
 
 use super::candidates::Candidate;
-use super::induction::Loop;
 use super::product::{Pair, Product};
+use super::shape::{Counter, Loop};
 use crate::budget::Exhausted;
 use crate::logic::{Operator, Sort, Term};
 use crate::program::model::Variable;
@@ -27,8 +28,8 @@ pub fn is_long(variable: &Variable) -> bool {
 pub struct Segment {
     /// The cell that holds the array.
     cell: usize,
-    /// The loop comes to the element at `i` in the round that starts with the counter at `i + lead`.
-    lead: i8,
+    /// The place in [`Loop::arrivals`] that tells when the loop comes to an element.
+    arrival: usize,
     pub claim: Claim,
 }
 
@@ -36,7 +37,7 @@ pub struct Segment {
 pub enum Claim {
     /// Those that the loop has not come to are as they were.
     Untouched,
-    /// The others are what one round would make of them, if nothing but the counter had changed.
+    /// The others are what one round would make of them, if only induction variables had changed.
     Mapped,
     /// The runs agree on those others.
     Agreed,
@@ -58,58 +59,67 @@ impl Product<'_> {
         })
     }
 
-    pub fn guess_segments(&self, shape: &Loop) -> Vec<Candidate> {
-        let is_split = |&cell: &usize| {
-            shape.counter.is_some() && self.settings.abstracts(self.program.owner(cell))
+    /// Finds when the loop writes the watched element, by solving each index for the counter.
+    pub fn guess_segments(&mut self, shape: &mut Loop) -> Result<Vec<Candidate>, Exhausted> {
+        let is_whole = |&cell: &usize| self.settings.abstracts(self.program.owner(cell));
+        let arrays = Vec::from_iter(shape.entry.keys().copied().filter(is_whole));
+        let Some(counter) = shape.counter.filter(|_| !arrays.is_empty()) else {
+            return Ok(Vec::new());
         };
-        let claims = [Claim::Untouched, Claim::Mapped, Claim::Agreed];
-        iproduct!(shape.entry.keys().copied().filter(is_split), [0, 1, -1], claims)
-            .map(|(cell, lead, claim)| Candidate::Segment(Segment { cell, lead, claim }))
-            .collect()
-    }
-
-    /// The value of the counter at which the loop comes to the watched element.
-    fn arrival(&mut self, lead: i8) -> Term {
         let terms = &mut self.prover.terms;
-        let (index, lead) =
-            (terms.cast(self.watched, Sort::INDEX), terms.constant(Sort::INDEX, lead as u64));
-        terms.binary(Operator::Add, index, lead)
+        let any = terms.input(terms.sort(shape.entry[&counter.cell][0]));
+        let target = terms.cast(self.watched, Sort::INDEX);
+        let [first, second] = [0, 1].map(|run| shape.state_at(terms, run, counter, any));
+        let next = [self.round_from(shape, 0, &first)?.1, self.round_from(shape, 1, &second)?.1];
+        let terms = &mut self.prover.terms;
+        for cell in arrays {
+            let [first, second] =
+                [0, 1].map(|run| terms.written_indices(next[run][&cell], shape.entry[&cell][run]));
+            for (first, second) in first.into_iter().zip(second) {
+                let mut solve = |index| terms.solve_for(index, target, |it| it == any, self.budget);
+                if let (Some((_, first)), Some((_, second))) = (solve(first)?, solve(second)?) {
+                    shape.arrivals.push((cell, [first, second]));
+                }
+            }
+        }
+        let claims = [Claim::Untouched, Claim::Mapped, Claim::Agreed];
+        let segments = iproduct!(shape.arrivals.iter().enumerate(), claims);
+        Ok(segments
+            .map(|((arrival, &(cell, _)), claim)| {
+                Candidate::Segment(Segment { cell, arrival, claim })
+            })
+            .collect())
     }
 
     /// What `segment` expects of the watched element. The runs are at the start of the loop.
-    pub fn expected_element(
-        &mut self,
-        shape: &Loop,
-        Segment { cell, lead, claim }: Segment,
-    ) -> Result<Pair, Exhausted> {
-        let mark = self.memory.mark();
-        if let (Claim::Mapped, Some(counter)) = (claim, shape.counter) {
-            let (arrival, sort) = (self.arrival(lead), self.program.owner(counter).element.sort());
-            self.memory.set(counter, [self.prover.terms.cast(arrival, sort); 2]);
-            self.probe(self.program.branch(shape.id, true))?;
+    pub fn expected_element(&mut self, shape: &Loop, segment: Segment) -> Result<Pair, Exhausted> {
+        let mut arrays = shape.entry[&segment.cell];
+        if let (Claim::Mapped, Some((counter, arrival))) = (segment.claim, segment.arrival(shape)) {
+            for run in [0, 1] {
+                let state = shape.state_at(&mut self.prover.terms, run, counter, arrival[run]);
+                arrays[run] = self.round_from(shape, run, &state)?.1[&segment.cell];
+            }
         }
-        let element = self.watched_element(cell, self.memory[cell]);
-        self.memory.undo(mark);
-        Ok(element)
+        Ok(self.watched_element(segment.cell, arrays))
     }
 
     /// For each run, whether `segment` speaks of the watched element, and that element.
-    pub fn segment(
-        &mut self,
-        shape: &Loop,
-        Segment { cell, lead, claim }: Segment,
-    ) -> (Pair, Pair) {
-        let element = self.watched_element(cell, self.memory[cell]);
-        let Some(counter) = shape.counter else { return ([Term::FALSE; 2], element) };
-        let arrival = [self.arrival(lead); 2];
-        let [start, now] = [shape.entry[&counter], self.memory[counter]]
-            .map(|pair| pair.map(|it| self.prover.terms.cast(it, Sort::INDEX)));
-        let before =
-            if self.counts_up(shape, counter) { Operator::Less } else { Operator::Greater };
-        let (is_behind_start, is_behind) =
-            (self.binary(before, arrival, start), self.binary(before, arrival, now));
-        let has_begun = self.not(is_behind_start);
+    pub fn segment(&mut self, shape: &Loop, segment: Segment) -> (Pair, Pair) {
+        let element = self.watched_element(segment.cell, self.memory[segment.cell]);
+        let Some((counter, arrival)) = segment.arrival(shape) else {
+            return ([Term::FALSE; 2], element);
+        };
+        let has_begun = self.binary(counter.reaches(), shape.entry[&counter.cell], arrival);
+        let is_behind = self.binary(counter.precedes(), arrival, self.memory[counter.cell]);
         let is_passed = self.and(has_begun, is_behind);
-        (if claim == Claim::Untouched { self.not(is_passed) } else { is_passed }, element)
+        (if segment.claim == Claim::Untouched { self.not(is_passed) } else { is_passed }, element)
+    }
+}
+
+impl Segment {
+    /// The counter, and its value when the loop comes to the watched element. A candidate outlives a
+    /// pass through an inner loop, and the next pass may find neither.
+    fn arrival(self, shape: &Loop) -> Option<(Counter, Pair)> {
+        Some((shape.counter?, shape.arrivals.get(self.arrival)?.1))
     }
 }

@@ -6,6 +6,7 @@ use itertools::{Itertools, iproduct};
 
 use super::arrays::{Claim, Segment};
 use super::settings::Templates;
+use super::shape::Counter;
 use crate::logic::{Operator, Sort};
 use crate::program::model::{ExprId, Operation, Program, Relation, StatementId};
 
@@ -38,6 +39,12 @@ pub enum Candidate {
     Keep(Quantity),
     /// In each run the first is at most the second.
     AtMost(Atom, Atom),
+    /// The runs agree on a cell if this condition has this value in both.
+    AgreeIf(ExprId, bool, usize),
+    /// A cell is in each run the negative of what it is in the other.
+    Opposed(usize),
+    /// Each of two cells is in each run what the other is in the other.
+    Crossed(usize, usize),
     Segment(Segment),
     /// The one at this place in [`Program::hints`]. If it relates the runs and they are not in
     /// lockstep, it holds while one that has left the loop waits for the other.
@@ -50,7 +57,10 @@ pub enum Candidate {
 impl Candidate {
     /// Whether it is one of the few on which most proofs rest, and so worth a long query.
     pub fn is_central(self) -> bool {
-        matches!(self, Self::Lockstep | Self::Agree(Quantity::Atom(_)) | Self::Hint { .. })
+        matches!(
+            self,
+            Self::Lockstep | Self::Agree(Quantity::Atom(_)) | Self::Segment(_) | Self::Hint { .. }
+        )
     }
 
     pub fn is_relational(self) -> bool {
@@ -58,6 +68,9 @@ impl Candidate {
             self,
             Self::Lockstep
                 | Self::Agree(_)
+                | Self::AgreeIf(..)
+                | Self::Opposed(_)
+                | Self::Crossed(..)
                 | Self::Segment(Segment { claim: Claim::Agreed, .. })
                 | Self::Hint { is_relational: true, .. }
         )
@@ -79,17 +92,56 @@ pub fn guess(
         };
         Candidate::Hint { index, is_relational }
     }));
-    let plain = cells.iter().map(|&cell| Quantity::Atom(Atom::Cell(cell)));
-    guesses.extend(plain.flat_map(|cell| [Candidate::Agree(cell), Candidate::Keep(cell)]));
-    let is_short = |&cell: &usize| program.owner(cell).cells.len() <= MAX_INGREDIENTS / 2;
-    let short = cells.iter().copied().filter(is_short).take(MAX_INGREDIENTS).collect_vec();
+    guesses.extend(plain(cells));
+    let short = ingredients(program, cells);
     if templates >= Templates::Equations {
         guess_equations(program, &short, &mut guesses);
     }
     if templates == Templates::All {
         guess_bounds(program, id, &short, &mut guesses);
+        guesses.extend(symmetries(program, &short));
+        let guards = program.extent(id).all().filter_map(|it| program[it].action.guard());
+        let conditions = iproduct!(guards.take(MAX_INGREDIENTS / 2), [true, false], &short);
+        guesses
+            .extend(conditions.map(|(test, truth, &cell)| Candidate::AgreeIf(test, truth, cell)));
     }
     guesses
+}
+
+/// The guesses for the rounds that two runs make together, which write `cells`.
+pub fn guess_joint(program: &Program, cells: &[usize], counter: Option<Counter>) -> Vec<Candidate> {
+    let (mut guesses, short) = (vec![Candidate::Lockstep], ingredients(program, cells));
+    guesses.extend(plain(cells).chain(symmetries(program, &short)));
+    guess_equations(program, &short, &mut guesses);
+    if let Some(Counter { cell, .. }) = counter {
+        let (now, start, own) = (Atom::Cell(cell), Atom::Entry(cell), sort(program, cell));
+        let low_bits = Quantity::Combined(Operator::And, now, Atom::Constant(own, 3 & own.mask()));
+        guesses.extend([
+            Candidate::AtMost(start, now),
+            Candidate::AtMost(now, start),
+            Candidate::Keep(low_bits),
+        ]);
+    }
+    guesses
+}
+
+fn plain(cells: &[usize]) -> impl Iterator<Item = Candidate> {
+    let cells = cells.iter().map(|&cell| Quantity::Atom(Atom::Cell(cell)));
+    cells.flat_map(|cell| [Candidate::Agree(cell), Candidate::Keep(cell)])
+}
+
+fn ingredients(program: &Program, cells: &[usize]) -> Vec<usize> {
+    let is_short = |&cell: &usize| program.owner(cell).cells.len() <= MAX_INGREDIENTS / 2;
+    cells.iter().copied().filter(is_short).take(MAX_INGREDIENTS).collect()
+}
+
+/// The guesses for runs that mirror each other, as when one has its arguments swapped.
+fn symmetries(program: &Program, cells: &[usize]) -> Vec<Candidate> {
+    let cells = cells.iter().copied();
+    let pairs =
+        cells.clone().array_combinations().filter(|&[a, b]| sort(program, a) == sort(program, b));
+    let opposed = cells.filter(|&cell| sort(program, cell).signed).map(Candidate::Opposed);
+    opposed.chain(pairs.map(|[a, b]| Candidate::Crossed(a, b))).collect()
 }
 
 fn sort(program: &Program, cell: usize) -> Sort {
@@ -127,9 +179,11 @@ fn guess_bounds(program: &Program, id: StatementId, cells: &[usize], guesses: &m
         _ => None,
     };
     let atoms = parts(program, id).filter_map(atom).take(MAX_INGREDIENTS).collect_vec();
-    for &cell in cells.iter().filter(|&&cell| sort(program, cell).width > 1) {
+    for &cell in cells {
         let now = Atom::Cell(cell);
-        let limits = atoms.iter().filter(|&&(own, atom)| own == sort(program, cell) && atom != now);
+        let limits = atoms
+            .iter()
+            .filter(|&&(own, atom)| own == sort(program, cell) && own.width > 1 && atom != now);
         for limit in limits.map(|limit| limit.1).chain([Atom::Entry(cell)]) {
             guesses.extend([Candidate::AtMost(now, limit), Candidate::AtMost(limit, now)]);
         }

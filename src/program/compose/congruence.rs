@@ -10,16 +10,15 @@
 //!   covers strength reduction and loop alignment (Barthe, Crespo and Kunz, "Relational verification
 //!   using product programs", 2011).
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::exit::all_equal;
-use super::induction::{Loop, ROUNDS, advance};
 use super::product::{Pair, Product};
+use super::shape::{Counter, Loop, ROUNDS, State, advance};
+use super::sums::Sum;
 use crate::budget::Exhausted;
 use crate::logic::{Operator, Sort, Term};
 use crate::program::model::{Action, ExprId, Operation, Program, StatementId, Type, VariableId};
@@ -27,16 +26,13 @@ use crate::program::model::{Action, ExprId, Operation, Program, StatementId, Typ
 /// How many earlier executions a new one is compared with.
 const WINDOW: usize = 8;
 
-/// A term for each of some cells.
-type State = BTreeMap<usize, Term>;
-
 /// The loops that have been summarised, once for each run.
 #[derive(Default)]
 pub struct Executions {
     list: Vec<Execution>,
-    /// For each cell, and for the number of the round, the input in terms of which bodies are
-    /// written.
-    placeholders: FxHashMap<Option<usize>, Term>,
+    /// The inputs in terms of which bodies are written: one for each cell, and one of each sort for
+    /// the round.
+    placeholders: FxHashMap<(Option<usize>, Sort), Term>,
 }
 
 struct Execution {
@@ -48,6 +44,7 @@ struct Execution {
     end: Vec<Term>,
     /// If a counter tells how many rounds it took.
     counted: Option<(Series, Recurrence)>,
+    sums: Vec<Sum>,
 }
 
 /// A loop with its variables numbered from zero.
@@ -62,7 +59,7 @@ struct Text {
 
 /// One run's way through loops in a row that have the same body.
 struct Series {
-    counter: usize,
+    counter: Counter,
     /// What one round makes of the placeholders of the cells that the body mentions.
     body: State,
     is_valid: Term,
@@ -128,23 +125,33 @@ impl Product<'_> {
         );
         self.budget.spend(text.expressions.len() + WINDOW * cells.len())?;
         // Such a loop ends before its counter has gone through all its values, or never.
-        let decides = |&counter: &usize| {
-            shape.entry.keys().all(|&cell| cell == counter || !shape.tests(program, cell))
+        let decides = |counter: &Counter| {
+            shape.entry.keys().all(|&cell| cell == counter.cell || !shape.tests(program, cell))
         };
         let counter = shape.counter.filter(|counter| !shape.limits.is_empty() || decides(counter));
         self.executions.list.truncate(self.encoding.executions);
         for run in [0, 1].into_iter().filter(|&run| self.path[run] != Term::FALSE).collect_vec() {
+            let sums = counter.map_or(Ok(Vec::new()), |it| self.sums(shape, it, run))?;
+            for sum in sums.iter().filter(|_| settings.tries_bounds()) {
+                self.solve_sum(shape, sum, run)?;
+            }
             let counted = match counter {
                 Some(counter) => Some((
                     self.series(shape, counter, run)?,
-                    self.recurrence(shape, rounds[run], run)?,
+                    self.recurrence(shape, &sums, rounds[run], run)?,
                 )),
                 None => None,
             };
             let start = cells.iter().map(|&cell| self.at_entry(shape, cell, run)).collect();
             let end = cells.iter().map(|&cell| self.memory[cell][run]).collect();
-            let new =
-                Execution { path: self.path[run], text: Rc::clone(&text), start, end, counted };
+            let new = Execution {
+                path: self.path[run],
+                text: Rc::clone(&text),
+                start,
+                end,
+                counted,
+                sums,
+            };
             let list = std::mem::take(&mut self.executions.list);
             for old in list.iter().rev().take(WINDOW) {
                 self.relate(old, &new)?;
@@ -160,44 +167,33 @@ impl Product<'_> {
         shape.entry.get(&cell).unwrap_or(&self.memory[cell])[run]
     }
 
-    fn placeholder(&mut self, cell: Option<usize>) -> Term {
-        let sort = cell.map_or(ROUNDS, |cell| self.settings.sort(self.program.owner(cell)));
-        *self.executions.placeholders.entry(cell).or_insert_with(|| self.prover.terms.input(sort))
+    pub fn placeholder(&mut self, cell: Option<usize>, sort: Sort) -> Term {
+        *self
+            .executions
+            .placeholders
+            .entry((cell, sort))
+            .or_insert_with(|| self.prover.terms.input(sort))
     }
 
-    /// What one round of `run` makes of the cells of `wanted`, if it starts with `state`.
-    fn after_round(
-        &mut self,
-        shape: &Loop,
-        run: usize,
-        state: &State,
-        wanted: &State,
-    ) -> Result<State, Exhausted> {
-        let (mark, path) = (self.memory.mark(), std::mem::replace(&mut self.path, [Term::TRUE; 2]));
-        // Both copies play this run, since a guard that they must take alike is read from the first.
-        let (program, settings) = (self.program, self.settings);
-        for cell in program
-            .mentions(program.extent(shape.id))
-            .into_iter()
-            .flat_map(|it| settings.cells(&program[it]))
-        {
-            self.memory.set(cell, [state.get(&cell).copied().unwrap_or(self.memory[cell][run]); 2]);
-        }
-        self.probe(self.program.branch(shape.id, true))?;
-        let results = wanted.keys().map(|&cell| (cell, self.memory[cell][run])).collect();
-        self.memory.undo(mark);
-        self.path = path;
-        Ok(results)
+    pub fn placeholder_of(&mut self, cell: usize) -> Term {
+        self.placeholder(Some(cell), self.settings.sort(self.program.owner(cell)))
     }
 
-    fn series(&mut self, shape: &Loop, counter: usize, run: usize) -> Result<Series, Exhausted> {
+    /// What one round of `run` makes of the cells without a stride, if it starts with `state`.
+    fn after_round(&mut self, shape: &Loop, run: usize, state: &State) -> Result<State, Exhausted> {
+        let (_, mut next) = self.round_from(shape, run, state)?;
+        next.retain(|&cell, _| shape.stride(cell, run).is_none());
+        Ok(next)
+    }
+
+    fn series(&mut self, shape: &Loop, counter: Counter, run: usize) -> Result<Series, Exhausted> {
         let (program, settings) = (self.program, self.settings);
         let cells = program
             .mentions(program.branch(shape.id, true))
             .into_iter()
             .flat_map(|it| settings.cells(&program[it]));
-        let unknown: State = cells.map(|cell| (cell, self.placeholder(Some(cell)))).collect();
-        let body = self.after_round(shape, run, &unknown, &unknown)?;
+        let unknown: State = cells.map(|cell| (cell, self.placeholder_of(cell))).collect();
+        let body = self.round_from(shape, run, &unknown)?.1;
         let start = unknown.keys().map(|&cell| (cell, self.at_entry(shape, cell, run))).collect();
         let end = unknown.keys().map(|&cell| (cell, self.memory[cell][run])).collect();
         let mut series = Series { counter, body, is_valid: self.path[run], start, end };
@@ -212,11 +208,8 @@ impl Product<'_> {
             .find(|it| (it.counter, &it.body, &it.end) == (counter, &series.body, &series.start))
         {
             let terms = &mut self.prover.terms;
-            let [so_far, in_all] = [earlier.end[&counter], series.end[&counter]].map(|value| {
-                let moved = terms.binary(Operator::Subtract, value, earlier.start[&counter]);
-                let rounds = terms.binary(Operator::Multiply, moved, shape.strides[&counter][run]);
-                terms.cast(rounds, Sort::unsigned(terms.sort(rounds).width))
-            });
+            let [so_far, in_all] = [&earlier.end, &series.end]
+                .map(|end| counter.rounds(terms, earlier.start[&counter.cell], end[&counter.cell]));
             let does_not_wrap = terms.binary(Operator::AtMost, so_far, in_all);
             series.is_valid = terms.all([series.is_valid, earlier.is_valid, does_not_wrap]);
             series.start = earlier.start.clone();
@@ -227,35 +220,32 @@ impl Product<'_> {
     fn recurrence(
         &mut self,
         shape: &Loop,
+        sums: &[Sum],
         rounds: Term,
         run: usize,
     ) -> Result<Recurrence, Exhausted> {
         let entry: State = shape.entry.iter().map(|(&cell, pair)| (cell, pair[run])).collect();
-        let (number, mut start) = (self.placeholder(None), entry.clone());
+        let (number, mut start) = (self.placeholder(None, ROUNDS), entry.clone());
         start.retain(|&cell, _| shape.stride(cell, run).is_none());
-        let mut body = |is_next: bool| {
+        let mut body = |lead: u64| {
             let mut state = State::new();
             for (&cell, &first) in &entry {
                 let terms = &mut self.prover.terms;
-                state.insert(
-                    cell,
-                    match shape.stride(cell, run) {
-                        Some(stride) => {
-                            let first = if is_next {
-                                terms.binary(Operator::Add, first, stride)
-                            } else {
-                                first
-                            };
-                            advance(terms, first, stride, number)
-                        }
-                        None => self.placeholder(Some(cell)),
-                    },
-                );
+                let sort = terms.sort(first);
+                let (number, lead) = (terms.cast(number, sort), terms.constant(sort, lead));
+                let number = terms.binary(Operator::Add, number, lead);
+                let closed = match (shape.stride(cell, run), sums.iter().find(|it| it.cell == cell))
+                {
+                    (Some(stride), _) => Some(advance(terms, first, stride, number)),
+                    (None, Some(sum)) => self.closed_form(shape, sum, run, number)?,
+                    (None, None) => None,
+                };
+                state.insert(cell, closed.unwrap_or_else(|| self.placeholder_of(cell)));
             }
-            self.after_round(shape, run, &state, &start)
+            self.after_round(shape, run, &state)
         };
-        let bodies = [body(false)?, body(true)?];
-        let second = self.after_round(shape, run, &entry, &start)?;
+        let bodies = [body(0)?, body(1)?];
+        let second = self.after_round(shape, run, &entry)?;
         let end: State = start.keys().map(|&cell| (cell, self.memory[cell][run])).collect();
         let zero = self.prover.terms.constant(ROUNDS, 0);
         self.add_lemma(
@@ -273,6 +263,9 @@ impl Product<'_> {
                 |a: &[Term], b: &[Term]| a.iter().copied().zip(b.iter().copied()).collect_vec();
             self.add_lemma(both, pairs(&a.start, &b.start), pairs(&a.end, &b.end));
         }
+        for (a, b) in itertools::iproduct!(&a.sums, &b.sums) {
+            self.relate_sums(both, a, b)?;
+        }
         let (Some((first, one)), Some((second, other))) = (&a.counted, &b.counted) else {
             return Ok(());
         };
@@ -286,12 +279,12 @@ impl Product<'_> {
             );
             let premises = [
                 pairs(&first.start, &second.start, &cells),
-                pairs(&first.end, &second.end, &[first.counter]),
+                pairs(&first.end, &second.end, &[first.counter.cell]),
             ];
             self.add_lemma(is_valid, premises.concat(), pairs(&first.end, &second.end, &cells));
         }
         for (long, short, lead) in [(one, other, 0), (one, other, 1), (other, one, 1)] {
-            let cells = self.shared_cells(&long.bodies[lead], &short.bodies[0])?;
+            let cells = self.shared_cells([&long.bodies[lead], &short.bodies[0]], both)?;
             let terms = &mut self.prover.terms;
             let lead_rounds = terms.constant(ROUNDS, lead as u64);
             let (rest, has_begun) = (
@@ -306,18 +299,20 @@ impl Product<'_> {
         Ok(())
     }
 
-    /// The most cells that two bodies compute alike, and from nothing else that changes.
-    fn shared_cells(&self, a: &State, b: &State) -> Result<Vec<usize>, Exhausted> {
+    /// The most cells that two bodies compute alike where `path` holds, and from nothing else that
+    /// changes.
+    fn shared_cells(&mut self, bodies: [&State; 2], path: Term) -> Result<Vec<usize>, Exhausted> {
+        let (mut literals, [mut a, mut b]) =
+            (self.prover.terms.literals(path), bodies.map(State::clone));
+        self.budget.spend(literals.len())?;
+        for term in a.values_mut().chain(b.values_mut()) {
+            *term = self.prover.terms.substitute(*term, &mut literals, self.budget)?;
+        }
         let (mut shared, mut others): (Vec<usize>, Vec<usize>) =
             a.keys().partition(|cell| b.get(cell) == a.get(cell));
         while !others.is_empty() && !shared.is_empty() {
-            let (foreign, mut kept) = (
-                others
-                    .drain(..)
-                    .map(|cell| self.executions.placeholders[&Some(cell)])
-                    .collect_vec(),
-                Vec::new(),
-            );
+            let (foreign, mut kept) =
+                (others.drain(..).map(|cell| self.placeholder_of(cell)).collect_vec(), Vec::new());
             for cell in shared {
                 let cone = self.prover.terms.cone(&[a[&cell]], self.budget)?;
                 self.budget.spend(foreign.len())?;
@@ -331,19 +326,5 @@ impl Product<'_> {
             shared = kept;
         }
         Ok(shared)
-    }
-
-    /// Records that if `condition` and the equations of `premises` hold, so do the `conclusions`.
-    fn add_lemma(
-        &mut self,
-        condition: Term,
-        premises: impl IntoIterator<Item = (Term, Term)>,
-        conclusions: impl IntoIterator<Item = (Term, Term)>,
-    ) {
-        let terms = &mut self.prover.terms;
-        let (premise, conclusion) =
-            (all_equal(terms, condition, premises), all_equal(terms, Term::TRUE, conclusions));
-        let lemma = terms.implies(premise, conclusion);
-        self.encoding.assumed = terms.and(self.encoding.assumed, lemma);
     }
 }

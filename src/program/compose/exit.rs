@@ -4,37 +4,22 @@
 
 use rustc_hash::FxHashMap;
 
-use super::induction::Loop;
 use super::product::{Pair, Product};
+use super::shape::Loop;
 use crate::budget::Exhausted;
-use crate::logic::{Operator, Term, Terms};
+use crate::logic::Operator;
 use crate::program::model::{ExprId, Operation};
 
-pub fn all_equal(
-    terms: &mut Terms,
-    start: Term,
-    pairs: impl IntoIterator<Item = (Term, Term)>,
-) -> Term {
-    pairs.into_iter().fold(start, |all, (a, b)| {
-        let equal = terms.equal(a, b);
-        terms.and(all, equal)
-    })
-}
-
 impl Product<'_> {
-    pub fn counts_up(&self, shape: &Loop, counter: usize) -> bool {
-        self.prover.terms.value(shape.strides[&counter][0]) == Some(1)
-    }
-
     /// Finds the conjuncts of the guard that compare the counter with a value that stays put.
     pub fn find_limits(&mut self, shape: &mut Loop) -> Result<(), Exhausted> {
-        use Operator::{Add, And, AtLeast, AtMost, Greater, Less};
+        use Operator::{And, AtLeast, AtMost, Greater, Less};
         let (program, Some(counter)) = (self.program, shape.counter) else { return Ok(()) };
-        let is_counter = |part: ExprId| program[part].operation.is_read_of(counter);
+        let is_counter = |part: ExprId| program[part].operation.is_read_of(counter.cell);
         let is_fixed = |part| {
             program.reads(part).all(|read| !shape.entry.contains_key(&program[read].cells.start))
         };
-        let (mut conjuncts, counts_up) = (vec![shape.guard], self.counts_up(shape, counter));
+        let mut conjuncts = vec![shape.guard];
         while let Some(conjunct) = conjuncts.pop() {
             let (below, above, is_strict) = match program[conjunct].operation {
                 Operation::Binary(And, _, a, b) => {
@@ -47,20 +32,19 @@ impl Product<'_> {
                 }
                 _ => continue,
             };
-            let (moving, fixed) = if counts_up { (below, above) } else { (above, below) };
+            let (moving, fixed) = if counter.counts_up { (below, above) } else { (above, below) };
             if !is_counter(moving) || !is_fixed(fixed) {
                 continue;
             }
             let (limit, sort) = (self.evaluate(fixed)?, program[fixed].sort);
-            let last = sort.wrap(if counts_up { sort.max() } else { sort.min() });
-            let is_last = [self.prover.terms.constant(sort, last); 2];
+            let is_last = [counter.last(&mut self.prover.terms, sort); 2];
             let is_last = self.binary(Operator::Equal, limit, is_last);
             let [first, second] = self.and(self.path, is_last);
             let may_wrap = self.prover.terms.or(first, second);
             if is_strict {
                 shape.limits.push(limit);
             } else if self.excludes(may_wrap)? {
-                shape.limits.push(self.binary(Add, limit, shape.strides[&counter]));
+                shape.limits.push(limit.map(|it| counter.after(&mut self.prover.terms, it, 1)));
             }
         }
         Ok(())
@@ -70,9 +54,8 @@ impl Product<'_> {
     /// no proof, and spares the solver the carries of `i + 1`.
     pub fn bound_counter(&mut self, shape: &Loop) {
         let Some(counter) = shape.counter else { return };
-        let (start, now) = (shape.entry[&counter], self.memory[counter]);
-        let order =
-            if self.counts_up(shape, counter) { Operator::AtMost } else { Operator::AtLeast };
+        let (start, now, order) =
+            (shape.entry[&counter.cell], self.memory[counter.cell], counter.reaches());
         for &limit in &shape.limits {
             let (has_begun, is_within) =
                 (self.binary(order, start, now), self.binary(order, now, limit));
@@ -89,24 +72,24 @@ impl Product<'_> {
     pub fn solve_counter(&mut self, shape: &Loop) -> Result<(), Exhausted> {
         let Some(counter) = shape.counter else { return Ok(()) };
         let (program, mut bounds) = (self.program, Vec::new());
-        let is_counter = |part: ExprId| program[part].operation.is_read_of(counter);
+        let is_counter = |part: ExprId| program[part].operation.is_read_of(counter.cell);
         for part in program.parts(shape.guard) {
             if let Operation::Binary(operator, _, a, b) = program[part].operation
                 && operator.compares()
                 && let Some((_, bound)) =
                     [(a, b), (b, a)].into_iter().find(|pair| is_counter(pair.0))
             {
-                let (bound, stride) = (self.evaluate(bound)?, shape.strides[&counter]);
+                let bound = self.evaluate(bound)?;
                 bounds.push(match operator {
                     Operator::AtMost | Operator::AtLeast => {
-                        self.binary(Operator::Add, bound, stride)
+                        bound.map(|it| counter.after(&mut self.prover.terms, it, 1))
                     }
                     _ => bound,
                 });
             }
         }
         for run in [0, 1] {
-            let now = self.memory[counter];
+            let now = self.memory[counter.cell];
             let guesses =
                 bounds.iter().map(|bound: &Pair| bound[run]).chain((run == 1).then_some(now[0]));
             for guess in guesses.filter(|&guess| guess != now[run]) {

@@ -10,108 +10,43 @@
 //! induction variable, which moves by the same stride in each round, is written in terms of the
 //! number of rounds, and variables that agree get one term.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashSet;
 
 use super::candidates::{self, Atom, Candidate, Quantity};
 use super::effort::Lapse;
 use super::product::{Pair, Product};
+use super::shape::{Loop, ROUNDS, advance};
 use crate::budget::Exhausted;
-use crate::logic::{Operator, Sort, Term, Terms};
-use crate::program::model::{Block, ExprId, Goal, Program, StatementId};
-
-/// Rounds are counted modulo 2^64, which is all that any variable can tell.
-pub const ROUNDS: Sort = Sort::unsigned(64);
-
-pub struct Loop {
-    pub id: StatementId,
-    pub guard: ExprId,
-    /// The cells that it writes, each as it was before.
-    pub entry: BTreeMap<usize, Pair>,
-    /// The amount by which a cell moves in every round, where there is one.
-    pub strides: BTreeMap<usize, Pair>,
-    /// Likewise by cell and run, where only that run has one.
-    pub lone_strides: BTreeMap<(usize, usize), Term>,
-    /// A cell whose stride is 1 or -1, from which the rounds can be read.
-    pub counter: Option<usize>,
-    /// The values towards which the counter moves and at which the guard stops it.
-    pub limits: Vec<Pair>,
-    /// Each guess, with the value before the loop of the quantity that it says is kept.
-    candidates: Vec<(Candidate, Pair)>,
-}
+use crate::logic::{Operator, Term};
+use crate::program::model::{ExprId, Goal, StatementId};
 
 impl Loop {
     fn claims(&self, candidate: Candidate) -> bool {
         self.candidates.iter().any(|known| known.0 == candidate)
     }
-
-    pub fn stride(&self, cell: usize, run: usize) -> Option<Term> {
-        self.strides
-            .get(&cell)
-            .map(|pair| pair[run])
-            .or_else(|| self.lone_strides.get(&(cell, run)).copied())
-    }
-
-    /// Whether its guard may read `cell`.
-    pub fn tests(&self, program: &Program, cell: usize) -> bool {
-        program.reads(self.guard).any(|read| program[read].cells.contains(&cell))
-    }
-}
-
-/// The value of an induction variable after some rounds.
-pub fn advance(terms: &mut Terms, start: Term, stride: Term, rounds: Term) -> Term {
-    let rounds = terms.cast(rounds, terms.sort(start));
-    let moved = terms.binary(Operator::Multiply, stride, rounds);
-    terms.binary(Operator::Add, start, moved)
 }
 
 impl Product<'_> {
-    /// Gives unknown values to the cells that `id` writes, and returns the old ones.
-    pub fn forget_writes(&mut self, id: StatementId) -> Result<BTreeMap<usize, Pair>, Exhausted> {
-        let (program, mut old) = (self.program, BTreeMap::new());
-        self.budget.spend(program.extent(id).all().len())?;
-        for variable in program.writes(program.extent(id)).into_iter().map(|id| &program[id]) {
-            for cell in self.settings.cells(variable) {
-                old.insert(cell, self.memory[cell]);
-                self.memory.set(
-                    cell,
-                    [(); 2].map(|()| self.prover.terms.input(self.settings.sort(variable))),
-                );
-            }
-            self.prover.terms.pay(self.budget)?;
-        }
-        Ok(old)
-    }
-
     pub fn summarise(&mut self, id: StatementId, guard: ExprId) -> Result<(), Exhausted> {
-        let mut shape = self.analyse_loop(id, guard)?;
-        let (encoding, outer) = (self.encoding, self.path);
-        loop {
-            let mark = self.memory.mark();
-            let is_inductive = self.induct(&mut shape)?;
-            self.memory.undo(mark);
-            self.path = outer;
-            if is_inductive {
-                break;
-            }
-            self.encoding = encoding;
-        }
+        let mut shape = self.shape(id, guard)?;
+        self.find_limits(&mut shape)?;
+        let segments = self.guess_segments(&mut shape)?;
+        let guesses = self.candidates.remove(&id).unwrap_or_else(|| {
+            let cells: Vec<usize> = shape.entry.keys().copied().collect();
+            [candidates::guess(self.program, id, &cells, self.settings.templates), segments]
+                .concat()
+        });
+        self.adopt(&mut shape, guesses)?;
+        let rounds = self.leave(&mut shape)?;
         self.candidates.insert(id, shape.candidates.iter().map(|known| known.0).collect());
         if self.is_aligned(id) && !shape.claims(Candidate::Lockstep) {
             self.encoding.misaligned = Term::TRUE;
         }
-        let rounds = self.enter_any_round(&shape);
-        self.suppose(&shape)?;
         if self.program.goal != Goal::NoFault {
             self.check_sites(id)?;
         }
-        let value = self.evaluate(guard)?;
-        let leaves = self.not(value);
-        self.require(leaves);
         self.solve_counter(&shape)?;
         self.add_congruences(&shape, rounds)?;
-        self.rounds.extend(rounds);
         for &cell in shape.entry.keys() {
             let value = self.merge(self.memory[cell])?;
             self.memory.set(cell, value);
@@ -119,77 +54,56 @@ impl Product<'_> {
         Ok(())
     }
 
-    /// Runs `body` only to see what it does to the memory.
-    pub fn probe(&mut self, body: Block) -> Result<(), Exhausted> {
-        let encoding = self.encoding;
-        self.is_probing = true;
-        self.block(body)?;
-        (self.is_probing, self.encoding) = (false, encoding);
-        Ok(())
-    }
-
-    /// Finds the strides, by one round from unknown values, and gathers the guesses.
-    fn analyse_loop(&mut self, id: StatementId, guard: ExprId) -> Result<Loop, Exhausted> {
-        let (mark, frontier) = (self.memory.mark(), self.prover.terms.frontier());
-        let entry = self.forget_writes(id)?;
-        let before: Vec<Pair> = entry.keys().map(|&cell| self.memory[cell]).collect();
-        self.probe(self.program.branch(id, true))?;
-        let (terms, mut strides, mut lone_strides) =
-            (&mut self.prover.terms, BTreeMap::new(), BTreeMap::new());
-        for (&cell, before) in entry.keys().zip(before) {
-            let stride = [0, 1]
-                .map(|run| terms.binary(Operator::Subtract, self.memory[cell][run], before[run]));
-            match stride.map(|term| !terms.depends_since(term, frontier)) {
-                [true, true] => _ = strides.insert(cell, stride),
-                [false, false] => {}
-                [_, second] => {
-                    _ = lone_strides.insert((cell, second.into()), stride[usize::from(second)])
-                }
-            }
-        }
-        self.memory.undo(mark);
-        let counts = |stride: &Pair| {
-            let is_unit = |word| word == 1 || word == terms.sort(stride[0]).mask();
-            stride[0] == stride[1] && terms.value(stride[0]).is_some_and(is_unit)
-        };
-        let mut shape = Loop {
-            id,
-            guard,
-            counter: None,
-            limits: Vec::new(),
-            entry,
-            strides,
-            lone_strides,
-            candidates: Vec::new(),
-        };
-        let counters = shape.strides.iter().filter(|(_, stride)| counts(stride));
-        let merit = |&(&cell, stride): &(&usize, &Pair)| {
-            (shape.tests(self.program, cell), terms.sort(stride[0]).width)
-        };
-        shape.counter = counters.max_by_key(merit).map(|found| *found.0);
-        self.find_limits(&mut shape)?;
-        let guesses = self.candidates.remove(&id).unwrap_or_else(|| {
-            let cells: Vec<usize> = shape.entry.keys().copied().collect();
-            [
-                candidates::guess(self.program, id, &cells, self.settings.templates),
-                self.guess_segments(&shape),
-            ]
-            .concat()
-        });
+    /// Makes `guesses` the candidates of a loop at whose start the runs are.
+    pub fn adopt(
+        &mut self,
+        shape: &mut Loop,
+        guesses: impl IntoIterator<Item = Candidate>,
+    ) -> Result<(), Exhausted> {
         for candidate in guesses {
             let kept = match candidate {
-                Candidate::Keep(quantity) => self.quantity(&shape, quantity),
-                Candidate::Segment(segment) => self.expected_element(&shape, segment)?,
+                Candidate::Keep(quantity) => self.quantity(shape, quantity),
+                Candidate::Segment(segment) => self.expected_element(shape, segment)?,
                 _ => [Term::TRUE; 2],
             };
             shape.candidates.push((candidate, kept));
         }
-        Ok(shape)
+        Ok(())
+    }
+
+    /// Keeps the candidates that are inductive, and puts the runs at the end of the loop, of which
+    /// only those are known. Gives the numbers of their rounds.
+    pub fn leave(&mut self, shape: &mut Loop) -> Result<Pair, Exhausted> {
+        let (encoding, outer) = (self.encoding, self.path);
+        loop {
+            let mark = self.memory.mark();
+            let is_inductive = self.induct(shape)?;
+            self.memory.undo(mark);
+            self.path = outer;
+            if is_inductive {
+                break;
+            }
+            self.encoding = encoding;
+        }
+        let rounds = self.enter_any_round(shape);
+        self.suppose(shape)?;
+        let goes_on = self.goes_on(shape)?;
+        let leaves = self.not(goes_on);
+        self.require(leaves);
+        self.rounds.extend(rounds);
+        Ok(rounds)
+    }
+
+    fn goes_on(&mut self, shape: &Loop) -> Result<Pair, Exhausted> {
+        match shape.pace {
+            Some(pace) => self.joint_guard(pace),
+            None => self.evaluate(shape.guard),
+        }
     }
 
     /// One proof by induction. Returns false if the step refuted a candidate on which it rested.
     fn induct(&mut self, shape: &mut Loop) -> Result<bool, Exhausted> {
-        self.refute(shape, Lapse::AtEntry)?;
+        self.refute(shape, None)?;
         let waits = !shape.claims(Candidate::Lockstep)
             && shape.candidates.iter().any(|it| it.0.is_relational());
         if !waits {
@@ -201,11 +115,15 @@ impl Product<'_> {
         let known = self.known();
         (self.encoding.failed, self.encoding.misaligned) = (Term::FALSE, Term::FALSE);
         let (rounds, one) = (self.enter_any_round(shape), self.prover.terms.constant(ROUNDS, 1));
-        self.suppose(shape)?;
+        let hypothesis = self.suppose(shape)?;
         self.enter_body(shape)?;
         let head: Vec<Pair> = shape.entry.keys().map(|&cell| self.memory[cell]).collect();
         let measures = self.measures(shape, rounds[0])?;
-        self.block(self.program.branch(shape.id, true))?;
+        match shape.pace {
+            Some(pace) => self.joint_round(pace)?,
+            None => self.block(self.program.branch(shape.id, true))?,
+        }
+        self.couple()?;
         if waits {
             for (&cell, old) in shape.entry.keys().zip(head) {
                 let value = self.ite(self.path, self.memory[cell], old);
@@ -214,7 +132,7 @@ impl Product<'_> {
             self.path = long;
         }
         let rounds = self.binary(Operator::Add, rounds, [one; 2]);
-        let parting = self.refute(shape, Lapse::AfterRound)?;
+        let parting = self.refute(shape, Some(hypothesis))?;
         if shape.candidates.len() < guesses {
             self.propose_late_leak(shape, parting, rounds)?;
             return Ok(false);
@@ -238,8 +156,10 @@ impl Product<'_> {
     }
 
     fn enter_body(&mut self, shape: &Loop) -> Result<(), Exhausted> {
-        self.check_sites(shape.id)?;
-        let mut value = self.evaluate(shape.guard)?;
+        if shape.pace.is_none() {
+            self.check_sites(shape.id)?;
+        }
+        let mut value = self.goes_on(shape)?;
         if shape.claims(Candidate::Lockstep) && self.path[0] == self.path[1] {
             value[1] = value[0];
         }
@@ -247,9 +167,11 @@ impl Product<'_> {
         Ok(())
     }
 
-    /// Drops each guess that is not shown to hold now. Returns the condition on which the runs
-    /// differ in a cell on which they were thought to agree.
-    fn refute(&mut self, shape: &mut Loop, lapse: Lapse) -> Result<Term, Exhausted> {
+    /// Drops each guess that is not shown to hold now, which is after a round if there is a
+    /// `hypothesis`. Returns the condition on which the runs differ in a cell on which they were
+    /// thought to agree.
+    fn refute(&mut self, shape: &mut Loop, hypothesis: Option<Term>) -> Result<Term, Exhausted> {
+        let lapse = if hypothesis.is_some() { Lapse::AfterRound } else { Lapse::AtEntry };
         let (mut kept, mut is_in_step) = (Vec::new(), shape.claims(Candidate::Lockstep));
         let mut parting = Term::FALSE;
         for &(candidate, before) in &shape.candidates {
@@ -262,7 +184,12 @@ impl Product<'_> {
                 let steps =
                     self.settings.query_steps() / if candidate.is_central() { 1 } else { 4 };
                 let query = [self.known(), fails];
-                let may_fail = self.prover.decide(&query, steps, self.budget)?;
+                let mut may_fail = self.prover.decide(&query, steps, self.budget)?;
+                // What is known from before the loop may only have been in the way.
+                if let (None, Some(hypothesis)) = (may_fail, hypothesis) {
+                    let alone = self.prover.decide(&[hypothesis, fails], steps / 2, self.budget)?;
+                    may_fail = alone.filter(|&may_fail| !may_fail);
+                }
                 match candidate {
                     _ if may_fail == Some(false) => kept.push((candidate, before)),
                     Candidate::Hint { index, .. } => {
@@ -298,18 +225,31 @@ impl Product<'_> {
         Ok(())
     }
 
-    fn suppose(&mut self, shape: &Loop) -> Result<(), Exhausted> {
+    /// Assumes the candidates, and returns their conjunction.
+    fn suppose(&mut self, shape: &Loop) -> Result<Term, Exhausted> {
         self.bound_counter(shape);
+        let mut all = Term::TRUE;
         for &(candidate, before) in &shape.candidates {
             let holds = self.claim(shape, candidate, before)?;
-            self.encoding.assumed = self.prover.terms.and(self.encoding.assumed, holds);
-            if let Candidate::Agree(Quantity::Atom(Atom::Cell(cell))) = candidate
-                && self.path[0] == self.path[1]
-            {
-                self.memory.set(cell, [self.memory[cell][0]; 2]);
+            let everywhere = match candidate {
+                Candidate::Segment(_) => self.prover.forall(self.watched, holds, self.budget)?,
+                _ => Term::TRUE,
+            };
+            all = self.prover.terms.all([all, holds, everywhere]);
+            let mut share = |own: usize, other: usize| {
+                self.memory.set(own, [self.memory[own][0], self.memory[other][0]])
+            };
+            match candidate {
+                _ if self.path[0] != self.path[1] => {}
+                Candidate::Agree(Quantity::Atom(Atom::Cell(cell))) => share(cell, cell),
+                Candidate::Crossed(a, b) => {
+                    [(a, b), (b, a)].into_iter().for_each(|it| share(it.0, it.1))
+                }
+                _ => {}
             }
         }
-        Ok(())
+        self.encoding.assumed = self.prover.terms.and(self.encoding.assumed, all);
+        Ok(all)
     }
 
     fn quantity(&mut self, shape: &Loop, quantity: Quantity) -> Pair {
@@ -341,10 +281,28 @@ impl Product<'_> {
         before: Pair,
     ) -> Result<Term, Exhausted> {
         let each = match candidate {
-            Candidate::Lockstep => return self.evaluate(shape.guard).map(|it| self.agree(it)),
+            Candidate::Lockstep => return self.goes_on(shape).map(|it| self.agree(it)),
             Candidate::Agree(quantity) => {
                 let value = self.quantity(shape, quantity);
                 return Ok(self.agree(value));
+            }
+            Candidate::AgreeIf(test, truth, cell) => {
+                let test = self.evaluate(test)?;
+                let applies = if truth { test } else { self.not(test) };
+                let (applies, agrees) = (self.both(applies), self.agree(self.memory[cell]));
+                return Ok(self.prover.terms.implies(applies, agrees));
+            }
+            Candidate::Opposed(cell) => {
+                let ([first, second], terms) = (self.memory[cell], &mut self.prover.terms);
+                let sum = [
+                    terms.binary(Operator::Add, first, second),
+                    terms.constant(terms.sort(first), 0),
+                ];
+                return Ok(self.agree(sum));
+            }
+            Candidate::Crossed(a, b) => {
+                let [a, b] = [a, b].map(|cell| self.memory[cell]);
+                [self.agree([a[0], b[1]]), self.agree([b[0], a[1]])]
             }
             Candidate::Segment(segment) => {
                 let (applies, element) = self.segment(shape, segment);
@@ -379,13 +337,11 @@ impl Product<'_> {
     fn any_rounds(&mut self, shape: &Loop, run: usize) -> Term {
         let terms = &mut self.prover.terms;
         let Some(counter) = shape.counter else { return terms.input(ROUNDS) };
-        let (start, stride) = (shape.entry[&counter][run], shape.strides[&counter][run]);
+        let start = shape.entry[&counter.cell][run];
         let (sort, now) = (terms.sort(start), terms.input(terms.sort(start)));
-        let moved = terms.binary(Operator::Subtract, now, start);
-        let low = terms.binary(Operator::Multiply, moved, stride);
-        let low = terms.cast(low, Sort::unsigned(sort.width));
+        let low = counter.rounds(terms, start, now);
         let (low, wraps) = (terms.cast(low, ROUNDS), terms.input(ROUNDS));
-        let mut strides = shape.strides.values().flatten().chain(shape.lone_strides.values());
+        let mut strides = shape.strides.values();
         if !shape.limits.is_empty() || !strides.any(|&stride| terms.sort(stride).width > sort.width)
         {
             return low;

@@ -11,15 +11,20 @@ mod annotations;
 mod arrays;
 pub(super) mod candidates;
 mod congruence;
+mod coupling;
 mod effort;
 mod exhaustive;
 mod exit;
 mod induction;
 mod outputs;
+mod pacing;
 mod possibilistic;
 mod product;
 mod ranking;
 mod settings;
+mod shape;
+mod skipping;
+mod sums;
 mod testing;
 mod unroll;
 mod vacuity;
@@ -28,13 +33,13 @@ pub use self::effort::{Effort, Gap, Lapse, Lapses, check_hints};
 pub use self::exhaustive::Inputs;
 use self::product::Product;
 pub use self::settings::Templates;
-use self::settings::{Case, Settings};
+use self::settings::{Case, Settings, Tactic};
 pub use self::testing::{random_pairs, simplify};
 pub use self::vacuity::{Vacuity, never_ends, vacuity};
 use super::dependence::Graph;
 use super::evidence::Note;
 use super::interpreter::{Interpreter, Run};
-use super::model::{Goal, Program, StatementId, Visibility};
+use super::model::{Goal, Program, Visibility};
 use super::pair::Comparison;
 use crate::budget::{Budget, Exhausted, Progress, portfolio};
 use crate::logic::Sort;
@@ -65,22 +70,28 @@ pub enum Attempt {
     Enumerate,
     /// Up to this many rounds whose guard is uncertain.
     Unroll(usize),
-    /// Likewise, with the rounds aligned on the values of an index.
-    Align(usize),
     /// Unroll the loops that end within this many rounds, and use induction on the others.
     Induct(usize),
     /// Use induction on every loop, with each long array as one term.
     Abstract,
+    /// Likewise, where a run that is behind in a loop catches up.
+    Pace,
+    /// Likewise, past the rounds in which only counters move.
+    Skip,
+    /// Likewise, with masks that are chosen to hide the secrets.
+    Couple,
 }
 
 /// The strategies of the portfolio, in the order of their turns.
 #[derive(Clone, Copy)]
 enum Strategy {
     ShallowUnrolling,
-    Induction,
     Abstraction,
+    Induction,
+    Pacing,
+    Skipping,
+    Coupling,
     Unrolling,
-    Alignment,
     Enumeration,
     Testing,
     MixedInduction,
@@ -95,7 +106,9 @@ impl Strategy {
             (Self::Abstraction, _) => Attempt::Abstract,
             (Self::Unrolling, 1..3) => Attempt::Unroll([40, 70][number as usize - 1]),
             (Self::Unrolling, 3..) => Attempt::Unroll(160 << number),
-            (Self::Alignment, 2..) => Attempt::Align(160 << number),
+            (Self::Pacing, 1..) => Attempt::Pace,
+            (Self::Skipping, 1..) => Attempt::Skip,
+            (Self::Coupling, 1..) => Attempt::Couple,
             (Self::Enumeration, 0 | 2..) => Attempt::Enumerate,
             (Self::Testing, 1 | 2 | 4..) => Attempt::Test,
             (Self::MixedInduction, 3..) => Attempt::Induct(70),
@@ -142,10 +155,12 @@ pub fn decide(
     use Strategy::*;
     let strategies = [
         ShallowUnrolling,
-        Induction,
         Abstraction,
+        Induction,
+        Pacing,
+        Skipping,
+        Coupling,
         Unrolling,
-        Alignment,
         Enumeration,
         Testing,
         MixedInduction,
@@ -218,36 +233,37 @@ pub fn make(
     effort: &mut Effort,
     budget: &Budget,
 ) -> Result<Option<Answer>, Exhausted> {
-    let is_alignable =
-        |id: StatementId| program[id].may_not_end() && unroll::pivot(program, id).is_some();
-    let (rounds, inducts) = match attempt {
+    let (has_arrays, chooses) =
+        (program.variables.iter().any(arrays::is_long), program.is_possibilistic());
+    let plain = Settings { case, ..Settings::induction(templates, steps) };
+    let abstracted = |tactic, rounds| Settings { abstracts_arrays: true, tactic, rounds, ..plain };
+    let settings = match attempt {
         Attempt::Test => {
             let leak = testing::search(program, graph, INTERPRETER_SHARE * steps, budget)?;
             return Ok(leak.map(Answer::Leaks));
         }
         Attempt::Enumerate => return exhaustive::decide(program, graph, &mut 0, steps, budget),
-        Attempt::Align(_) if !program.body().all().any(is_alignable) => return Ok(None),
-        Attempt::Unroll(rounds) | Attempt::Align(rounds) => (rounds, false),
-        Attempt::Induct(..) if !program.has_loop() && program.choice().is_none() => {
-            return Ok(None);
+        Attempt::Unroll(rounds) => Settings { rounds, inducts: false, ..plain },
+        Attempt::Induct(rounds) if program.has_loop() || program.choice().is_some() => {
+            Settings { rounds, ..plain }
         }
-        Attempt::Induct(rounds) => (rounds, true),
-        Attempt::Abstract if !program.variables.iter().any(arrays::is_long) => return Ok(None),
-        Attempt::Abstract => (0, true),
-    };
-    let settings = Settings {
-        rounds,
-        inducts,
-        templates,
-        aligns: matches!(attempt, Attempt::Align(_)),
-        abstracts_arrays: matches!(attempt, Attempt::Abstract),
-        case,
-        steps,
+        Attempt::Abstract if has_arrays => abstracted(Tactic::Plain, 0),
+        Attempt::Pace if pacing::applies(program, case) => {
+            abstracted(Tactic::Pace, pacing::MAX_LAG)
+        }
+        Attempt::Skip if chooses && program.has_loop() => {
+            Settings { rounds: 3, inducts: false, tactic: Tactic::Skip, ..plain }
+        }
+        Attempt::Skip if has_arrays => abstracted(Tactic::Skip, 1),
+        Attempt::Couple if chooses => abstracted(Tactic::Couple, 1),
+        _ => return Ok(None),
     };
     let mut product = Product::new(program, graph, settings, budget)?;
     let answer = budget.capped(steps, || {
         product.block(program.body())?;
-        effort.note_invariants(&product);
+        if settings.tactic == Tactic::Plain {
+            effort.note_invariants(&product);
+        }
         if product.chooses_freely() {
             possibilistic::decide(&mut product)
         } else {
@@ -257,7 +273,7 @@ pub fn make(
     if let Some(Some(answer)) = answer {
         return Ok(Some(answer));
     }
-    if matches!(attempt, Attempt::Unroll(_))
+    if let Attempt::Unroll(rounds) = attempt
         && case.is_none()
         && answer.is_some()
         && product.proposed_leaks.is_empty()

@@ -30,6 +30,7 @@ impl Product<'_> {
         element: Type,
     ) -> Result<(), Exhausted> {
         let value = self.evaluate(value).and_then(|value| self.merge(value))?;
+        self.show(value);
         let (word, cell) =
             (value.map(|it| self.prover.terms.cast(it, WORD)), self.program[log].cells.start);
         self.emit(cell, word)?;

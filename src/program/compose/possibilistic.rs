@@ -13,6 +13,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::product::Product;
+use super::settings::Tactic;
 use super::{Answer, Proof};
 use crate::budget::Exhausted;
 use crate::logic::{Bijection, Term};
@@ -53,7 +54,8 @@ pub fn decide(product: &mut Product) -> Result<Option<Answer>, Exhausted> {
             reply.push(product.prover.terms.equal(input, value));
         }
         if !product.prover.is_satisfiable(&reply, budget)? {
-            return Ok(Some(Answer::Leaks(leak)));
+            // The choice of a last round is none that the interpreter could replay.
+            return Ok((product.settings.tactic != Tactic::Skip).then_some(Answer::Leaks(leak)));
         }
         let open: Vec<Term> = product.choices.iter().map(|choice| choice.value[1]).collect();
         let plain: Instance =
@@ -97,17 +99,15 @@ fn constant(product: &mut Product, term: Term) -> Term {
 fn generalise(product: &mut Product, plain: &Instance) -> Result<Instance, Exhausted> {
     let (budget, prover) = (product.budget, &mut product.prover);
     let mut solved: Vec<(Term, Term)> = Vec::new();
-    for cell in
-        product.program.with_role(Visibility::Public).flat_map(|variable| variable.cells.clone())
-    {
-        let [wanted, mut output] = product.memory[cell];
+    let public = product.program.with_role(Visibility::Public).flat_map(|it| it.cells.clone());
+    let (wanted, outputs): (Vec<Term>, Vec<Term>) =
+        public.map(|cell| product.memory[cell]).map(<(_, _)>::from).unzip();
+    for (wanted, mut output) in wanted.into_iter().zip(prover.specialise(&outputs, budget)?) {
         for &step in &solved {
-            output = prover.terms.substitute(output, &mut Instance::from_iter([step]), budget)?;
+            output = prover.terms.replace(output, step.0, step.1, budget)?;
         }
-        let model = prover.model().to_vec();
-        budget.spend(model.len())?;
         let is_open = |term| plain.contains_key(&term) && solved.iter().all(|step| step.0 != term);
-        let step = prover.terms.solve_for(output, wanted, is_open, |term| model[term.index()] == 1);
+        let step = prover.terms.solve_for(output, wanted, is_open, budget)?;
         solved.extend(step);
     }
     let mut instance = plain.clone();

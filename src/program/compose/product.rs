@@ -11,9 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Leak;
 use super::candidates::Candidate;
 use super::congruence::Executions;
+use super::coupling::Masks;
 use super::effort::Lapses;
 use super::outputs::Emission;
-use super::settings::Settings;
+use super::settings::{Settings, Tactic};
 use crate::budget::{Budget, Exhausted};
 use crate::logic::{Operator, Prover, Sort, Term, Terms};
 use crate::program::dependence::Graph;
@@ -65,6 +66,7 @@ pub struct Product<'a> {
     pub encoding: Encoding,
     pub initial: Vec<Pair>,
     pub choices: Vec<Choice>,
+    pub masks: Masks,
     /// The position at which the sequences of outputs, and abstract arrays, are compared.
     pub watched: Term,
     /// Whether outputs have different types, so that equal words may be printed differently.
@@ -121,6 +123,7 @@ impl<'a> Product<'a> {
         budget: &'a Budget,
     ) -> Result<Self, Exhausted> {
         let mut prover = Prover::default();
+        prover.abstracts = settings.inducts;
         let mut initial = Vec::with_capacity(program.cells);
         for variable in &program.variables {
             let (terms, sort) = (&mut prover.terms, settings.sort(variable));
@@ -150,6 +153,7 @@ impl<'a> Product<'a> {
                 executions: 0,
             },
             choices: Vec::new(),
+            masks: Masks::default(),
             watched: prover.terms.input(Sort::unsigned(64)),
             mixes_outputs: !program
                 .body()
@@ -271,6 +275,20 @@ impl<'a> Product<'a> {
         self.encoding.ends = self.and(self.encoding.ends, holds);
     }
 
+    /// Records that if `condition` and the equations of `premises` hold, so do the `conclusions`.
+    pub fn add_lemma(
+        &mut self,
+        condition: Term,
+        premises: impl IntoIterator<Item = (Term, Term)>,
+        conclusions: impl IntoIterator<Item = (Term, Term)>,
+    ) {
+        let terms = &mut self.prover.terms;
+        let (premise, conclusion) =
+            (terms.all_equal(condition, premises), terms.all_equal(Term::TRUE, conclusions));
+        let lemma = terms.implies(premise, conclusion);
+        self.encoding.assumed = terms.and(self.encoding.assumed, lemma);
+    }
+
     /// Records that the goal is broken if the first run is here and meets `condition`.
     pub fn forbid(&mut self, condition: Term) {
         let (known, terms) = (self.known(), &mut self.prover.terms);
@@ -365,7 +383,10 @@ impl<'a> Product<'a> {
                 Action::If { guard, .. } => self.branch(id, guard)?,
                 Action::While { guard } => self.repeat(id, guard)?,
                 Action::Assume(relation) if !self.is_probing => self.assume(relation)?,
-                Action::Assert(relation) if !self.is_probing => self.assert(relation)?,
+                Action::Assert(relation) if !self.is_probing => {
+                    self.couple()?;
+                    self.assert(relation)?
+                }
                 _ => {}
             }
             self.prover.terms.pay(self.budget)?;
@@ -387,12 +408,18 @@ impl<'a> Product<'a> {
                 let mut value = [(); 2].map(|()| self.prover.terms.input(variable.element.sort()));
                 let is_secret = self.program.channel == Channel::Timing;
                 if !self.chooses_freely() && !is_secret && self.path[0] == self.path[1] {
-                    value[1] = value[0];
+                    match self.settings.tactic == Tactic::Couple && !self.is_probing {
+                        true => self.masks.open.push(value),
+                        false => value[1] = value[0],
+                    }
                 }
                 self.choices.push(Choice { path: self.path, value });
                 value
             }
         };
+        if index.is_some() {
+            self.show(value);
+        }
         if let Some(index) = index.filter(|_| self.settings.abstracts(variable)) {
             let (cell, terms) = (variable.cells.start, &mut self.prover.terms);
             self.memory.set(
@@ -414,13 +441,31 @@ impl<'a> Product<'a> {
     }
 
     fn branch(&mut self, id: StatementId, guard: ExprId) -> Result<(), Exhausted> {
-        let (guard, outer) = (self.guard(id, guard)?, self.path);
+        let (guard, program) = (self.guard(id, guard)?, self.program);
+        let truths = guard.map(|it| self.prover.terms.value(it));
+        if self.settings.tactic == Tactic::Pace
+            && !self.is_probing
+            && let [Some(first), Some(second)] = truths
+            && first != second
+        {
+            return self.pace_blocks([first, second].map(|it| program.branch(id, it == 1)));
+        }
+        self.fork(guard, |this, truth| this.block(program.branch(id, truth)))
+    }
+
+    /// Has each run do what `act` does for its value of `guard`.
+    pub fn fork(
+        &mut self,
+        guard: Pair,
+        mut act: impl FnMut(&mut Self, bool) -> Result<(), Exhausted>,
+    ) -> Result<(), Exhausted> {
+        let outer = self.path;
         let mut side = |truth| {
             let taken = if truth { guard } else { self.not(guard) };
             self.path = self.and(outer, taken);
             let mark = self.memory.mark();
             if self.path != [Term::FALSE; 2] {
-                self.block(self.program.branch(id, truth))?;
+                act(self, truth)?;
             }
             Ok(self.memory.undo(mark))
         };

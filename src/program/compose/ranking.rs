@@ -1,8 +1,8 @@
 //! Proves that a summarised loop ends: by a bound on its rounds, or by a ranking function (Floyd,
 //! "Assigning meanings to programs", 1967), which is checked in the step of the induction.
 
-use super::induction::{Loop, ROUNDS};
 use super::product::Product;
+use super::shape::{Loop, ROUNDS};
 use crate::budget::Exhausted;
 use crate::logic::{Operator, Sort, Term};
 use crate::program::model::{Goal, Operation};
@@ -19,7 +19,7 @@ impl Product<'_> {
             Goal::Termination(_, Some(most)) => {
                 // The rounds may be known only modulo the range of the counter.
                 let range =
-                    shape.counter.map_or(ROUNDS, |cell| self.program.owner(cell).element.sort());
+                    shape.counter.map_or(ROUNDS, |it| self.program.owner(it.cell).element.sort());
                 let most = self.prover.terms.constant(ROUNDS, most.min(range.mask()));
                 let is_over = self.prover.terms.binary(Operator::AtLeast, rounds, most);
                 self.forbid(is_over);

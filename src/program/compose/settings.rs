@@ -13,8 +13,20 @@ pub enum Templates {
     Basic,
     /// Also that sums, differences and exclusive ors do.
     Equations,
-    /// Also bounds.
+    /// Also bounds, symmetries and conditional agreement.
     All,
+}
+
+/// What an attempt does about a loop before it unrolls or summarises it, or about a `?`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tactic {
+    Plain,
+    /// It has the run that is behind catch up.
+    Pace,
+    /// It skips the rounds in which only counters move.
+    Skip,
+    /// It chooses the masks of the second run to hide the secrets.
+    Couple,
 }
 
 /// A secret cell, and its value in each run.
@@ -29,8 +41,7 @@ pub struct Settings {
     pub templates: Templates,
     /// Whether a long array is one term, and not one for each element.
     pub abstracts_arrays: bool,
-    /// Whether unrolling aligns the rounds of a loop on the values of an index.
-    pub aligns: bool,
+    pub tactic: Tactic,
     /// The case that the attempt is confined to, if any.
     pub case: Option<Case>,
     /// The cap on the whole attempt.
@@ -45,7 +56,7 @@ impl Settings {
             inducts: true,
             templates,
             abstracts_arrays: false,
-            aligns: false,
+            tactic: Tactic::Plain,
             case: None,
             steps,
         }
@@ -69,6 +80,10 @@ impl Settings {
 
     pub fn is_basic(self) -> bool {
         self.templates == Templates::Basic
+    }
+
+    pub fn tries_bounds(self) -> bool {
+        self.templates == Templates::All
     }
 
     /// The cap on each auxiliary query, such as the check of one candidate.

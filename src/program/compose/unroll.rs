@@ -3,19 +3,14 @@
 //!
 //! A run that would pass the bound is cut off, and the condition for that is recorded. It serves as
 //! the unwinding assertion: there is a proof only if it is unsatisfiable.
-//!
-//! An index that moves by different amounts soon becomes unknown, and then each access is a choice
-//! among all elements. So the rounds can instead be aligned on its values: in turn for each, only the
-//! runs in which it has that value make a round, and the others wait. Waiting changes no run.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-
 use super::product::{Pair, Product};
+use super::settings::Tactic;
 use crate::budget::Exhausted;
 use crate::logic::{Operator, Term};
-use crate::program::model::{Action, ExprId, Operation, Program, StatementId};
+use crate::program::model::{ExprId, Operation, StatementId};
 
 /// Where induction can take over, a loop is unrolled this many times longer if its guard is
 /// certain.
@@ -25,44 +20,16 @@ const CERTAIN_ROUNDS: usize = 16;
 /// two.
 const EAGER_ROUNDS: usize = 8;
 
-/// The most statements of a loop whose rounds are aligned.
-const MAX_ALIGNED_BODY: usize = 200;
-
-/// The cell on whose values the rounds of a loop are aligned.
-struct Pivot {
-    cell: usize,
-    /// Its value in the last round.
-    turn: u64,
-    /// 1 or -1, once its value has been in doubt.
-    step: Option<u64>,
-}
-
-/// The cell of the first index in the loop `id` that a branch inside it assigns.
-pub fn pivot(program: &Program, id: StatementId) -> Option<usize> {
-    let body =
-        Some(program.branch(id, true)).filter(|body| body.all().len() <= MAX_ALIGNED_BODY)?;
-    let branches =
-        program.steps(body).filter(|&inner| matches!(program[inner].action, Action::If { .. }));
-    let written: FxHashSet<_> =
-        branches.flat_map(|inner| program.writes(program.extent(inner))).collect();
-    let parts = body
-        .all()
-        .flat_map(|inner| program[inner].action.expressions())
-        .flat_map(|root| program.parts(root));
-    let indices = parts.filter_map(|part| match program[part].operation {
-        Operation::Element(_, index) => Some(index),
-        _ => None,
-    });
-    let mut variables = indices.flat_map(|index| program.reads(index));
-    variables
-        .find(|it| written.contains(it) && !program[*it].is_array)
-        .map(|it| program[it].cells.start)
-}
-
 impl Product<'_> {
     pub fn repeat(&mut self, id: StatementId, guard: ExprId) -> Result<(), Exhausted> {
         if self.is_probing {
             return self.forget_writes(id).map(drop);
+        }
+        let tactic = self.settings.tactic;
+        match tactic {
+            Tactic::Pace if self.may_lag(id) => self.pace([(id, guard); 2])?,
+            Tactic::Skip if self.skip(id, guard)? => return Ok(()),
+            _ => self.couple()?,
         }
         if !self.settings.inducts {
             return self.unroll(id, guard).map(drop);
@@ -89,7 +56,7 @@ impl Product<'_> {
         let (outer, whole, limit) = (self.path, self.memory.mark(), self.settings.rounds);
         let mut results = BTreeMap::<usize, Pair>::new();
         let (mut going, mut rounds, mut uncertain) = ([Term::TRUE; 2], 0, 0_usize);
-        let (mut pivot, fixed) = (self.pivot(id), self.fixed_by_guard(id, guard)?);
+        let fixed = self.fixed_by_guard(id, guard)?;
         let is_finished = loop {
             let (value, before) = (self.guard(id, guard)?, going);
             going = self.and(going, value);
@@ -108,14 +75,11 @@ impl Product<'_> {
                 self.cut_off();
                 break false;
             }
-            let (mark, waiting) = (self.memory.mark(), self.path);
-            let is_due = pivot.as_mut().map_or([Term::TRUE; 2], |pivot| self.next_turn(pivot));
-            self.path = self.and(self.path, is_due);
+            let mark = self.memory.mark();
             fixed.iter().for_each(|&(cell, value)| self.memory.set(cell, [value; 2]));
             self.block(self.program.branch(id, true))?;
             let changes = self.memory.undo(mark);
-            self.path = waiting;
-            if changes.is_empty() && is_due == [Term::TRUE; 2] {
+            if changes.is_empty() {
                 if self.program.must_end(id) {
                     self.forbid(Term::TRUE);
                 }
@@ -123,9 +87,7 @@ impl Product<'_> {
                 self.require([Term::FALSE; 2]);
                 break true;
             }
-            uncertain += usize::from(going == before && is_due != [Term::TRUE; 2]);
             for (cell, value) in changes {
-                let value = self.ite(is_due, value, self.memory[cell]);
                 let result = results.entry(cell).or_insert(self.memory[cell]);
                 *result = self.ite(going, value, *result);
                 self.memory.set(cell, value);
@@ -171,33 +133,6 @@ impl Product<'_> {
             }
         }
         Ok(fixed)
-    }
-
-    /// What the loop `id` is aligned on, if this attempt aligns and it starts with one known value.
-    fn pivot(&self, id: StatementId) -> Option<Pivot> {
-        let cell =
-            (self.settings.aligns && !self.is_aligned(id)).then(|| pivot(self.program, id))??;
-        let run = usize::from(self.path[0] == Term::FALSE);
-        let start = self.prover.terms.value(self.memory[cell][run])?;
-        Some(Pivot { cell, turn: start, step: None })
-    }
-
-    /// Gives the pivot its next value, and tells which runs have that.
-    fn next_turn(&mut self, pivot: &mut Pivot) -> Pair {
-        let (now, run) = (self.memory[pivot.cell], usize::from(self.path[0] == Term::FALSE));
-        let sort = self.prover.terms.sort(now[run]);
-        pivot.turn = match (self.prover.terms.value(now[run]), pivot.step) {
-            (Some(word), None) => word,
-            (_, Some(step)) => pivot.turn.wrapping_add(step),
-            // The last model is of a run that goes on.
-            (None, None) => {
-                let is_down = sort.integer(self.prover.value(now[run])) < sort.integer(pivot.turn);
-                pivot.turn.wrapping_add(*pivot.step.insert(if is_down { u64::MAX } else { 1 }))
-            }
-        };
-        let turn = [self.prover.terms.constant(sort, pivot.turn); 2];
-        self.memory.set(pivot.cell, turn);
-        self.binary(Operator::Equal, now, turn)
     }
 
     fn cut_off(&mut self) {

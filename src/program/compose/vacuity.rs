@@ -4,7 +4,6 @@
 //! The product admits every real pair of runs, so what it excludes cannot happen. It may miss a
 //! vacuity.
 
-use super::exit::all_equal;
 use super::product::Product;
 use super::settings::{Settings, Templates};
 use super::testing;
@@ -47,7 +46,7 @@ pub fn vacuity(
         let (known, secrets) = (product.known(), graph.inputs(program, Visibility::Secret));
         let (misaligned, prover) = (product.encoding.misaligned, &mut product.prover);
         let pairs = secrets.iter().map(|&(cell, _)| product.initial[cell].into());
-        let same = all_equal(&mut prover.terms, Term::TRUE, pairs);
+        let same = prover.terms.all_equal(Term::TRUE, pairs);
         let differ = prover.terms.not(same);
         let mut is_possible = |condition| {
             let comparable = prover.terms.and(known, condition);

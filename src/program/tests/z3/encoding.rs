@@ -473,7 +473,7 @@ impl<'a> Encoding<'a> {
                     _ => format!("(=> (and {both} {}) {})", all(applies), self.relation(relation)),
                 }
             }
-            Candidate::AtMost(..) | Candidate::Segment(_) => unreachable!("too many to try"),
+            _ => unreachable!("too many to try"),
         }
     }
 }
