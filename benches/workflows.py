@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from harness import duration, ifpc, table
 
 STAGES = (1, 3, 10, 30, 100)
-LENGTHS = (50, 150, 500)
+LENGTHS = (50, 500, 2000)
+QUESTIONS = {"safe": "holds", "noninterferent": "holds", "unsafe": "violated"}
 SHAPES = ("no loop", "in order", "in reverse", "as branches")
 
 SEPARATION = " and (forall y, q: Conflict(y, q) and not Conflict(x, q) => Conflict(y, p))"
@@ -52,9 +53,9 @@ def conference(family: str, stages: int) -> str:
     return "\n".join(["workflow Conference {", *lines, "}", claim, ""])
 
 
-def chain(shape: str, length: int) -> str:
+def chain(shape: str, length: int, question: str) -> str:
     """A workflow in which each relation is filled from the one before."""
-    steps = ["R0(x) += Allowed(x) and Asks(x)"]
+    steps = ["R0(x) += Asks(x)" + ("" if question == "unsafe" else " and Allowed(x)")]
     steps += [f"R{at + 1}(x) += R{at}(x)" for at in range(length)]
     body = {
         "no loop": steps,
@@ -63,9 +64,13 @@ def chain(shape: str, length: int) -> str:
         "as branches": ["loop { choose {", " } or { ".join(steps), "} }"],
     }[shape]
     names = ", ".join(f"R{at}(Agent)" for at in range(length + 1))
-    lines = [f"relation {names}", "given Allowed(Agent)", "choice Asks(Agent)", *body]
-    claim = f"assert forall x: R{length}(x) => Allowed(x)"
-    return "\n".join(["workflow Chain {", *lines, claim, "}", "safe(Chain)", ""])
+    asks, claim = "choice Asks(Agent)", "safe(Chain)"
+    if question == "noninterferent":
+        asks = "secret Asks(x: Agent) declassified if x == observer"
+        claim = "noninterferent(Chain, causal)"
+    lines = [f"relation {names}", "given Allowed(Agent)", asks, *body]
+    lines.append(f"assert forall x: R{length}(x) => Allowed(x)")
+    return "\n".join(["workflow Chain {", *lines, "}", claim, ""])
 
 
 def measure(text: str, expected: str) -> str:
@@ -82,8 +87,12 @@ def main() -> None:
     """Prints the tables."""
     rows = ([n, *(measure(conference(f, n), FAMILIES[f][1]) for f in FAMILIES)] for n in STAGES)
     table(["Stages", *FAMILIES], rows)
-    rows = ([n, *(measure(chain(shape, n), "holds") for shape in SHAPES)] for n in LENGTHS)
-    table(["Relations", *SHAPES], rows)
+    rows = (
+        [question, n, *(measure(chain(shape, n, question), verdict) for shape in SHAPES)]
+        for question, verdict in QUESTIONS.items()
+        for n in LENGTHS
+    )
+    table(["Question", "Relations", *SHAPES], rows)
 
 
 if __name__ == "__main__":

@@ -313,15 +313,36 @@ fn a_true_hint_with_alternations_is_used() {
 }
 
 #[test]
-fn a_chain_of_relations_takes_few_steps() {
-    let relations = (0..=100).map(|at| format!("relation R{at}(Agent)\n")).collect::<String>();
-    let steps = (0..100).map(|at| format!("R{}(x) += R{at}(x)\n", at + 1)).collect::<String>();
+fn a_violation_many_rounds_deep_is_found_and_told_without_its_idle_steps() {
+    let relations = (0..=110).map(|at| format!("relation R{at}(Agent)\n")).collect::<String>();
+    let steps = (0..110).rev().map(|at| format!("R{}(x) += R{at}(x)\n", at + 1));
     let source = format!(
-        "workflow W {{ given G(Agent); choice A(Agent); {relations}
-          loop {{ R0(x) += G(x) and A(x); {steps} }}
-          assert forall x: R100(x) => G(x) }}\nsafe(W)"
+        "workflow W {{ {relations} R0(x) := true; loop {{ {} }}
+          assert forall x: not R110(x) }}\nsafe(W)",
+        steps.collect::<String>()
     );
-    assert_eq!(run("verify", &source, &["--step-limit", "10000000"]).status, 0);
+    let output = run("verify", &source, &["--format", "json"]);
+    let report: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(report["results"][0]["witness"]["steps"].as_array().map(Vec::len), Some(112));
+}
+
+#[test]
+fn a_lemma_may_say_that_one_of_several_elements_exists() {
+    let source = "workflow W {
+  sort Key, Value
+  hidden given Owner(Agent, Key)
+  hidden relation Moving(Agent, Key, Value)
+  assume forall k: exists n: Owner(n, k)
+  loop {
+    some n in Agent, m in Agent, k in Key, v in Value {
+      choose { assume Owner(n, k); Owner(n, k) := false; Moving(m, k, v) := true }
+      or { assume Moving(n, k, v); Moving(n, k, v) := false; Owner(n, k) := true }
+    }
+    assert (forall n, k, v: not Moving(n, k, v)) => forall k: exists n: Owner(n, k)
+  }
+}
+safe(W)";
+    assert_eq!(verdicts(source), "holds");
 }
 
 #[test]

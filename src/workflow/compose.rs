@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::epr::{Answer, Query, Time};
 use super::formula::{Formula, RelationId, SortId, Variable};
 use super::model::{
-    Action, Denotation, Kind, MAX_VARIABLES, Question, Step, StepId, Update, Workflow,
+    Action, Denotation, Kind, Loop, MAX_VARIABLES, Question, Step, StepId, Update, Workflow,
 };
 use super::system::{Claim, Edge, Goal, System, arrival, departure};
 use crate::budget::{Budget, Exhausted};
@@ -80,7 +80,9 @@ impl<'a> Composition<'a> {
         let singletons = workflow.steps.iter().map(|step| singletons(workflow, step, budget));
         let singletons = singletons.try_collect()?;
         let mut composition = Self { workflow, question, taints, copied, singletons };
-        while question != Question::Safe && composition.spread_taint(budget)? {}
+        while question != Question::Safe && composition.spread_taint(budget)? {
+            composition.spread_in_loops(budget)?;
+        }
         Ok(composition)
     }
 
@@ -103,6 +105,34 @@ impl<'a> Composition<'a> {
             grown |= std::mem::replace(known, after) != *known;
         }
         Ok(grown)
+    }
+
+    /// Follows the taints of the relations that a loop only adds to or takes from, and which so
+    /// keep them all the way round. A chain of those could otherwise take a pass for each link.
+    fn spread_in_loops(&mut self, budget: &Budget) -> Result<(), Exhausted> {
+        let mut end = 0;
+        for &Loop { head, last, .. } in &self.workflow.loops {
+            if head < end {
+                continue;
+            }
+            end = last + 1;
+            budget.spend(self.workflow.steps.len() / 8 + self.copied.len() / 8)?;
+            let steps = self.workflow.steps.iter().filter(|step| (head..end).contains(&step.from));
+            let updates = steps.flat_map(Step::updates).collect_vec();
+            let overwrites = updates.iter().filter(|it| !it.value.reads(|id| id == it.relation));
+            let overwritten: FixedBitSet = overwrites.map(|it| it.relation.index()).collect();
+            let reads = updates.iter().flat_map(|it| {
+                it.value.relations().into_iter().map(|read| (read.index(), it.relation.index()))
+            });
+            let mut readers = reads.into_group_map();
+            let tainted = &mut self.taints[head].relations;
+            let mut pending = tainted.difference(&overwritten).collect_vec();
+            while let Some(read) = pending.pop() {
+                let written = readers.remove(&read).into_iter().flatten();
+                pending.extend(written.filter(|&it| !overwritten.contains(it) && !tainted.put(it)));
+            }
+        }
+        Ok(())
     }
 
     fn may_differ(&self, taint: &Taint, id: RelationId) -> bool {

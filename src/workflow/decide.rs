@@ -1,4 +1,4 @@
-//! Decides the goals of a system by a [`portfolio`] of two provers and two bounded searches.
+//! Decides the goals of a system by a [`portfolio`] of three provers and two bounded searches.
 //!
 //! Either answer is checked before it is given: an invariant from scratch, and a violation in the
 //! interpreter.
@@ -7,7 +7,7 @@ use super::compose::Composition;
 use super::confirm;
 use super::evidence::Induction;
 use super::interpreter::{Replay, Script};
-use super::proof::{Class, Conclusion, Houdini, Invariant, ProofFailure, Prover};
+use super::proof::{Class, Conclusion, Global, Houdini, Invariant, ProofFailure, Prover};
 use super::search::search;
 use super::system::{Claim, System};
 use super::unroll::Bounds;
@@ -25,8 +25,8 @@ const FIRST_GUESSING_TURN: u64 = 4_000_000;
 /// The most steps that go into making a violation small.
 const SHRINKING: u64 = 30_000_000;
 
-/// The most steps for replaying a random run. The replay keeps every state, so this bounds memory.
-const REPLAYING: u64 = 10_000_000;
+/// The most steps for replaying a random run. The replay keeps every step, so this bounds memory.
+const REPLAYING: u64 = 40_000_000;
 
 /// The most elements of one sort that a search tries.
 const MAX_ELEMENTS: usize = 64;
@@ -55,6 +55,8 @@ pub struct Undecided {
 enum Strategy {
     /// Property-directed reachability on exact preconditions.
     ExactProof,
+    /// Lemmas that hold at every control point.
+    GlobalProof,
     /// Bounded model checking with the bounds of a prover's counterexample.
     GuidedSearch,
     /// Bounded model checking in ever larger universes.
@@ -71,6 +73,7 @@ struct Strategies<'a> {
     /// Each prover until it gives up. The second is made in its first turn.
     exact: Option<Prover<'a>>,
     guessing: Option<Option<Houdini<'a>>>,
+    global: Global<'a>,
     undecided: Undecided,
     /// The next bounds of the growing search.
     growing: Bounds,
@@ -90,12 +93,21 @@ pub fn decide(
     let rounds = usize::from(!workflow.loops.is_empty());
     let growing = Bounds { sizes: vec![1; workflow.sorts.len()], rounds, focus: None };
     let (exact, guessing) = (Some(Prover::new(system, budget)), Some(None));
-    let (undecided, guided) = (Undecided::default(), None);
-    let mut state =
-        Strategies { composition, system, budget, exact, guessing, undecided, growing, guided };
+    let (undecided, guided, global) = (Undecided::default(), None, Global::new(system, budget));
+    let mut state = Strategies {
+        composition,
+        system,
+        budget,
+        exact,
+        guessing,
+        global,
+        undecided,
+        growing,
+        guided,
+    };
     // With no prover left, only a decidable class promises a violation to find.
     let is_hopeful = max_steps == u64::MAX || Class::of(system) != Class::Other;
-    let strategies = [ExactProof, GuidedSearch, GrowingSearch, GuessedProof];
+    let strategies = [ExactProof, GuidedSearch, GrowingSearch, GlobalProof, GuessedProof];
     let decision = budget.spend(system.size()).and_then(|()| {
         portfolio(FIRST_TURN, strategies, |&mut strategy, turn| {
             let allowed = if is_hopeful || state.has_prover() { max_steps } else { max_steps / 8 };
@@ -134,6 +146,11 @@ impl Strategies<'_> {
         let diverges = self.exact.as_ref().is_none_or(Prover::seems_to_diverge);
         match strategy {
             Strategy::ExactProof => self.prove(if diverges { steps / 4 } else { steps }),
+            Strategy::GlobalProof => Ok(match self.budget.capped(steps, || self.global.run())? {
+                Some(Some(invariant)) => Progress::Answered(Reachability::Proved(invariant)),
+                Some(None) => Progress::GaveUp,
+                None => Progress::Paused,
+            }),
             Strategy::GuessedProof if diverges && self.is_guessing() => self.guess(steps),
             Strategy::GuessedProof if steps < FIRST_GUESSING_TURN => Ok(Progress::Paused),
             Strategy::GuessedProof => {

@@ -1,7 +1,9 @@
 //! Runs a workflow on a finite universe, twice in step. This is what a workflow means, and every
 //! witness passes through it before it is shown. It shares nothing with the self-composition.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::formula::{Bindings, Element, Formula, RelationId, Tuple};
 use super::model::{Action, Denotation, Kind, Question, StepId, Workflow};
@@ -35,14 +37,15 @@ pub struct Moment {
     pub inputs: [GroundAtoms; 2],
     /// Whether the step's guard or assertion is true in each run.
     pub passes: [bool; 2],
-    pub after: Pair,
+    /// It is the state before if nothing changed, so a long run costs no more than its changes.
+    pub after: Rc<Pair>,
 }
 
 /// A script that was played to its end.
 #[derive(Clone, Debug)]
 pub struct Replay {
     pub universe: Universe,
-    pub start: Pair,
+    pub start: Rc<Pair>,
     pub causal: BTreeSet<Element>,
     /// The agents who did choose differently in the two runs.
     pub deviators: BTreeSet<Element>,
@@ -122,48 +125,55 @@ impl Interpreter<'_> {
         Ok([first, second])
     }
 
-    /// One run's part in a step: whether it passes, and its next state.
+    /// One run's part in a step: whether it passes, and the tuples that come or go.
     fn act(
         &self,
         action: &Action,
         state: &GroundAtoms,
         inputs: &GroundAtoms,
     ) -> Result<(bool, GroundAtoms), Exhausted> {
-        self.budget.spend(state.len() + inputs.len())?;
-        let (old, mut new) = (state | inputs, state.clone());
+        self.budget.spend(if inputs.is_empty() { 2 } else { state.len() + inputs.len() })?;
+        let old = if inputs.is_empty() { Cow::Borrowed(state) } else { Cow::Owned(state | inputs) };
+        let mut changed = GroundAtoms::new();
         let passes = match action {
             Action::Skip => true,
             Action::Assert(condition) => self.holds(&old, condition, &[])?,
             Action::Change { guard, updates } => {
                 for update in updates {
-                    new.retain(|fact| fact.0 != update.relation);
                     for tuple in self.universe.tuples(self.workflow.sorts_of(update.relation)) {
-                        if self.holds(&old, &update.value, &tuple)? {
-                            new.insert((update.relation, tuple));
+                        let fact = (update.relation, tuple);
+                        if self.holds(&old, &update.value, &fact.1)? != state.contains(&fact) {
+                            changed.insert(fact);
                         }
                     }
                 }
                 self.holds(&old, guard, &[])?
             }
         };
-        Ok((passes, new))
+        Ok((passes, changed))
     }
 
     /// Takes `step` in both runs.
     pub fn take(
         &self,
-        state: &Pair,
+        state: &Rc<Pair>,
         step: StepId,
         proposed: &GroundAtoms,
     ) -> Result<Moment, Exhausted> {
         let (action, inputs) = (&self.workflow.step(step).action, self.inputs(state, proposed)?);
         let (first_passes, first) = self.act(action, &state.runs[0], &inputs[0])?;
         let (second_passes, second) = self.act(action, &state.runs[1], &inputs[1])?;
+        let passes = [first_passes, second_passes];
+        if first.is_empty() && second.is_empty() {
+            return Ok(Moment { step, inputs, passes, after: Rc::clone(state) });
+        }
+        self.budget.spend(2 * (state.runs[0].len() + state.runs[1].len()))?;
+        let [first, second] = [&state.runs[0] ^ &first, &state.runs[1] ^ &second];
         let seen = first.symmetric_difference(&second);
         let seen = seen.filter(|fact| self.workflow.relation(fact.0).kind.is_visible());
         let informed = seen.map(|fact| fact.1[0]).chain(state.informed.iter().copied()).collect();
-        let after = Pair { runs: [first, second], informed };
-        Ok(Moment { step, inputs, passes: [first_passes, second_passes], after })
+        let after = Rc::new(Pair { runs: [first, second], informed });
+        Ok(Moment { step, inputs, passes, after })
     }
 }
 
@@ -207,6 +217,7 @@ pub fn replay_from(
     let causal =
         tuples_of(&script.start, workflow.id(Denotation::Causal)).map(|tuple| tuple[0]).collect();
     let interpreter = Interpreter { workflow, universe: &script.universe, causal: &causal, budget };
+    let start = Rc::new(start);
     let (mut moments, mut deviators) = (Vec::<Moment>::new(), BTreeSet::new());
     for (step, proposed) in &script.steps {
         let last = moments.last().map(|moment| (moment, workflow.step(moment.step)));

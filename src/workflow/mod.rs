@@ -2,7 +2,7 @@
 //!
 //! `check` turns a body into a [`Workflow`], whose meaning `interpreter` defines. `compose` makes a
 //! question about it into goals on a first-order transition system, whose steps `blocks` can join.
-//! `decide` gives turns to the two provers of `proof`, which ask `epr`, and to the bounded `search`.
+//! `decide` gives turns to the provers of `proof`, which ask `epr`, and to the bounded `search`.
 //! A proof is checked again, and `confirm` replays a counterexample, before `verify` reports either.
 
 mod blocks;

@@ -12,6 +12,9 @@ use crate::workflow::interpreter::{Moment, Pair, Replay};
 use crate::workflow::model::{Action, Kind, Question, Relation, StepId};
 use crate::workflow::structure::GroundAtoms;
 
+/// A run of more steps than this has its idle ones left out of the JSON too.
+const MAX_LISTED: usize = 10_000;
+
 /// What each run has in `after` and had not in `before`.
 fn gains(before: &Pair, after: &Pair) -> [GroundAtoms; 3] {
     split(&[0, 1].map(|run| &after.runs[run] - &before.runs[run]))
@@ -107,7 +110,13 @@ impl Names<'_> {
             start["secret_given"] = json!({ "first": first, "second": second });
         }
         setting += " Inputs that are not named are false, and idle steps are left out.";
-        let statements = (replay.moments.iter().enumerate())
+        let is_listed = |&(done, moment): &(usize, &Moment)| {
+            replay.moments.len() <= MAX_LISTED
+                || !std::ptr::eq(replay.state(done), &*moment.after)
+                || moment.passes != [true; 2]
+                || moment.inputs.iter().any(|inputs| !inputs.is_empty())
+        };
+        let statements = (replay.moments.iter().enumerate().filter(is_listed))
             .filter(|(_, moment)| !matches!(self.workflow.step(moment.step).action, Action::Skip))
             .map(|(done, moment)| self.statement(replay.state(done), moment));
         let witness = Witness {

@@ -33,6 +33,11 @@ pub struct Invariant {
 }
 
 impl Invariant {
+    fn new(system: &System, lemmas: impl Iterator<Item = (Cube, FixedBitSet)>) -> Self {
+        let cuts = system.outgoing.iter().positions(|edges| !edges.is_empty()).collect();
+        Self { lemmas: lemmas.collect(), cuts }
+    }
+
     /// Whether it says all that is needed at `node`.
     pub fn speaks_of(&self, node: usize) -> bool {
         self.cuts.contains(node)
@@ -97,6 +102,46 @@ pub fn certify(
     Ok(invariant)
 }
 
+/// The edges that update each relation.
+pub struct Writers<'a>(&'a System<'a>, Vec<Vec<usize>>);
+
+impl<'a> Writers<'a> {
+    pub fn new(system: &'a System<'a>) -> Self {
+        let mut writers = vec![Vec::new(); system.workflow.vocabulary()];
+        for (index, edge) in system.edges.iter().enumerate() {
+            edge.updates.iter().for_each(|update| writers[update.relation.index()].push(index));
+        }
+        Self(system, writers)
+    }
+
+    /// The edges that can lead into `cube` from outside it, and those from the start.
+    pub fn of(&self, cube: &Cube) -> Vec<&'a Edge> {
+        let writers = cube.relations.iter().flat_map(|id| &self.1[id.index()]);
+        writers.chain(&self.0.outgoing[0]).sorted().dedup().map(|&it| &self.0.edges[it]).collect()
+    }
+}
+
+/// All of `frames`, if it holds wherever a run has left the start, and proves the goals.
+pub fn certify_global(
+    system: &System,
+    frames: &Frames,
+    budget: &Budget,
+) -> Result<Option<Invariant>, Exhausted> {
+    let (writers, mut passed) = (Writers::new(system), true);
+    let cubes = frames.ids().map(|lemma| frames.cube(lemma));
+    let goals = system.goals.iter().map(goal_question).collect_vec();
+    let steps =
+        cubes.clone().flat_map(|cube| writers.of(cube).into_iter().map(move |edge| (edge, cube)));
+    for (edge, cube) in goals.iter().map(|(edge, cube)| (edge, cube)).chain(steps) {
+        passed &= premises(system, frames, edge, cube, budget)?.is_some();
+    }
+    passed &= frames.ids().all(|lemma| frames.level(0, lemma) == Level::NONE);
+    budget.note(|| Certification { lemmas: frames.count(), nodes: 1, passed });
+    let nodes: FixedBitSet = (1..system.nodes()).collect();
+    let lemmas = cubes.map(|cube| (cube.clone(), nodes.clone()));
+    Ok(passed.then(|| Invariant::new(system, lemmas)))
+}
+
 fn inductive_part(
     system: &System,
     frames: &Frames,
@@ -132,6 +177,5 @@ fn inductive_part(
         }
     }
     let lemmas = checked.into_iter().map(|(lemma, nodes)| (frames.cube(lemma).clone(), nodes));
-    let cuts = system.outgoing.iter().positions(|edges| !edges.is_empty()).collect();
-    Ok(Some(Invariant { lemmas: lemmas.collect(), cuts }))
+    Ok(Some(Invariant::new(system, lemmas)))
 }

@@ -60,6 +60,10 @@ pub struct Frames {
 }
 
 impl Frames {
+    /// The last node stands for all later ones too. So frames that end with this one have the same
+    /// lemmas everywhere but at the start.
+    pub const ELSEWHERE: usize = 1;
+
     pub fn new(nodes: usize) -> Self {
         Self { nodes, lemmas: Vec::new(), triggered: FxHashMap::default() }
     }
@@ -68,7 +72,7 @@ impl Frames {
         self.lemmas.len()
     }
 
-    pub fn ids(&self) -> impl DoubleEndedIterator<Item = LemmaId> + use<> {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = LemmaId> + Clone + use<> {
         (0..self.count()).map(LemmaId::new)
     }
 
@@ -78,7 +82,7 @@ impl Frames {
 
     /// The level at which `lemma` is recorded at `node`.
     pub fn level(&self, node: usize, lemma: LemmaId) -> Level {
-        self.lemmas[lemma.index()].levels[node]
+        self.lemmas[lemma.index()].levels[node.min(self.nodes - 1)]
     }
 
     pub fn set(&mut self, node: usize, lemma: LemmaId, level: Level) {
@@ -93,6 +97,11 @@ impl Frames {
                 return Ok(old);
             }
         }
+        Ok(self.add(cube))
+    }
+
+    /// Likewise, for a cube that is known to be new.
+    pub fn add(&mut self, cube: Cube) -> LemmaId {
         let new = LemmaId::new(self.count());
         // Wide relations tend to be read in few places.
         let width =
@@ -101,7 +110,7 @@ impl Frames {
         let trigger = atoms.max_by_key(width).and_then(asserted);
         self.triggered.entry(trigger).or_default().push(new);
         self.lemmas.push(Lemma { cube, levels: vec![Level::NONE; self.nodes] });
-        Ok(new)
+        new
     }
 
     /// The instances of lemmas at `node` and `level` that are false in `model`, or some of them.

@@ -10,6 +10,7 @@
 mod certify;
 mod cube;
 mod frames;
+mod global;
 mod houdini;
 mod learn;
 mod monadic;
@@ -30,6 +31,7 @@ use rustc_hash::FxHashSet;
 pub use certify::{Certification, Invariant};
 pub use cube::{Cube, asserted};
 use frames::{Frames, LemmaId, Level};
+pub use global::Global;
 pub use houdini::{Conclusion, Houdini};
 pub use monadic::Class;
 use preimage::{Precision, Preimage, Reach};

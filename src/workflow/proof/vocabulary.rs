@@ -57,7 +57,26 @@ impl<'a> Vocabulary<'a> {
                 vocabulary.causes[id.index()].extend(guarded.iter().take(MAX_RELATIONS))
             });
         }
+        system.goals.iter().for_each(|goal| vocabulary.project(&goal.bad));
         vocabulary
+    }
+
+    /// Where `bad` says of all elements that they are not in a relation, a lemma may say so of all
+    /// places but one. That gives it several `exists`, as in "each key is held or on its way".
+    fn project(&mut self, bad: &Formula) {
+        let Formula::Quantified { all: true, .. } = bad else {
+            return bad.parts().iter().for_each(|part| self.project(part));
+        };
+        let workflow = self.system.workflow;
+        for id in bad.relations().into_iter().filter(|&id| !workflow.is_input(id)) {
+            let sorts = workflow.sorts_of(id);
+            for kept in (0..sorts.len()).filter(|_| sorts.len() > 1) {
+                let name = |at| Variable::new(if at == kept { 0 } else { FIRST_BOUND + at });
+                let lacks = !Formula::atom(id, (0..sorts.len()).map(name));
+                let formula = Formula::closed(true, FIRST_BOUND, sorts, lacks);
+                self.conditions.insert(Predicate { sorts: vec![sorts[kept]], formula });
+            }
+        }
     }
 
     /// Collects the quantified conditions in `formula`, around which `scope` is bound.

@@ -16,7 +16,7 @@ use super::evidence::Answer;
 use super::formula::{Element, RelationId, SortId};
 use super::interpreter::{Interpreter, Moment, Pair};
 use super::model::{Action, Denotation, StepId};
-use super::proof::{Certification, Conclusion, Houdini};
+use super::proof::{Certification, Conclusion, Global, Houdini, Prover};
 use super::structure::{GroundAtoms, Universe};
 use super::{Options, Question, Workflow, check, confirm, verify};
 use crate::budget::{Budget, Exhausted, Limits};
@@ -91,7 +91,8 @@ fn explore(
     while let Some((point, state)) = pending.pop() {
         for (index, step) in workflow.steps.iter().enumerate().filter(|pair| pair.1.from == point) {
             for proposed in &proposals[index] {
-                let moment = interpreter.take(&state, StepId::new(index), proposed)?;
+                let moment =
+                    interpreter.take(&state.clone().into(), StepId::new(index), proposed)?;
                 let asserts = matches!(step.action, Action::Assert(_));
                 if !asserts && moment.passes != [true; 2] {
                     continue;
@@ -99,8 +100,8 @@ fn explore(
                 if sought(&state, &moment) {
                     return Ok(true);
                 }
-                if seen.insert((step.to, moment.after.clone())) {
-                    pending.push((step.to, moment.after));
+                if seen.insert((step.to, Pair::clone(&moment.after))) {
+                    pending.push((step.to, Pair::clone(&moment.after)));
                 }
             }
         }
@@ -134,6 +135,13 @@ fn occurs(
     budget.capped(max_steps, search).unwrap()
 }
 
+fn violates(question: Question) -> impl Fn(&Pair, &Moment) -> bool {
+    move |_, moment| {
+        question == Question::Safe && !moment.passes[0]
+            || moment.after.informed.contains(&Element::OBSERVER)
+    }
+}
+
 /// The verdicts of the workflows with `seeds`, each compared with exhaustive search.
 fn compare(seeds: Range<u64>, features: Features, max_steps: u64) -> Vec<Verdict> {
     let two_runs = [Question::Stubborn, Question::AtMost(1), Question::Causal];
@@ -152,11 +160,7 @@ fn compare(seeds: Range<u64>, features: Features, max_steps: u64) -> Vec<Verdict
                 .into_iter()
                 .filter(|&sizes| witnessed.is_none_or(|own| own == sizes))
             {
-                let violates = |_: &Pair, moment: &Moment| {
-                    question == Question::Safe && !moment.passes[0]
-                        || moment.after.informed.contains(&Element::OBSERVER)
-                };
-                let found = occurs(&violates, &workflow, question, sizes, max_steps);
+                let found = occurs(&violates(question), &workflow, question, sizes, max_steps);
                 assert_ne!(
                     found,
                     Some(finding.verdict != Verdict::Violated),
@@ -176,7 +180,7 @@ fn compare(seeds: Range<u64>, features: Features, max_steps: u64) -> Vec<Verdict
                 let acts = |before: &Pair, moment: &Moment| {
                     let step = workflow.step(moment.step);
                     step.span == warning.span
-                        && (step.updates().is_empty() || *before != moment.after)
+                        && (step.updates().is_empty() || *before != *moment.after)
                 };
                 let found = occurs(&acts, &workflow, Question::Safe, [3, 1], max_steps);
                 assert_ne!(found, Some(true), "the step is not idle: {context}");
@@ -291,6 +295,44 @@ fn houdini_alone_agrees_with_the_portfolio() {
         assert_eq!(answer.verdict(), verdict, "{text}");
     }
     assert!(proofs >= 20 && violations >= 20, "{proofs} proofs, {violations} violations");
+}
+
+#[test]
+fn global_lemmas_alone_agree_with_exhaustive_search() {
+    let mut proofs = 0;
+    for (seed, question) in (0..80).cartesian_product([Question::Safe, Question::Causal]) {
+        let features =
+            Features { elements: seed % 2 == 0, secrets: question != Question::Safe, ..GENERAL };
+        let text = Generator::workflow(seed, features);
+        let (workflow, budget) = (parse(&text), Budget::unlimited());
+        let composition = Composition::new(&workflow, question, &budget).unwrap();
+        let system = composition.system(composition.goals(), &[]);
+        if Global::new(&system, &budget).run().unwrap().is_some() && !system.goals.is_empty() {
+            let found = occurs(&violates(question), &workflow, question, [2, 1], QUICK);
+            let proved_again = Prover::new(&system, &budget).run().unwrap().is_none();
+            assert!(found != Some(true) && proved_again, "{text}");
+            proofs += 1;
+        }
+    }
+    assert!(proofs >= 10, "{proofs}");
+}
+
+#[test]
+fn the_steps_for_a_chain_of_relations_grow_as_it_does() {
+    let steps = |length: usize| {
+        let names = (0..=length).map(|at| format!("R{at}(Agent)")).join(", ");
+        let links = (0..length).rev().map(|at| format!("R{}(x) += R{at}(x)", at + 1)).join("; ");
+        let workflow = parse(&format!(
+            "workflow W {{ relation {names}; secret S(x: Agent) declassified if x == observer
+             loop {{ {links}; R0(x) += S(x) }} }}"
+        ));
+        let budget = Budget::unlimited();
+        let (answer, _) = verify(&workflow, Question::Causal, Options::default(), &budget);
+        assert_eq!(answer.verdict(), Verdict::Holds);
+        budget.spent()
+    };
+    let [short, long] = [60, 360].map(steps);
+    assert!(long < 12 * short, "{short} and {long}");
 }
 
 #[test]
