@@ -70,7 +70,7 @@ struct Strategies<'a> {
     composition: &'a Composition<'a>,
     system: &'a System<'a>,
     budget: &'a Budget,
-    /// Each prover until it gives up. The second is made in its first turn.
+    /// Each prover until it gives up. Houdini is made in its first turn.
     exact: Option<Prover<'a>>,
     guessing: Option<Option<Houdini<'a>>>,
     global: Global<'a>,

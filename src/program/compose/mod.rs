@@ -82,40 +82,24 @@ pub enum Attempt {
     Couple,
 }
 
-/// The strategies of the portfolio, in the order of their turns.
-#[derive(Clone, Copy)]
-enum Strategy {
-    ShallowUnrolling,
-    Abstraction,
-    Induction,
-    Pacing,
-    Skipping,
-    Coupling,
-    Unrolling,
-    Enumeration,
-    Testing,
-    MixedInduction,
-}
-
-impl Strategy {
-    /// Its attempt in the round `number` of the portfolio, unless it sits that round out.
-    fn attempt(self, number: u32) -> Option<Attempt> {
-        Some(match (self, number) {
-            (Self::ShallowUnrolling, 0) => Attempt::Unroll(3),
-            (Self::Induction, _) => Attempt::Induct(0),
-            (Self::Abstraction, _) => Attempt::Abstract,
-            (Self::Unrolling, 1..3) => Attempt::Unroll([40, 70][number as usize - 1]),
-            (Self::Unrolling, 3..) => Attempt::Unroll(160 << number),
-            (Self::Pacing, 1..) => Attempt::Pace,
-            (Self::Skipping, 1..) => Attempt::Skip,
-            (Self::Coupling, 1..) => Attempt::Couple,
-            (Self::Enumeration, 0 | 2..) => Attempt::Enumerate,
-            (Self::Testing, 1 | 2 | 4..) => Attempt::Test,
-            (Self::MixedInduction, 3..) => Attempt::Induct(70),
-            _ => return None,
-        })
-    }
-}
+/// The strategies of the portfolio, in the order of their turns. Each gives its attempt in a round,
+/// unless it sits that round out.
+const STRATEGIES: [fn(u32) -> Option<Attempt>; 10] = [
+    |round| (round == 0).then_some(Attempt::Unroll(3)),
+    |_| Some(Attempt::Abstract),
+    |_| Some(Attempt::Induct(0)),
+    |round| (round >= 1).then_some(Attempt::Pace),
+    |round| (round >= 1).then_some(Attempt::Skip),
+    |round| (round >= 1).then_some(Attempt::Couple),
+    |round| match round {
+        0 => None,
+        1 | 2 => Some(Attempt::Unroll([40, 70][round as usize - 1])),
+        _ => Some(Attempt::Unroll(160 << round)),
+    },
+    |round| (round != 1).then_some(Attempt::Enumerate),
+    |round| matches!(round, 1 | 2 | 4..).then_some(Attempt::Test),
+    |round| (round >= 3).then_some(Attempt::Induct(70)),
+];
 
 /// How many rounds the portfolio has.
 #[derive(Clone, Copy)]
@@ -152,26 +136,13 @@ pub fn decide(
     effort: &mut Effort,
     budget: &Budget,
 ) -> Result<Option<Answer>, Exhausted> {
-    use Strategy::*;
-    let strategies = [
-        ShallowUnrolling,
-        Abstraction,
-        Induction,
-        Pacing,
-        Skipping,
-        Coupling,
-        Unrolling,
-        Enumeration,
-        Testing,
-        MixedInduction,
-    ];
     let (mut enumerated, mut cases) = (0, cases(program, graph));
-    portfolio(FIRST_TURN, strategies, |strategy, turn| {
+    portfolio(FIRST_TURN, STRATEGIES, |strategy, turn| {
         let number = (turn.steps / FIRST_TURN).ilog(3);
         if number == rounds as u32 {
             return Ok(Progress::GaveUp);
         }
-        let Some(attempt) = strategy.attempt(number) else { return Ok(Progress::Paused) };
+        let Some(attempt) = strategy(number) else { return Ok(Progress::Paused) };
         // The many candidates of `All` can use up a turn that would do for the few of `Equations`.
         let templates = match number {
             0 => Templates::Basic,

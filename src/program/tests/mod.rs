@@ -13,7 +13,7 @@ use itertools::{Itertools, iproduct};
 
 use self::naive::{NAMES, Sample, Stop};
 use self::random::Flavour;
-use super::compose::Attempt::{Enumerate, Induct, Unroll};
+use super::compose::Attempt::{Couple, Enumerate, Induct, Pace, Skip, Unroll};
 use super::compose::Templates::{All, Basic, Equations};
 use super::compose::{self, Answer, Attempt, Effort};
 use super::dependence::{Graph, drop_safe_sites};
@@ -102,7 +102,8 @@ fn compare_methods(flavour: Flavour, count: u64) {
         }
         // By default the first attempt that answers hides the others.
         let graph = Graph::new(&program, &budget).unwrap();
-        for (attempt, templates) in ATTEMPTS {
+        let tactics = [Pace, Skip, Couple].map(|attempt| (attempt, Equations));
+        for (attempt, templates) in ATTEMPTS.into_iter().chain(tactics) {
             let answer = compose::make(
                 attempt,
                 templates,

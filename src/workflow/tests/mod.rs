@@ -263,14 +263,20 @@ fn chosen_elements_and_secret_givens_agree_with_exhaustive_search() {
     compare(0..12, Features { elements: true, secrets: true, ..GENERAL }, 3 * QUICK);
 }
 
+/// Random workflows, each with a question about one run or about two.
+fn questions(seeds: u64) -> impl Iterator<Item = (String, Question)> {
+    (0..seeds).cartesian_product([Question::Safe, Question::Causal]).map(|(seed, question)| {
+        let features =
+            Features { elements: seed % 2 == 0, secrets: question != Question::Safe, ..GENERAL };
+        (Generator::workflow(seed, features), question)
+    })
+}
+
 /// In the portfolio, the exact prover answers most small questions before Houdini has a turn.
 #[test]
 fn houdini_alone_agrees_with_the_portfolio() {
     let (mut proofs, mut violations) = (0, 0);
-    for (seed, question) in (0..40).cartesian_product([Question::Safe, Question::Causal]) {
-        let features =
-            Features { elements: seed % 2 == 0, secrets: question != Question::Safe, ..GENERAL };
-        let text = Generator::workflow(seed, features);
+    for (text, question) in questions(40) {
         let (workflow, budget) = (parse(&text), Budget::unlimited());
         let composition = Composition::new(&workflow, question, &budget).unwrap();
         let system = composition.system(composition.goals(), &[]);
@@ -300,10 +306,7 @@ fn houdini_alone_agrees_with_the_portfolio() {
 #[test]
 fn global_lemmas_alone_agree_with_exhaustive_search() {
     let mut proofs = 0;
-    for (seed, question) in (0..80).cartesian_product([Question::Safe, Question::Causal]) {
-        let features =
-            Features { elements: seed % 2 == 0, secrets: question != Question::Safe, ..GENERAL };
-        let text = Generator::workflow(seed, features);
+    for (text, question) in questions(80) {
         let (workflow, budget) = (parse(&text), Budget::unlimited());
         let composition = Composition::new(&workflow, question, &budget).unwrap();
         let system = composition.system(composition.goals(), &[]);
