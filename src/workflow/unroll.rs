@@ -95,7 +95,7 @@ impl<'a> Unrolling<'a> {
             .map(|&sort| self.universe.members(sort).len());
         let size = sizes.fold(1, usize::saturating_mul).min(u32::MAX as usize);
         // Each entry takes four steps and 64 bytes.
-        self.budget.afford(4 * size, 16)?;
+        self.budget.afford(size.saturating_mul(4), 16)?;
         Ok(size)
     }
 

@@ -126,7 +126,7 @@ impl Semantics {
             }
             for one @ (at, label) in own {
                 let (member, labels) = (&members[at], &labels[at]);
-                let size = member.nfa.state_count() * labels.len();
+                let size = member.nfa.state_count().saturating_mul(labels.len());
                 let (first, stride) = match tables[at] {
                     _ if leader == Some(one) => (1, 0),
                     _ if member.offers.is_some()

@@ -156,7 +156,7 @@ pub(crate) fn unfold(
     }
     let variables = std::mem::take(&mut frame.variables);
     for (id, variable) in variables.into_iter().filter(|it| it.1.scope == Scope::Shared) {
-        let size = variable.size() as usize;
+        let size = usize::try_from(variable.size()).map_err(|_| Exhausted::Memory)?;
         budget.spend(size)?;
         let mut builder = NfaBuilder::with_states(size);
         for (&(from, to), label) in changes.get(&id.index()).into_iter().flatten().zip(0..) {

@@ -118,7 +118,8 @@ impl Schedule {
                 Phase::Observers => {
                     let is_cheap = |other: &PartId| {
                         let (here, there) = (states(&part), states(other));
-                        !parts[other].is_system && here * there <= small.max(here).max(there)
+                        !parts[other].is_system
+                            && here.saturating_mul(there) <= small.max(here).max(there)
                     };
                     neighbour(network, part, false, is_cheap).map(|it| vec![it])
                 }

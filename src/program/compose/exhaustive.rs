@@ -202,7 +202,8 @@ impl Interpreter<'_> {
                 && seen.insert(run.clone())
             {
                 let values = program[target].element.sort().mask();
-                self.budget.spend(values as usize * (4 + input.len() + choices.len()))?;
+                self.budget
+                    .spend((values as usize).saturating_mul(4 + input.len() + choices.len()))?;
                 for value in 0..=values {
                     let mut next = Run { choices: [value].into(), ..run.clone() };
                     self.step(&mut next)?;

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::path::Path;
 use crate::budget::{Budget, Exhausted};
-use crate::logic::Solver;
+use crate::logic::{Solver, random_index};
 use crate::workflow::blocks::Blocks;
 use crate::workflow::formula::{Formula, RelationId, Tuple};
 use crate::workflow::structure::{GroundAtoms, Structure};
@@ -22,6 +22,11 @@ const EDGES: usize = 40;
 
 /// The inputs that are tried for one edge.
 const INPUTS: usize = 12;
+
+/// Unlike `Rng::choice`, it is the same on 32-bit platforms.
+fn choice<'a, T>(random: &mut fastrand::Rng, items: &'a [T]) -> Option<&'a T> {
+    (!items.is_empty()).then(|| &items[random_index(random, items.len())])
+}
 
 /// What a random run has come to.
 pub enum Run {
@@ -56,7 +61,7 @@ impl Simulator {
     }
 
     fn pick<T: Copy>(&mut self, items: &[T]) -> Option<T> {
-        self.random.choice(items).copied()
+        choice(&mut self.random, items).copied()
     }
 
     /// A state and inputs that pass the guard of an edge from the start. Such a guard often holds
@@ -65,14 +70,14 @@ impl Simulator {
         let sizes = system.workflow.sorts.iter().filter_map(|_| self.pick(&SIZES)).collect();
         let unrolling =
             Unrolling::new(system, &Bounds { sizes, rounds: 0, focus: Some(0) }, budget)?;
-        let Some(first) = self.random.choice(&unrolling.edges) else { return Ok(None) };
+        let Some(first) = choice(&mut self.random, &unrolling.edges) else { return Ok(None) };
         let mut wanted = Vec::new();
         for table in unrolling.start.values().chain(first.inputs.values()) {
             let density = self.pick(&DENSITIES);
             wanted
                 .extend(table.iter().map(|bit| bit.negated_if(Some(self.random.f32()) >= density)));
         }
-        self.random.shuffle(&mut wanted);
+        (1..wanted.len()).for_each(|at| wanted.swap(at, random_index(&mut self.random, at + 1)));
         wanted.splice(..0, unrolling.present.iter().flatten().copied());
         let mut solver = Solver::default();
         solver.assert(first.happens);
@@ -175,8 +180,9 @@ impl Simulator {
                 // What reads a relation that has just been filled may now fill another.
                 let relation = self.pick(&newest).filter(|_| self.random.bool());
                 let readers = relation.and_then(|id| self.readers.get(&(edge.to, id)));
-                let step =
-                    self.random.choice(readers.unwrap_or(&steps)).copied().filter(|_| left > 0);
+                let step = choice(&mut self.random, readers.unwrap_or(&steps))
+                    .copied()
+                    .filter(|_| left > 0);
                 if goal.is_none()
                     && step.is_some_and(|step| is_rare[step])
                     && self.random.u8(..8) > 0

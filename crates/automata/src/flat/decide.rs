@@ -97,8 +97,9 @@ impl<'a> Direction<'a> {
             false => (bigger.initial().len(), 0),
             true => (bigger.finals().count_ones(..), smaller.size() + bigger.size()),
         };
-        let first_step = set_size * bigger.size() / bigger.state_count().max(1);
-        let (spent, set_size) = ((reversal + first_step) as u64, set_size as u64);
+        let first_step =
+            set_size as u64 * bigger.size() as u64 / bigger.state_count().max(1) as u64;
+        let (spent, set_size) = (reversal as u64 + first_step, set_size as u64);
         Self { smaller, bigger, backward, provers: None, spent, searched: 0, played: 0, set_size }
     }
 
