@@ -8,6 +8,7 @@ mod markup;
 mod path;
 mod result;
 mod run;
+mod single;
 mod walk;
 
 use std::fmt::{self, Write};
@@ -21,6 +22,7 @@ use crate::outcome::{Outcome, Report, Verdict, duration};
 use crate::source::Sources;
 use listing::Listing;
 use result::{View, badge, has_evidence};
+pub use single::single;
 
 /// Nothing is fetched, whatever a model holds.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";

@@ -18,7 +18,7 @@ const SQUEEZE = 0.7;
  * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
  * @param {...(Node | string)} children
  */
-function create(tag, properties, ...children) {
+export function create(tag, properties, ...children) {
   const element = document.createElement(tag);
   Object.assign(element, properties);
   element.append(...children);
@@ -54,7 +54,7 @@ function reveal(box, element) {
  * Gives a picture, which starts whole, its zoom buttons and lets the mouse drag it.
  * @param {HTMLElement} figure
  */
-function addZoom(figure) {
+export function addZoom(figure) {
   const [canvas] = all(figure, ".canvas");
   const svg = /** @type {SVGSVGElement} */ (canvas.firstElementChild);
   const natural = svg.viewBox.baseVal.width;
