@@ -5,12 +5,13 @@
 //! An [`automaton`] is read and written in other tools' [`formats`], and pictured with [`draw`].
 //! [`report`] renders the answers, [`fmt`] lays out a file, and [`monitor`] runs a program.
 //!
-//! The default feature `cli` adds the command and the language server, `lsp`.
+//! The feature `lsp` adds the language server. The default feature `cli` adds that and the command.
 
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 #[doc(inline)]
 pub use ifpc_budget as budget;
+pub use syntax::quote;
 use {
     ifpc_automata as automata, ifpc_ir as ir, ifpc_logic as logic, ifpc_plan as plan,
     ifpc_synthesis as synthesis,
@@ -34,7 +35,7 @@ pub mod draw;
 pub mod fmt;
 pub mod formats;
 pub mod host;
-#[cfg(feature = "cli")]
+#[cfg(feature = "lsp")]
 pub mod lsp;
 pub mod memory;
 pub mod monitor;

@@ -4,7 +4,7 @@ mod blocks;
 mod builtins;
 mod calls;
 mod declare;
-#[cfg(feature = "cli")]
+#[cfg(feature = "lsp")]
 mod editor;
 mod exprs;
 mod library;
@@ -28,7 +28,7 @@ pub(crate) use declare::{declared_twice, new_event};
 pub use model::*;
 pub use types::Type;
 pub(crate) use types::{alphabet_as_secret, cite};
-#[cfg(feature = "cli")]
+#[cfg(feature = "lsp")]
 pub use {
     editor::{Description, Target},
     symbols::MemberKind,

@@ -139,7 +139,7 @@ pub enum Meaning {
 
 /// An index, a parameter, a generator's variable, or a variable of an automaton.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the server reads it"))]
+#[cfg_attr(not(feature = "lsp"), allow(dead_code, reason = "only the server reads it"))]
 pub struct Variable {
     /// Its name where it is bound.
     pub name: Word,

@@ -106,7 +106,7 @@ impl Checked {
     }
 
     /// The names that are declared inside `owner`, if it is a program or a workflow.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the server asks"))]
+    #[cfg_attr(not(feature = "lsp"), allow(dead_code, reason = "only the server asks"))]
     pub fn locals(&self, owner: DefinitionId) -> &[BodySymbol] {
         let resolution = &self[self[owner].module].resolution;
         match (resolution.programs.get(&owner), resolution.workflows.get(&owner)) {

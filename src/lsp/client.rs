@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gen_lsp_types as lsp;
 use serde_json::{Value, json};
 
-use super::{places, semantic};
+use super::{disk, semantic};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Markup {
@@ -34,6 +34,8 @@ pub(super) struct Client {
     pub code_actions: bool,
     pub preferred_actions: bool,
     prepares_rename: bool,
+    /// Whether it has no grammar for the language, and so wants comments and literals coloured too.
+    pub lexical_tokens: bool,
     /// One bit for each entry of the legend that it knows; all bits if it gives no list.
     pub token_types: u32,
     pub token_modifiers: u32,
@@ -73,6 +75,7 @@ impl Client {
             code_actions: document["codeAction"]["codeActionLiteralSupport"].is_object(),
             preferred_actions: document["codeAction"]["isPreferredSupport"] == true,
             prepares_rename: document["rename"]["prepareSupport"] == true,
+            lexical_tokens: capabilities["experimental"]["lexicalTokens"] == true,
             token_types: known("tokenTypes", &semantic::TYPES),
             token_modifiers: known("tokenModifiers", &semantic::MODIFIERS),
         }
@@ -80,8 +83,9 @@ impl Client {
 
     /// The answer to `initialize`.
     pub fn initialize_result(&self) -> Value {
-        let legend =
-            json!({ "tokenTypes": semantic::TYPES, "tokenModifiers": semantic::MODIFIERS });
+        let count = if self.lexical_tokens { semantic::TYPES.len() } else { semantic::LEXICAL };
+        let types = &semantic::TYPES[..count];
+        let legend = json!({ "tokenTypes": types, "tokenModifiers": semantic::MODIFIERS });
         let rename = self.prepares_rename.then(|| json!({ "prepareProvider": true }));
         let actions = self.code_actions.then(|| json!({ "codeActionKinds": ["quickfix"] }));
         let change = lsp::TextDocumentSyncKind::Incremental;
@@ -110,7 +114,7 @@ impl Client {
 pub(super) fn folders(parameters: &Value) -> Vec<PathBuf> {
     let folders = parameters["workspaceFolders"].as_array().into_iter().flatten();
     let uris = folders.map(|folder| &folder["uri"]).chain([&parameters["rootUri"]]);
-    let mut folders: Vec<_> = uris.filter_map(|uri| places::file_path(uri.as_str()?)).collect();
+    let mut folders: Vec<_> = uris.filter_map(|uri| disk::file_path(uri.as_str()?)).collect();
     folders.sort();
     folders.dedup_by(|inner, outer| inner.starts_with(outer));
     folders

@@ -6,10 +6,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gen_lsp_types::Uri;
 use tempfile::TempDir;
+use url::Url;
 
 use crate::check::LIBRARY;
 use crate::source::{Disk, World};
+
+/// The path of a `file:` URI.
+pub(super) fn file_path(uri: &str) -> Option<PathBuf> {
+    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+}
+
+pub(super) fn file_uri(path: &Path) -> Option<Uri> {
+    Url::from_file_path(path).ok().map(|url| url.as_str().into())
+}
 
 /// The canonical form of `path`, also if the file has not been saved yet.
 pub(super) fn canonical(path: &Path) -> PathBuf {
@@ -31,8 +42,10 @@ pub(super) fn models_directly_in(folder: &Path) -> impl Iterator<Item = PathBuf>
     paths.filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ifp")))
 }
 
-/// Read-only copies of the embedded library, which the editor can open.
-pub(super) fn copy_library() -> io::Result<TempDir> {
+/// A folder with read-only copies of the embedded library, which the editor can open.
+pub(super) type Copies = TempDir;
+
+pub(super) fn copy_library() -> io::Result<Copies> {
     let folder = tempfile::Builder::new().prefix("ifpc-std-").tempdir()?;
     for (name, text) in LIBRARY {
         let path = folder.path().join(name).with_extension("ifp");

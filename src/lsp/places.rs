@@ -1,26 +1,16 @@
 //! Between spans and the protocol's locations.
 
 use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
 
 use gen_lsp_types::{Location, Range, Uri};
-use url::Url;
 
+use super::disk::file_uri;
 use super::lines::Lines;
 use super::workspace::Workspace;
 use crate::source::{FileId, Sources, Span};
 
 /// The file that is checked, as opposed to what it imports.
 pub(super) const ROOT: FileId = FileId(0);
-
-/// The path of a `file:` URI.
-pub(super) fn file_path(uri: &str) -> Option<PathBuf> {
-    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
-}
-
-pub(super) fn file_uri(path: &Path) -> Option<Uri> {
-    Url::from_file_path(path).ok().map(|url| url.as_str().into())
-}
 
 /// The files of one model, with what is worked out about each when it is first needed.
 pub(super) struct Places {

@@ -33,19 +33,25 @@ pub(super) fn field<T: DeserializeOwned>(params: &Value, key: &str) -> Result<T,
     T::deserialize(&params[key]).map_err(invalid)
 }
 
-/// Sends `message`. A failure means that the editor is gone, which the end of the input tells too.
-pub(super) fn send(output: &mut dyn Write, mut message: Value) {
-    message["jsonrpc"] = json!("2.0");
-    let body = message.to_string();
+/// Takes each message for the editor, as JSON.
+pub(super) type Output<'a> = Box<dyn FnMut(&str) + 'a>;
+
+/// Writes one frame. A failure means that the editor is gone, which the end of the input tells too.
+pub(super) fn write(output: &mut dyn Write, body: &str) {
     let frame = format!("Content-Length: {}\r\n\r\n{body}", body.len());
     _ = output.write_all(frame.as_bytes()).and_then(|()| output.flush());
 }
 
-pub(super) fn notify(output: &mut dyn Write, method: &str, params: Value) {
+pub(super) fn send(output: &mut Output, mut message: Value) {
+    message["jsonrpc"] = json!("2.0");
+    output(&message.to_string());
+}
+
+pub(super) fn notify(output: &mut Output, method: &str, params: Value) {
     send(output, Value::from_iter([("method", method.into()), ("params", params)]));
 }
 
-pub(super) fn respond(output: &mut dyn Write, id: Value, answer: Result<Value, Error>) {
+pub(super) fn respond(output: &mut Output, id: Value, answer: Result<Value, Error>) {
     let (key, value) =
         answer.map_or_else(|error| ("error", json!(error)), |value| ("result", value));
     send(output, Value::from_iter([("id", id), (key, value)]));
@@ -74,8 +80,13 @@ pub(super) fn read(input: &mut impl BufRead) -> io::Result<Message> {
     if !is_utf8 {
         return Ok(unreadable("the charset must be utf-8"));
     }
+    Ok(parse(body))
+}
+
+/// The message in the `body` of a frame.
+pub(super) fn parse(mut body: Vec<u8>) -> Message {
     replace_lone_surrogates(&mut body);
-    Ok(serde_json::from_str(&String::from_utf8_lossy(&body)).map_or_else(unreadable, classify))
+    serde_json::from_str(&String::from_utf8_lossy(&body)).map_or_else(unreadable, classify)
 }
 
 /// The end of the next line, trimmed and in lower case.

@@ -1,7 +1,6 @@
 //! Takes the editor's messages, and keeps its diagnostics up to date.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::mpsc::Sender;
@@ -16,9 +15,10 @@ use super::disk::canonical;
 use super::lines::edited;
 use super::notes::{Converter, Note};
 use super::requests::{self, View};
-use super::rpc::{self, Message, field};
+use super::rpc::{self, Message, Output, field};
 use super::verifier::{Job, Progress, Settings, Verification};
 use super::workspace::{Document, Workspace, path_of};
+use crate::budget::Host;
 use crate::source::World;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,7 @@ enum Phase {
 }
 
 pub(super) struct Server<'a> {
-    output: &'a mut dyn Write,
+    output: Output<'a>,
     /// Whoever runs these hands their progress to [`record`](Self::record).
     jobs: Sender<Job>,
     phase: Phase,
@@ -43,13 +43,18 @@ pub(super) struct Server<'a> {
 }
 
 impl<'a> Server<'a> {
-    pub fn new(output: &'a mut dyn Write, jobs: Sender<Job>, find_models: FindModels) -> Self {
+    pub fn new(
+        output: Output<'a>,
+        jobs: Sender<Job>,
+        find_models: FindModels,
+        host: &'static dyn Host,
+    ) -> Self {
         Self {
             output,
             jobs,
             phase: Phase::Uninitialized,
             client: Client::new(&Value::Null),
-            settings: Settings::default(),
+            settings: Settings::default().on(host),
             workspace: Workspace::new(find_models),
             published: HashMap::new(),
             numbered: 0,
@@ -65,13 +70,13 @@ impl<'a> Server<'a> {
             Message::Request { id, method, params } => {
                 let answer = self.guarded(|server| server.answer(&method, &params));
                 let panicked = || Err(rpc::error(ErrorCodes::InternalError, "ifpc has a bug here"));
-                rpc::respond(self.output, id, answer.unwrap_or_else(panicked));
+                rpc::respond(&mut self.output, id, answer.unwrap_or_else(panicked));
             }
             Message::Notification { method, params } if self.phase == Phase::Running => {
                 // A notification gets no answer, not even if its parameters are wrong.
                 self.guarded(|server| server.notification(&method, &params));
             }
-            Message::Malformed { id, error } => rpc::respond(self.output, id, Err(error)),
+            Message::Malformed { id, error } => rpc::respond(&mut self.output, id, Err(error)),
             _ => {}
         }
     }
@@ -110,11 +115,11 @@ impl<'a> Server<'a> {
         self.workspace.folders = client::folders(params);
         // Some editors write an empty table as a list.
         match field(params, "initializationOptions") {
-            Ok(settings) => self.settings = settings,
+            Ok(settings) => self.settings = Settings::on(settings, self.settings.host),
             Err(rpc::Error { message, .. }) if params["initializationOptions"].is_object() => {
                 let text = format!("ifpc uses its default settings, as these are wrong: {message}");
                 let warning = json!({ "type": lsp::MessageType::Warning, "message": text });
-                rpc::notify(self.output, "window/showMessage", warning);
+                rpc::notify(&mut self.output, "window/showMessage", warning);
             }
             Err(_) => {}
         }
@@ -130,7 +135,7 @@ impl<'a> Server<'a> {
     fn request(&mut self, mut request: Value) {
         self.numbered += 1;
         request["id"] = self.numbered.into();
-        rpc::send(self.output, request);
+        rpc::send(&mut self.output, request);
     }
 
     fn notification(&mut self, method: &str, params: &Value) -> Result<(), rpc::Error> {
@@ -300,7 +305,7 @@ impl<'a> Server<'a> {
                     .filter(|_| self.client.diagnostic_versions),
                 diagnostics: current.get(uri).cloned().unwrap_or_default(),
             };
-            rpc::notify(self.output, "textDocument/publishDiagnostics", json!(parameters));
+            rpc::notify(&mut self.output, "textDocument/publishDiagnostics", json!(parameters));
         }
         self.published = current;
     }

@@ -15,6 +15,7 @@ use super::rpc::{self, Message};
 use super::server::Server;
 use super::verifier::{Job, Progress};
 use crate::budget::STACK_SIZE;
+use crate::host::Native;
 
 /// Verdicts are sent in batches this far apart, so that thousands of them do not flood the editor.
 const REPORT_INTERVAL: Duration = Duration::from_millis(30);
@@ -40,8 +41,9 @@ pub fn serve(
     _ = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || run_jobs(queue, &verifier));
     exit_after(process, sender.clone())?;
 
-    let (mut server, mut next_report) = (Server::new(output, jobs, find_models), Instant::now());
-    let mut news = Vec::new();
+    let output = Box::new(|message: &str| rpc::write(output, message));
+    let mut server = Server::new(output, jobs, find_models, &Native);
+    let (mut news, mut next_report) = (Vec::new(), Instant::now());
     loop {
         // Edits that are already waiting are applied before anything is checked.
         let event = events.try_recv().ok().or_else(|| {

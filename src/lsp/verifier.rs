@@ -9,11 +9,11 @@ use super::analysis::{Analysis, MEMORY};
 use super::notes::{Converter, Note};
 use super::places::Places;
 use super::workspace::{Snapshot, Workspace};
-use crate::budget::{Interrupt, Limits, STACK_SIZE};
+use crate::budget::{Host, Interrupt, Limits, STACK_SIZE};
 use crate::diagnostic::Remedy;
+use crate::host;
 use crate::outcome::{Finding, Outcome, Reason, Report, Verdict};
 use crate::verify::{Model, Options};
-use crate::{host, memory};
 
 /// The `initializationOptions`.
 #[derive(Clone, Copy, Debug, serde::Deserialize)]
@@ -24,12 +24,15 @@ pub(super) struct Settings {
     timeout: Seconds,
     /// Mebibytes, beyond what the open files take.
     memory_limit: NonZero<u32>,
+    #[serde(skip)]
+    pub host: &'static dyn Host,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let memory_limit = const { NonZero::new(1024).unwrap() };
-        Self { verify_on_save: true, timeout: Seconds(Duration::from_secs(5)), memory_limit }
+        let timeout = Seconds(Duration::from_secs(5));
+        Self { verify_on_save: true, timeout, memory_limit, host: host::DEFAULT }
     }
 }
 
@@ -47,16 +50,22 @@ impl TryFrom<f64> for Seconds {
 }
 
 impl Settings {
+    /// The same, with the clock and the heap of `host`.
+    pub fn on(self, host: &'static dyn Host) -> Self {
+        Self { host, ..self }
+    }
+
     /// The options for a job that starts now.
     pub fn options(&self, interrupt: Interrupt) -> Options {
         // The heap may fill only three quarters of a limit, so the open files' share is scaled up.
-        let open_files = memory::in_use() / 3 * 4;
-        let allowed = open_files.saturating_add((self.memory_limit.get() as usize) << 20);
+        let open_files = self.host.heap_in_use() / 3 * 4;
+        let allowed =
+            open_files.saturating_add((self.memory_limit.get() as usize).saturating_mul(1 << 20));
         let memory = Some(allowed.min(*MEMORY));
         let limits =
             Limits { timeout: Some(self.timeout.0), memory, interrupt, ..Limits::default() };
         // One core is left for typing.
-        Options { limits, jobs: NonZero::new(1), advice, ..Options::default() }
+        Options { limits, jobs: NonZero::new(1), advice, host: self.host, ..Options::default() }
     }
 }
 

@@ -9,13 +9,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use gen_lsp_types::Uri;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tempfile::TempDir;
 
 use super::FindModels;
 use super::analysis::Analysis;
-use super::disk::{self, canonical};
+use super::disk::{self, Copies, canonical, file_path, file_uri};
 use super::notes::Note;
-use super::places::{file_path, file_uri};
 use super::verifier::{Decided, Verification};
 use crate::check::{self, Checked, DefinitionId, Module};
 use crate::source::World;
@@ -69,7 +67,7 @@ pub(super) struct Workspace {
     pub find_models: FindModels,
     pub library: LazyCell<Checked>,
     /// The library as files, from their first use until the server ends.
-    copies: LazyCell<io::Result<TempDir>>,
+    copies: LazyCell<io::Result<Copies>>,
 }
 
 impl Workspace {
@@ -85,7 +83,8 @@ impl Workspace {
 
     /// The copy of the library's module whose name is `std.NAME`.
     pub fn copy_of(&self, module: &Path) -> Option<PathBuf> {
-        Some(self.copies.as_ref().ok()?.path().join(module.extension()?).with_extension("ifp"))
+        let folder: &Path = self.copies.as_ref().ok()?.as_ref();
+        Some(folder.join(module.extension()?).with_extension("ifp"))
     }
 
     /// Whether `path` is the copy of a module of the library.

@@ -76,6 +76,20 @@ fn unknown_token_types_and_modifiers_are_left_out() {
 }
 
 #[test]
+fn an_editor_without_a_grammar_gets_comments_and_literals_too() {
+    let mut editor = editor(json!({ "experimental": { "lexicalTokens": true } }));
+    let legend = editor.heard[0].1["capabilities"]["semanticTokensProvider"]["legend"].clone();
+    editor.splice(MODEL, 0..TOUR.len(), "const N = 1 + 2 // three\nimport \"a.ifp\"");
+    let tokens = editor.about(MODEL, "semanticTokens/full", json!({})).unwrap();
+    let data: Vec<usize> = serde_json::from_value(tokens["data"].clone()).unwrap();
+    let types = data.chunks(5).map(|token| legend["tokenTypes"][token[3]].as_str().unwrap());
+    assert_eq!(
+        types.collect::<Vec<_>>().join(" "),
+        "keyword macro operator number operator number comment keyword string"
+    );
+}
+
+#[test]
 fn only_the_kinds_of_action_that_are_asked_for_are_sent() {
     let mut editor = Editor::on(&TOUR.replace("hidden(Low)", "hidden(Lwo)"));
     for (only, count) in [
