@@ -225,5 +225,3 @@ class Walk extends HTMLElement {
 }
 
 if (!customElements.get("ifpc-walk")) customElements.define("ifpc-walk", Walk);
-
-export {};
