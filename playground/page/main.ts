@@ -13,6 +13,7 @@ import { PANES, showPane } from "./panes.ts";
 import { MAX_BYTES, MAX_FILES } from "./project.ts";
 import { focusResults, verify } from "./results.ts";
 import { share } from "./sharing.ts";
+import { warmUp } from "./warming.ts";
 
 async function verifyAndShow(): Promise<void> {
   showPane("results");
@@ -55,3 +56,4 @@ addEventListener("keydown", press, true);
 addEventListener("hashchange", followAddress);
 addEventListener("storage", refreshPicker);
 followAddress();
+warmUp();
