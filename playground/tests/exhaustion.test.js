@@ -38,7 +38,7 @@ onPage(
   "Stop ends an exploding model, while the editor goes on",
   withModel(EXPLODING),
   async (page) => {
-    await setOption(page, "Memory", "3 GiB");
+    await setOption(page, "Memory", "2 GiB");
     await page.getByRole("button", { name: "Verify" }).click();
     await sees(page, "#results-status", "Deciding 2 of 2: large");
     await append(page, "c <= any");
@@ -59,7 +59,7 @@ onPage(
     await setOption(page, "Memory", "64 MiB");
     assert.deepEqual(await verify(page), ["holds", "unknown"]);
     await sees(page, ".result", "Allow more memory");
-    await setOption(page, "Memory", "3 GiB");
+    await setOption(page, "Memory", "2 GiB");
     await setOption(page, "Time for each property", "1 second");
     assert.equal((await verify(page))[1], "unknown");
     await sees(page, ".result", "Allow more time");

@@ -37,7 +37,7 @@ export function onPage(title, { hash = "", flags, ...options }, check) {
   test(title, async () => {
     const own = flags && (await launch(flags));
     const context = await (own ?? browser).newContext(options);
-    context.setDefaultTimeout(Number(process.env.PATIENCE ?? 120_000));
+    context.setDefaultTimeout(120_000);
     /** @type {unknown[]} */
     const incidents = [];
     const isOwn = (/** @type {string} */ url) => url.startsWith(site) || url.startsWith("blob:");
