@@ -38,7 +38,7 @@ fn decide(model: Model, tell: Listener) -> Report {
         if outcome.finding.diagnostics().next().is_some() {
             tell(Event::problems(sources, outcome.finding.diagnostics()));
         }
-        let html = html::single(sources, outcome, &pictures);
+        let html = html::fragment(sources, outcome, true, &pictures);
         tell(Event::Decided { verdict: outcome.finding.verdict.to_string(), html });
     });
     // Each job has a worker of its own, whose end frees a large model faster than dropping it.

@@ -60,7 +60,7 @@ impl Report {
         self.outcome(index)?;
         let report = Arc::clone(&self.report);
         worker::run(py, options::defaults(), move |options| {
-            Ok(html::fragment(&report.sources, &report.outcomes[index], &options.budget()))
+            Ok(html::fragment(&report.sources, &report.outcomes[index], false, &options.budget()))
         })
     }
 }

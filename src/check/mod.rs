@@ -86,7 +86,7 @@ pub struct Extras<'a> {
 
 /// Checks the file at `root`, and `expressions` in its scope with the whole library imported. A root
 /// in a foreign format is the automaton or transducer `G`, which is read in `dialect`.
-#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the server calls it"))]
+#[cfg_attr(not(feature = "lsp"), allow(dead_code, reason = "only the server calls it"))]
 pub fn check(
     world: &dyn World,
     root: &Path,

@@ -8,7 +8,6 @@ mod markup;
 mod path;
 mod result;
 mod run;
-mod single;
 mod walk;
 
 use std::fmt::{self, Write};
@@ -22,7 +21,6 @@ use crate::outcome::{Outcome, Report, Verdict, duration};
 use crate::source::Sources;
 use listing::Listing;
 use result::{View, badge, has_evidence};
-pub use single::single;
 
 /// Nothing is fetched, whatever a model holds.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -36,11 +34,13 @@ pub const STYLE: &str = concat!(include_str!("result.css"), include_str!("pictur
 /// The module that lets a reader step through each [`fragment`] of a page. It may be run twice.
 pub const SCRIPT: &str = include_str!("result.js");
 
-/// One result, for a page of the caller's own. Its places are no links. Pictures that `budget`
-/// does not pay for are left out.
-pub fn fragment(sources: &Sources, outcome: &Outcome, budget: &Budget) -> String {
+/// One result, for a page of the caller's own. Pictures that `budget` does not pay for are left out.
+///
+/// If it `has_links`, line `L` of the file at index `F` of `sources` is linked as `#s0-F-L`.
+pub fn fragment(sources: &Sources, outcome: &Outcome, has_links: bool, budget: &Budget) -> String {
     let (namesakes, mut out) = (listing::namesakes([sources].into_iter()), String::new());
-    let mut view = View { listing: Listing::new(None, sources, &namesakes), budget };
+    let mut view =
+        View { listing: Listing::new(has_links.then_some(0), sources, &namesakes), budget };
     view.write(&mut out, outcome).expect("writing to a string cannot fail");
     out
 }
