@@ -4,12 +4,12 @@
 //! A node of level `k` has an edge for each value of entry `k` that occurs, to the set of what may
 //! follow it. No level is skipped and equal nodes are stored once, so equal sets have one number.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::Hasher;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ifpc_budget::{Budget, Exhausted, typed_index};
-use rustc_hash::{FxBuildHasher, FxHasher};
+use rustc_hash::FxHasher;
 
 use crate::saturation::{Draft, Relations};
 use crate::{Interner, NONE, StateId};
@@ -64,8 +64,10 @@ impl Memo {
 
     #[inline(always)]
     fn place(&self, key: [u32; 4]) -> usize {
-        let halves = [0, 2].map(|at| u64::from(key[at]) << 32 | u64::from(key[at + 1]));
-        FxBuildHasher.hash_one((halves[0], halves[1])) as usize & (self.entries.len() - 1)
+        // What is forgotten decides the steps, so this hash must be the same on every machine.
+        let half = |at: usize| u64::from(key[at]) << 32 | u64::from(key[at + 1]);
+        let mixed = half(0).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32) ^ half(2);
+        (mixed.wrapping_mul(0xd6e8_feb8_6659_fd93) >> (64 - self.entries.len().ilog2())) as usize
     }
 
     #[inline(always)]
@@ -87,8 +89,10 @@ impl Memo {
 
     #[cold]
     fn grow(&mut self) {
-        let old = std::mem::replace(self, Self::new(4 * self.entries.len()));
-        old.entries.into_iter().for_each(|(key, result)| _ = self.insert(key, result));
+        let old = std::mem::replace(self, Self::new(2 * self.entries.len()));
+        for (key, result) in old.entries.into_iter().filter(|it| it.0 != [NONE; 4]) {
+            self.insert(key, result);
+        }
     }
 }
 

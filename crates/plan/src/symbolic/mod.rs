@@ -3,18 +3,17 @@
 //! The one from the end needs all reachable states, and then often proves in a few pairs what
 //! takes the other many thousands. The one from the start finds leaks.
 
+mod backward;
 mod forward;
 mod order;
 mod run;
 
-use ifpc_automata::Diagram;
-use ifpc_budget::{Budget, Exhausted, Progress};
+use ifpc_budget::{Budget, Progress};
 use ifpc_kernel::Direction::{self, Backward, Forward};
 use ifpc_kernel::{Goal, PartId, Side, Symbolic};
 use itertools::Itertools;
 
 use super::inclusion::Finding;
-use super::problem::{Lifted, run_through};
 use super::{Technique, Undecided};
 
 /// Diagrams have no more levels than this, since their operations recurse on those.
@@ -29,48 +28,7 @@ pub struct Diagrams {
     /// Once it has been set up, with the order of its parts.
     symbolic: Option<(Symbolic, Vec<PartId>)>,
     forward: forward::Search,
-    backward: Antichain,
-}
-
-/// Follows the pairs from the end, breadth first.
-#[derive(Default)]
-struct Antichain {
-    /// The pairs that no others subsume, and how many of those have been followed.
-    kept: Vec<usize>,
-    followed: usize,
-    /// How many pairs have been sifted, and with how many kept ones the next has been compared.
-    sifted: usize,
-    compared: usize,
-}
-
-impl Antichain {
-    /// As [`forward::Search::advance`].
-    fn advance(
-        &mut self,
-        symbolic: &mut Symbolic,
-        budget: &Budget,
-    ) -> Result<Option<usize>, Exhausted> {
-        symbolic.start(Backward, budget)?;
-        loop {
-            match (symbolic.pairs(Backward).get(self.sifted), self.kept.get(self.followed)) {
-                (Some(pair), _) if pair.fails => return Ok(Some(self.sifted)),
-                (Some(pair), _)
-                    if pair.sets[0] != Diagram::EMPTY && self.compared < self.kept.len() =>
-                {
-                    symbolic.subsume(Backward, [self.sifted, self.kept[self.compared]], budget)?;
-                    self.compared += 1;
-                }
-                (Some(pair), _) => {
-                    self.kept.extend((pair.sets[0] != Diagram::EMPTY).then_some(self.sifted));
-                    (self.sifted, self.compared) = (self.sifted + 1, 0);
-                }
-                (None, Some(&at)) => {
-                    self.followed += usize::from(!symbolic.follow(Backward, at, budget)?)
-                }
-                (None, None) => return Ok(None),
-            }
-        }
-    }
+    backward: backward::Search,
 }
 
 impl Diagrams {
@@ -144,30 +102,7 @@ impl Diagrams {
         let (classes, Some(lacks)) = symbolic.word(direction, failure) else {
             return Ok(Progress::GaveUp);
         };
-        let visits = symbolic.lend(|forest, left| run::run(forest, left, &classes, budget))?;
-        if visits.iter().any(|it| it.1.is_empty()) {
-            return Err(Undecided::Unconfirmed);
-        }
-        let number = visits[0].1[0].index();
-        let network = &self.goal.side(Side::Left)[number];
-        let levels = order
-            .iter()
-            .zip(1..)
-            .filter(|it| network.frame().parts.contains_key(it.0))
-            .sorted()
-            .collect_vec();
-        let tuples = visits
-            .iter()
-            .map(|it| levels.iter().map(|level| it.1[level.1]).collect())
-            .collect_vec();
-        let event = |at: usize| visits[at + 1].0.map(|class| symbolic.letters()[class]);
-        let run = run_through(
-            network,
-            &tuples,
-            |at, it| Some(event(at)).filter(|&own| it.output.admits(own)),
-            budget,
-        )?;
-        let lifted = Lifted { network: number, run: run.ok_or(Undecided::Unconfirmed)? };
+        let lifted = run::lift(symbolic, (self.goal.side(Side::Left), order), &classes, budget)?;
         Ok(Progress::Answered((Err((lifted, lacks)), by)))
     }
 }

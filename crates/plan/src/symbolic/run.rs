@@ -1,12 +1,42 @@
 //! Finds a run of the left side behind a word, in decision diagrams.
 
+use std::rc::Rc;
+
 use ifpc_automata::Operation::Intersection;
 use ifpc_automata::{Diagram, Forest, StateId, Steps};
 use ifpc_budget::{Budget, Exhausted};
-use ifpc_kernel::Encoded;
+use ifpc_kernel::{Encoded, Network, PartId, Symbolic, Vector};
+use itertools::Itertools;
+
+use crate::Undecided;
+use crate::problem::{Lifted, run_through};
 
 /// The class of events of a step, unless it is hidden, and the tuple after it.
-pub type Visit = (Option<usize>, Vec<StateId>);
+type Visit = (Option<usize>, Vec<StateId>);
+
+/// A run whose word has `classes`, of one of the left `networks`, whose levels are in `order`.
+pub fn lift(
+    symbolic: &mut Symbolic,
+    (networks, order): (&[Rc<Network>], &[PartId]),
+    classes: &[usize],
+    budget: &Budget,
+) -> Result<Lifted, Undecided> {
+    let visits = symbolic.lend(|forest, left| visits(forest, left, classes, budget))?;
+    if visits.iter().any(|it| it.1.is_empty()) {
+        return Err(Undecided::Unconfirmed);
+    }
+    let number = visits[0].1[0].index();
+    let is_own = |(id, _): &(&PartId, usize)| networks[number].frame().parts.contains_key(id);
+    let levels = order.iter().zip(1..).filter(is_own).sorted().map(|it| it.1).collect_vec();
+    let tuple = |(_, states): &Visit| levels.iter().map(|&level| states[level]).collect();
+    let written = |step: usize, vector: &Vector| {
+        let event = visits[step + 1].0.map(|class| symbolic.letters()[class]);
+        vector.output.admits(event).then_some(event)
+    };
+    let run =
+        run_through(&networks[number], &visits.iter().map(tuple).collect_vec(), written, budget)?;
+    Ok(Lifted { network: number, run: run.ok_or(Undecided::Unconfirmed)? })
+}
 
 /// The least tuple of `set`.
 fn first(forest: &Forest, set: Diagram) -> Vec<StateId> {
@@ -14,10 +44,10 @@ fn first(forest: &Forest, set: Diagram) -> Vec<StateId> {
     std::iter::successors(edge(set), |it| edge(it.1)).map(|it| it.0).collect()
 }
 
-/// A run whose word has `classes`, which the left side must accept. Its first visit is the start.
+/// The tuples of such a run, from its start on.
 ///
 /// From the end on, each stretch between two events is a shortest one that leads to the next.
-pub fn run(
+fn visits(
     forest: &mut Forest,
     [forward, backward]: &[Encoded; 2],
     classes: &[usize],
