@@ -124,7 +124,7 @@ impl Condition {
 
     /// About the steps that evaluating it takes.
     pub(crate) fn cost(&self) -> usize {
-        self.0.size.min(LARGE * LARGE) / 16
+        self.0.size.min(LARGE * LARGE).max(self.0.parts.len()) / 16
     }
 
     /// Its truth as 0 or 1, by Kleene's rules: a false conjunct decides, even beside a fault. It is

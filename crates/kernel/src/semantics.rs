@@ -64,8 +64,8 @@ pub struct Semantics {
     candidates: Vec<(u32, StateId)>,
     unled: usize,
     has_extended: bool,
-    /// The steps that each state takes, beside those for its vectors.
-    cost: usize,
+    /// The steps that testing whether a state is final takes.
+    final_cost: usize,
     /// The members that have a state which is not final.
     marked: Vec<usize>,
     /// The entries of the variables that start without a value, each with its number of values.
@@ -171,8 +171,7 @@ impl Semantics {
             delayed: delayed.map(|(id, it)| (id.index(), it.size() as u32)).collect(),
             marked: members.iter().positions(is_marked).collect(),
             unled: candidates.len(),
-            cost: members.len() / 4
-                + frame.conditions[1].iter().map(Condition::cost).sum::<usize>(),
+            final_cost: frame.conditions[1].iter().map(Condition::cost).sum(),
             has_extended,
             scratch: Scratch::default(),
             network,
@@ -330,7 +329,8 @@ impl Semantics {
         for member in &mut self.members {
             member.enable(tuple, &mut self.candidates, &mut scratch.enabled, budget)?;
         }
-        let mut steps = self.cost + scratch.enabled.len();
+        // Each candidate may lead to a new state, which is then tested.
+        let mut steps = self.members.len() / 4 + scratch.enabled.len() * (2 + self.final_cost) / 2;
         for at in 0..scratch.enabled.len() {
             let candidate @ (place, _) = scratch.enabled[at];
             match only {
