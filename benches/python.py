@@ -3,7 +3,8 @@
     python benches/python.py [sweeps | transfer | start | features]...
 
 The interpreter must have the module, from a release build. Times are the processor's, for all
-threads, and the least of a few runs. Sweeps have the clock's too.
+threads, and the least of a few runs. Sweeps have the clock's too, and features in Python have
+only that.
 """
 
 import pickle
@@ -157,7 +158,9 @@ def side_by_side(file: Path, defines: dict[str, int], expression: str | None) ->
 
     call: list[str | Path] = ["eval", file, expression] if expression else ["verify", file]
     options = [f"-D{name}={value}" for name, value in defines.items()]
-    command, python = process(IFPC, *call, *options, "--format=json"), least(module)
+    command = process(IFPC, *call, *options, "--format=json")
+    # The processor's time of a thread that is still running may be counted late.
+    python = least(module, time.perf_counter)
     return [duration(command), duration(python), f"{python / command:.2f}"]
 
 
