@@ -4,7 +4,7 @@
 //! depend on thread timing. One step is about one transition looked at.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -103,7 +103,7 @@ pub struct Budget {
     deadline: Cell<Option<Duration>>,
     /// The last value of `spent` that [`Limits::steps`] allows.
     last_step: Cell<u64>,
-    step_limits: Vec<StepLimit>,
+    step_limits: RefCell<Vec<StepLimit>>,
     notes: Arc<Mutex<Vec<Note>>>,
     spent: Cell<u64>,
     polled: Cell<u64>,
@@ -122,7 +122,7 @@ impl Budget {
             host,
             deadline: Cell::new(None),
             last_step: Cell::new(u64::MAX),
-            step_limits: Vec::new(),
+            step_limits: RefCell::default(),
             notes: Arc::default(),
             spent: Cell::new(0),
             polled: Cell::new(0),
@@ -163,13 +163,37 @@ impl Budget {
         self.limits.threads.claim().is_some_and(|_claim| self.host.join(stack, here, there))
     }
 
+    /// Runs `main`, and on a free thread `shortcut`, with half the memory. If that has an answer, it
+    /// stops `main` and is the `Err`. Under a cap it is not tried, since then steps decide.
+    pub fn beside<T, U: Send>(
+        &self,
+        mut main: impl FnMut() -> T,
+        shortcut: impl Fn(&Self) -> Option<U> + Sync,
+    ) -> Result<T, U> {
+        let (limit, mut here, mut there) = (StepLimit::new(u64::MAX), None, None);
+        let mut fork = self.fork(&limit);
+        fork.limits.memory = fork.limits.memory.map(|bytes| bytes / 2);
+        let (limit, shortcut, answer) = (&limit, &shortcut, &mut there);
+        let mut own = || {
+            self.step_limits.borrow_mut().push(limit.clone());
+            here = Some(main());
+            self.step_limits.borrow_mut().pop();
+            limit.lower(0);
+        };
+        let mut other = move || *answer = shortcut(&fork).inspect(|_| limit.lower(0));
+        if !self.is_capped() {
+            self.join(STACK_SIZE, &mut own, &mut other);
+        }
+        there.map_or_else(|| Ok(here.unwrap_or_else(main)), Err)
+    }
+
     /// A budget for another thread of the same job. It counts its steps from zero, and may spend
     /// as many as this one has left, or as `limit` allows.
     pub fn fork(&self, limit: &StepLimit) -> Self {
         let mut fork = Self::new(&self.limits, self.host);
         fork.deadline.set(self.deadline.get());
         fork.last_step.set(self.remaining());
-        fork.step_limits = self.step_limits.iter().chain([limit]).cloned().collect();
+        fork.step_limits.get_mut().extend(self.step_limits.borrow().iter().chain([limit]).cloned());
         fork.notes = Arc::clone(&self.notes);
         fork
     }
@@ -244,7 +268,8 @@ impl Budget {
     }
 
     fn is_past_limit(&self) -> bool {
-        let limits = self.step_limits.iter().map(|limit| limit.0.load(Relaxed));
+        let limits = self.step_limits.borrow();
+        let limits = limits.iter().map(|limit| limit.0.load(Relaxed));
         limits.chain([self.last_step.get()]).any(|limit| self.spent() > limit)
     }
 

@@ -8,5 +8,5 @@ mod threads;
 
 pub use budget::{Budget, Exhausted, Interrupt, Limits, Note, STACK_SIZE, StepLimit};
 pub use host::{Host, Sequential};
-pub use portfolio::{Progress, Turn, portfolio};
+pub use portfolio::{Portfolio, Progress, Turn, portfolio};
 pub use threads::{Claim, Threads};

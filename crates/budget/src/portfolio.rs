@@ -32,35 +32,60 @@ impl<T> From<Option<T>> for Progress<T> {
     }
 }
 
-/// Calls `advance` on each of `strategies` in turn, at first with `steps`, until one answers. It is
-/// `None` if all give up.
-///
-/// A strategy that runs out of memory is dropped, since the others may do with what it gives back.
-/// That is the error only if none of them answers.
-pub fn portfolio<S, T, E: From<Exhausted> + PartialEq>(
-    mut steps: u64,
-    strategies: impl IntoIterator<Item = S>,
-    mut advance: impl FnMut(&mut S, Turn) -> Result<Progress<T>, E>,
-) -> Result<Option<T>, E> {
-    let (mut waiting, mut otherwise) = (Vec::from_iter(strategies), Ok(None));
-    while !waiting.is_empty() {
-        let mut at = 0;
-        while at < waiting.len() {
-            let turn = Turn { steps, is_alone: waiting.len() == 1 };
-            match advance(&mut waiting[at], turn) {
-                Ok(Progress::Answered(answer)) => return Ok(Some(answer)),
-                Ok(Progress::Paused) => at += 1,
-                Ok(Progress::GaveUp) => drop(waiting.remove(at)),
-                Err(error) if error == Exhausted::Memory.into() => {
-                    waiting.remove(at);
-                    otherwise = Err(error);
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        steps = steps.saturating_mul(3);
+/// The strategies that have not given up.
+pub struct Portfolio<S> {
+    waiting: Vec<S>,
+    steps: u64,
+    has_lacked_memory: bool,
+}
+
+impl<S> Portfolio<S> {
+    /// The turns of its first round have `steps`.
+    pub fn new(steps: u64, strategies: impl IntoIterator<Item = S>) -> Self {
+        Self { waiting: Vec::from_iter(strategies), steps, has_lacked_memory: false }
     }
-    otherwise
+
+    /// Calls `advance` on each strategy in turn, for up to `rounds`, until one answers.
+    ///
+    /// A strategy that runs out of memory is dropped, since the others may do with what it gives
+    /// back. That is the error only if all the others give up.
+    pub fn run<T, E: From<Exhausted> + PartialEq>(
+        &mut self,
+        rounds: usize,
+        mut advance: impl FnMut(&mut S, Turn) -> Result<Progress<T>, E>,
+    ) -> Result<Option<T>, E> {
+        let Self { waiting, steps, has_lacked_memory } = self;
+        for _ in 0..rounds {
+            let mut at = 0;
+            while at < waiting.len() {
+                let turn = Turn { steps: *steps, is_alone: waiting.len() == 1 };
+                match advance(&mut waiting[at], turn) {
+                    Ok(Progress::Answered(answer)) => return Ok(Some(answer)),
+                    Ok(Progress::Paused) => at += 1,
+                    Ok(Progress::GaveUp) => drop(waiting.remove(at)),
+                    Err(error) if error == Exhausted::Memory.into() => {
+                        waiting.remove(at);
+                        *has_lacked_memory = true;
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+            if waiting.is_empty() {
+                return if *has_lacked_memory { Err(Exhausted::Memory.into()) } else { Ok(None) };
+            }
+            *steps = steps.saturating_mul(3);
+        }
+        Ok(None)
+    }
+}
+
+/// Runs a [`Portfolio`] to its end. It is `None` if all give up.
+pub fn portfolio<S, T, E: From<Exhausted> + PartialEq>(
+    steps: u64,
+    strategies: impl IntoIterator<Item = S>,
+    advance: impl FnMut(&mut S, Turn) -> Result<Progress<T>, E>,
+) -> Result<Option<T>, E> {
+    Portfolio::new(steps, strategies).run(usize::MAX, advance)
 }
 
 #[cfg(test)]

@@ -3,7 +3,8 @@
 
 use std::collections::VecDeque;
 
-use ifpc_budget::{Exhausted, Progress, Turn, portfolio};
+use ifpc_budget::{Exhausted, Portfolio, Progress, Turn, portfolio};
+use ifpc_ir::LanguageId;
 use ifpc_kernel::{Goal, Proof, Side};
 
 use super::abstraction::Abstraction;
@@ -62,8 +63,12 @@ fn methods(goal: &Goal) -> impl Iterator<Item = Method> {
     [weakened, first, second, symbolic, Some(whole)].into_iter().flatten()
 }
 
-/// Decides `goal`. `sufficient` is another that implies it.
-pub fn decide(job: &Job, goal: &Goal, sufficient: Option<&Goal>) -> Result<Verdict, Undecided> {
+/// Decides `goal`, which is that of `sides`. `sufficient` is another that implies it.
+pub fn decide(
+    job: &Job,
+    (goal, sides): (&Goal, [LanguageId; 2]),
+    sufficient: Option<&Goal>,
+) -> Result<Verdict, Undecided> {
     if let Some(proof) = goal.finish() {
         return Ok(Verdict { proof, witness: None, techniques: vec![Technique::NothingLeft] });
     }
@@ -72,7 +77,11 @@ pub fn decide(job: &Job, goal: &Goal, sufficient: Option<&Goal>) -> Result<Verdi
         methods(goal).map(move |method| Strategy { goal, is_sufficient, method })
     });
     let start = job.budget.spent();
-    let verdict = run(job, strategies)?;
+    let mut strategies = Portfolio::new(job.planner.tuning.first_turn, strategies);
+    let verdict = match strategies.run(1, |it, turn| it.take_turn(turn, job))? {
+        Some(verdict) => verdict,
+        None => with_second_core(job, (goal, sides), || run(job, &mut strategies))?,
+    };
     // The guided search follows one run, so a search of the whole may well find a shorter leak.
     let Some((guess, false)) =
         verdict.witness.as_ref().filter(|_| verdict.techniques[0] == Technique::Guided)
@@ -81,6 +90,7 @@ pub fn decide(job: &Job, goal: &Goal, sufficient: Option<&Goal>) -> Result<Verdi
     };
     let whole = methods(goal).filter(|it| !matches!(it, Method::Weakened(_) | Method::ByParts(..)));
     let whole = whole.map(|method| Strategy { goal, is_sufficient: false, method });
+    let whole = &mut Portfolio::new(job.planner.tuning.first_turn, whole);
     let is_no_longer = |it: &Verdict| {
         it.witness.as_ref().is_some_and(|it| it.0.word().len() <= guess.word().len())
     };
@@ -94,28 +104,49 @@ pub fn decide(job: &Job, goal: &Goal, sufficient: Option<&Goal>) -> Result<Verdi
     }
 }
 
-fn run<'a>(
+fn run(job: &Job, strategies: &mut Portfolio<Strategy>) -> Result<Verdict, Undecided> {
+    strategies.run(usize::MAX, |it, turn| it.take_turn(turn, job))?.ok_or(Undecided::Unconfirmed)
+}
+
+/// Runs `main`, while a free core works on a proof by decision diagrams without a pause. It leaves
+/// all leaks to `main`, so that the witness does not depend on it.
+fn with_second_core(
     job: &Job,
-    strategies: impl IntoIterator<Item = Strategy<'a>>,
+    (goal, sides): (&Goal, [LanguageId; 2]),
+    mut main: impl FnMut() -> Result<Verdict, Undecided>,
 ) -> Result<Verdict, Undecided> {
-    let verdict = portfolio(job.planner.tuning.first_turn, strategies, |strategy, turn| {
-        match strategy.advance(turn, job) {
+    if !goal.shares_states() || Diagrams::new(goal).is_none() {
+        return main();
+    }
+    let (ir, planner, effort) = (job.ir, &job.planner.fork(), job.lemma_effort.get());
+    let prove = |budget: &_| {
+        // A goal cannot go to another thread, so this makes its own.
+        let job = Job::new(ir, planner, budget);
+        job.lemma_effort.set(effort);
+        let (goal, _) = job.unfolding_translator().inclusion(sides, false).ok()??;
+        Diagrams::new(&goal)?.prove(budget).ok()?
+    };
+    job.budget.beside(main, prove).unwrap_or_else(|proof| {
+        Ok(Verdict { proof, witness: None, techniques: vec![Technique::SymbolicBackward] })
+    })
+}
+
+impl Strategy<'_> {
+    fn take_turn(&mut self, turn: Turn, job: &Job) -> Result<Progress<Verdict>, Undecided> {
+        match self.advance(turn, job) {
             // The kernel has refused what it found, and another may do better.
             Err(Undecided::Unconfirmed) => {
                 job.budget.note(|| ifpc_automata::Rejected);
                 Ok(Progress::GaveUp)
             }
-            Ok(Progress::Answered(mut verdict)) if strategy.is_sufficient => {
+            Ok(Progress::Answered(mut verdict)) if self.is_sufficient => {
                 verdict.techniques.push(Technique::FirstObserver);
                 Ok(Progress::Answered(verdict))
             }
             progress => progress,
         }
-    })?;
-    verdict.ok_or(Undecided::Unconfirmed)
-}
+    }
 
-impl Strategy<'_> {
     fn advance(&mut self, turn: Turn, job: &Job) -> Result<Progress<Verdict>, Undecided> {
         let goal = self.goal;
         let holds =

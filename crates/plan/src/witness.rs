@@ -52,7 +52,8 @@ pub fn decide(job: &Job, sides: [LanguageId; 2]) -> Result<Answer, Undecided> {
                 .iter()
                 .any(|it| matches!(it, Technique::LazyOperand | Technique::NotYetUnfolded));
         let steps = if can_retry { effort.saturating_mul(4) } else { u64::MAX };
-        let attempt = || Undecided::apart(inclusion::decide(job, &goal, sufficient.as_ref()));
+        let attempt =
+            || Undecided::apart(inclusion::decide(job, (&goal, sides), sufficient.as_ref()));
         let Verdict { proof, witness, mut techniques } = match job.budget.capped(steps, attempt) {
             Ok(Some(verdict)) => verdict?,
             Ok(None) => return Ok(None),

@@ -8,9 +8,9 @@ mod forward;
 mod order;
 mod run;
 
-use ifpc_budget::{Budget, Progress};
+use ifpc_budget::{Budget, Exhausted, Progress};
 use ifpc_kernel::Direction::{self, Backward, Forward};
-use ifpc_kernel::{Goal, PartId, Side, Symbolic};
+use ifpc_kernel::{Goal, PartId, Proof, Side, Symbolic};
 use itertools::Itertools;
 
 use super::inclusion::Finding;
@@ -47,16 +47,24 @@ impl Diagrams {
         is_suited.then_some(Self { goal, parts, symbolic, forward, backward })
     }
 
+    fn set_up(&self, budget: &Budget) -> Result<Option<(Symbolic, Vec<PartId>)>, Exhausted> {
+        let networks = self.goal.side(Side::Left).iter().chain(self.goal.side(Side::Right));
+        let order = order::order(&self.parts, networks.map(|it| &**it), budget)?;
+        Ok(Symbolic::new(&self.goal, &order, budget)?.map(|it| (it, order)))
+    }
+
+    /// Works from the end alone, until it has the proof or knows of a leak.
+    pub fn prove(mut self, budget: &Budget) -> Result<Option<Proof>, Exhausted> {
+        let Some((mut symbolic, _)) = self.set_up(budget)? else { return Ok(None) };
+        self.backward.advance(&mut symbolic, budget)?;
+        Ok(symbolic.finish(Backward))
+    }
+
     /// Works for a few times `steps`.
     pub fn advance(&mut self, steps: u64, budget: &Budget) -> Result<Progress<Finding>, Undecided> {
         let share = |times: u64| steps.saturating_mul(times);
         if self.symbolic.is_none() {
-            let set_up = || {
-                let networks = self.goal.side(Side::Left).iter().chain(self.goal.side(Side::Right));
-                let order = order::order(&self.parts, networks.map(|it| &**it), budget)?;
-                Ok(Symbolic::new(&self.goal, &order, budget)?.map(|it| (it, order)))
-            };
-            self.symbolic = budget.capped(share(4), set_up)?.flatten();
+            self.symbolic = budget.capped(share(4), || self.set_up(budget))?.flatten();
         }
         let Self { symbolic: Some((symbolic, _)), forward, backward, .. } = self else {
             return Ok(Progress::Paused);

@@ -6,7 +6,7 @@ use super::*;
 use crate::symbolic::Diagrams;
 
 /// The goal of a random claim, and the length of its shortest witness.
-fn with_goal(rng: &mut Rng, check: impl FnOnce(&Goal, Option<usize>, &mut Rng)) {
+pub fn with_goal(rng: &mut Rng, check: impl FnOnce(&Goal, Option<usize>, &mut Rng)) {
     let mut random = if rng.u8(..4) == 0 { Random::with_variables(rng) } else { Random::new(rng) };
     let (sides, planner, budget) = (random.claim(), Planner::default(), &Budget::unlimited());
     let job = Job::new(&random.ir, &planner, budget);
@@ -37,6 +37,35 @@ fn the_searches_give_the_naive_verdict_and_a_shortest_run_however_they_are_pause
         });
     });
     assert_eq!(uses.iter().unique().count(), 4, "{:?}", uses.iter().counts());
+}
+
+/// A host whose other thread ends before the first has begun.
+#[derive(Debug)]
+struct Eager;
+
+impl Host for Eager {
+    fn join(&self, _: usize, here: &mut dyn FnMut(), there: &mut (dyn FnMut() + Send)) -> bool {
+        there();
+        here();
+        true
+    }
+}
+
+#[test]
+fn a_second_core_changes_no_verdict_and_no_witness() {
+    let mut shortcuts = 0;
+    for_seeds(4 * cases(), |rng| {
+        let mut random = Random::new(rng);
+        let ([smaller, bigger], planner) = (random.claim(), planner(random.rng));
+        let [alone, helped] = [&ifpc_budget::Sequential as &dyn Host, &Eager].map(|host| {
+            let budget = &Budget::new(&Limits::default(), host);
+            planner.fork().inclusion(&random.ir, smaller, bigger, budget).unwrap()
+        });
+        shortcuts +=
+            u64::from(alone != helped && helped.techniques()[0] == Technique::SymbolicBackward);
+        assert_eq!(alone.leak(), helped.leak());
+    });
+    assert!(shortcuts > 0);
 }
 
 #[test]
