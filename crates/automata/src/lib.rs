@@ -6,6 +6,7 @@ mod fst;
 mod functional;
 mod image;
 mod lazy;
+mod numbering;
 mod path;
 mod simplify;
 #[cfg(any(test, feature = "testing"))]
@@ -16,5 +17,6 @@ pub use functional::{Ambiguity, ambiguity};
 pub use ifpc_nfa::*;
 pub use image::Image;
 pub use lazy::{Construction, Lazy, Pair};
+pub use numbering::Numbering;
 pub use path::{Frontier, Path, find_path, has_path, shortest_words};
 pub use simplify::{Rejected, minimize, quotient, rewritten, simplify};

@@ -30,6 +30,11 @@ pub trait Invariant {
 
     /// The states of the set with that number.
     fn set(&self, number: u32, states: &mut Vec<StateId>);
+
+    /// If it is a simulation: the partners of each state, in order. Those are quicker to check.
+    fn partners(&self) -> Option<&Groups<StateId>> {
+        None
+    }
 }
 
 /// A goal whose sides are being explored.
@@ -46,7 +51,7 @@ impl Machine {
         {
             return Ok(Self(Form::Explicit(nfa)));
         }
-        Ok(Self(Form::Lazy(Box::new(Explorer::new(StateSpace::new(networks, true, budget)?)))))
+        Ok(Explorer::new(StateSpace::new(networks, true, budget)?).into())
     }
 
     /// The automaton, if it is written out.
@@ -73,6 +78,12 @@ impl Machine {
 impl From<Arc<Nfa>> for Machine {
     fn from(nfa: Arc<Nfa>) -> Self {
         Self(Form::Explicit(nfa))
+    }
+}
+
+impl From<Explorer> for Machine {
+    fn from(explorer: Explorer) -> Self {
+        Self(Form::Lazy(Box::new(explorer)))
     }
 }
 
@@ -277,10 +288,51 @@ pub fn count_pairs(
     }
     match sides {
         [Some(left), Some(right)] if left.is_reversed() == right.is_reversed() => {
-            check(&**left.nfa(), &**right.nfa(), invariant, budget)
+            let (left, right) = (&**left.nfa(), &**right.nfa());
+            match invariant.partners().map(|it| simulation(left, right, it, budget)).transpose()? {
+                Some(Some(pairs)) => Ok(Some(pairs)),
+                _ => check(left, right, invariant, budget),
+            }
         }
         _ => Ok(None),
     }
+}
+
+/// The number of pairs, if the `partners` of each state on the left answer its moves one for one.
+fn simulation(
+    left: &Nfa,
+    right: &Nfa,
+    partners: &Groups<StateId>,
+    budget: &Budget,
+) -> Result<Option<usize>, Exhausted> {
+    let of = |state: StateId| partners.get(state.index());
+    let is_pair = |state, other| match of(state) {
+        few @ [_] | few @ [_, _] => few[0] == other || few[few.len() - 1] == other,
+        many => many.binary_search(&other).is_ok(),
+    };
+    let mut count = 0;
+    for state in left.states() {
+        let row = left.row(state);
+        budget.spend(of(state).len() * (1 + row.len()))?;
+        count += of(state).len();
+        for &other in of(state) {
+            let mut answers = right.rows().letters(other.index());
+            let mut is_met = |&(on, to): &(Event, StateId)| {
+                answers = &answers[answers.iter().take_while(|it| it.0 < on).count()..];
+                answers.iter().take_while(|it| it.0 == on).any(|it| is_pair(to, it.1))
+            };
+            if left.is_final(state) && !right.is_final(other)
+                || !row.sets.is_empty()
+                || !row.epsilons.iter().all(|&to| is_pair(to, other))
+                || !row.letters.iter().all(&mut is_met)
+            {
+                return Ok(None);
+            }
+        }
+    }
+    let starts =
+        |&state: &StateId| of(state).iter().any(|it| right.initial().binary_search(it).is_ok());
+    Ok(left.initial().iter().all(starts).then_some(count))
 }
 
 /// The number of pairs, if those that `invariant` names from the initial states on are inductive.

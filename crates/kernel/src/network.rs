@@ -307,6 +307,7 @@ impl Network {
     pub(crate) fn lone_part(&self, budget: &Budget) -> Result<Option<Arc<Nfa>>, Exhausted> {
         let is_own = |it: &Vector| match (&it.action.moves[..], &it.output) {
             _ if !it.action.tests.is_empty() => false,
+            ([], Label::Epsilon) => true,
             ([only], Label::Epsilon) => only.label == EPSILON,
             ([only], Label::Event(event)) => only.label == *event,
             _ => false,
@@ -318,7 +319,8 @@ impl Network {
         };
         let all = nfa.rows().all();
         budget.spend(all.len() / 4)?;
-        let labels: FxHashSet<_> = self.vectors().map(|it| it.1.action.moves[0].label).collect();
+        let labels: FxHashSet<_> =
+            self.vectors().flat_map(|it| &it.1.action.moves).map(|it| it.label).collect();
         let mut needed =
             all.letter_events().into_iter().chain(all.epsilons.first().map(|_| EPSILON));
         let is_free = self.frame.conditions.iter().all(Vec::is_empty) && all.sets.is_empty();

@@ -105,8 +105,9 @@ impl Semantics {
         }
         // The share of its labels that a member enables. Wide rows weigh more, since a state that
         // allows much is met with many states of the others.
+        let most = if members.len() > 1 { usize::MAX } else { 0 };
         let density = |(Member { nfa, .. }, labels): (&Member, &Vec<_>)| {
-            let rows = nfa.states().map(|state| Nfa::row(nfa, state));
+            let rows = nfa.states().take(most).map(|state| Nfa::row(nfa, state));
             let widths = rows.map(|row| (1 + row.len() + row.sets.len() * labels.len()) as u128);
             let (sum, squares) = widths.fold((1, 0), |all, it| (all.0 + it, all.1 + it * it));
             (squares << 32) / (sum * (1 + labels.len() as u128))

@@ -63,6 +63,21 @@ impl<M: Explore> Subsets<M> {
         Ok(if is_same { set } else { sets.intern(states[..kept].iter().copied(), kept) })
     }
 
+    /// Where `event` leads from `set`, without empty moves. It is not remembered.
+    #[inline]
+    pub fn step(&mut self, set: SetId, event: Event, budget: &Budget) -> Result<SetId, Exhausted> {
+        let Self { machine, sets, states, .. } = self;
+        states.clear();
+        for &state in sets.get(set) {
+            machine.row(state, budget)?.on(event).for_each(|to| states.push(to));
+        }
+        budget.spend(sets.get(set).len() + states.len())?;
+        Ok(match states[..] {
+            [only] => sets.singleton(only),
+            _ => sets.intern(states.iter().copied(), states.len()),
+        })
+    }
+
     /// Where each event leads from `set`, without empty moves. The labels are disjoint.
     #[inline]
     pub fn row(&mut self, set: SetId, budget: &Budget) -> Result<Row<'_, SetId>, Exhausted> {

@@ -19,6 +19,7 @@ use crate::unfold::{Valuations, unfold};
 use crate::*;
 
 /// A system as a network. Its parts and then its variables have numbers in a row, by position.
+#[derive(Clone)]
 pub struct Translated<'a> {
     ir: &'a Ir,
     first: usize,
@@ -29,7 +30,7 @@ pub struct Translated<'a> {
     pub(crate) frame: Frame,
     pub(crate) vectors: Vec<Vector>,
     /// What the parts stand for, if their variables were unfolded.
-    pub(crate) valuations: Option<Valuations>,
+    pub(crate) valuations: Option<Rc<Valuations>>,
 }
 
 /// The predicates of a system whose first part is at this position.
@@ -191,7 +192,15 @@ impl<'a> Translator<'a> {
         system: SystemId,
         runs: Runs,
     ) -> Result<Vec<Translated<'a>>, Exhausted> {
-        let mut this = self.system(system, false)?;
+        // The two sides of a goal tend to start with the same system.
+        let mut this = match self.first_system.take_if(|it| it.0 == system && self.next == 0) {
+            Some((_, known)) => known,
+            None => self.system(system, false)?,
+        };
+        self.next = this.part_ids().end + this.variables.len();
+        if this.first == 0 && !self.is_right {
+            self.first_system = Some((system, this.clone()));
+        }
         let Some(predicate) = runs.predicate() else { return Ok(vec![this]) };
         let mut scope = this.scope(0, this.part_count);
         let holds = scope.predicate(predicate, true);
@@ -259,15 +268,7 @@ impl Translated<'_> {
             let initial = nfa.initial().iter().copied().filter(|it| allowed[it.index()]).collect();
             *nfa = Arc::new(Nfa::new(rows, initial, nfa.finals().clone()));
         }
-        let (variables, vectors) = (self.variables.clone(), self.vectors.clone());
-        frame.variables.is_empty().then_some(Self {
-            frame,
-            variables,
-            vectors,
-            declared: self.declared.clone(),
-            valuations: None,
-            ..*self
-        })
+        frame.variables.is_empty().then(|| Self { frame, valuations: None, ..self.clone() })
     }
 
     fn scope(&self, first: usize, count: usize) -> Scope<'_> {

@@ -51,7 +51,9 @@ pub struct Translator<'a> {
     pub unfolding: Option<u64>,
     /// Whether networks are worth adding that help to cover another language.
     pub(crate) is_right: bool,
-    next: usize,
+    pub(crate) next: usize,
+    /// The system whose parts have the first numbers on the left.
+    pub(crate) first_system: Option<(SystemId, Translated<'a>)>,
 }
 
 impl Symbol {
@@ -168,7 +170,7 @@ impl Relation {
 impl<'a> Translator<'a> {
     /// It unfolds no variables.
     pub fn new(ir: &'a Ir, lemmas: &'a dyn Lemmas, budget: &'a Budget) -> Self {
-        Self { ir, lemmas, budget, unfolding: None, is_right: false, next: 0 }
+        Self { ir, lemmas, budget, unfolding: None, is_right: false, next: 0, first_system: None }
     }
 
     /// Numbers the parts from zero again, for one side of an inclusion.
@@ -228,11 +230,7 @@ impl<'a> Translator<'a> {
             }
             Language::Runs(system, runs) => {
                 let relation = |one: Translated| Relation {
-                    origin: Some((
-                        id,
-                        PartId::new(one.part_ids().start),
-                        one.valuations.map(Rc::new),
-                    )),
+                    origin: Some((id, PartId::new(one.part_ids().start), one.valuations)),
                     ..Relation::copying(one.frame, one.vectors)
                 };
                 Ok(self.runs(system, runs)?.into_iter().map(relation).collect())

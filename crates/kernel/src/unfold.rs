@@ -169,7 +169,7 @@ pub(crate) fn unfold(
     }
     // Each fault is now a vector that moves the part for faults.
     frame.fault = None;
-    (system.frame, system.vectors, system.valuations) = (frame, vectors, Some(valuations));
+    (system.frame, system.vectors, system.valuations) = (frame, vectors, Some(valuations.into()));
     Ok(())
 }
 

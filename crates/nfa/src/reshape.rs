@@ -137,7 +137,8 @@ impl<T: Clone + Default> Groups<T> {
     /// The values under `key`.
     #[inline(always)]
     pub fn get(&self, key: usize) -> &[T] {
-        &self.values[self.starts[key] as usize..self.starts[key + 1] as usize]
+        let ends = self.starts.get(key..key + 2);
+        ends.map_or(&[], |ends| &self.values[ends[0] as usize..ends[1] as usize])
     }
 
     /// The same, to reorder.

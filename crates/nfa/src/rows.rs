@@ -204,9 +204,18 @@ impl<'a, T: Copy> Row<'a, T> {
     #[inline]
     pub fn on(self, event: Event) -> impl Iterator<Item = T> + 'a {
         let start = self.letters.partition_point(|letter| letter.0 < event);
-        let letters = self.letters[start..].iter().take_while(move |letter| letter.0 == event);
-        let sets = self.sets.iter().filter(move |set| set.0.contains(event));
-        letters.map(|letter| letter.1).chain(sets.map(|set| set.1))
+        let (mut letters, mut sets) = (&self.letters[start..], self.sets.iter());
+        // A chain of two iterators is not inlined, and this is the innermost loop of a product.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || match letters {
+                [(on, to), rest @ ..] if *on == event => {
+                    letters = rest;
+                    Some(*to)
+                }
+                _ => sets.find(|set| set.0.contains(event)).map(|set| set.1),
+            },
+        )
     }
 
     /// Whether there is a transition to `to` on `event`, or on nothing if that is `None`.
@@ -222,6 +231,10 @@ impl<'a, T: Copy> Row<'a, T> {
 
     /// The events of its `letters`, in order and each once.
     pub fn letter_events(self) -> Vec<Event> {
+        let add = |all: (u64, u32), it: &(Event, T)| (all.0 | 1 << (it.0.0 % 64), all.1 | it.0.0);
+        if let (low, ..64) = self.letters.iter().fold((0, 0), add) {
+            return (0..64).filter(|bit| low >> bit & 1 == 1).map(Event).collect();
+        }
         // A small table in front spares the sort most of the repeats.
         let (mut recent, mut events) = ([Event(u32::MAX); 256], Vec::new());
         for &(event, _) in self.letters {

@@ -2,7 +2,7 @@
 //! construction. That is the quickest way while the sets are small.
 
 use ifpc_budget::Progress;
-use ifpc_kernel::{Estimates, Goal, Side};
+use ifpc_kernel::{Estimates, Goal, Part, PartId, Side};
 
 use super::by_parts::is_wide;
 use super::inclusion::Finding;
@@ -19,6 +19,14 @@ pub struct Subsets {
     share: u64,
     /// What each turn is lengthened by, so that one suffices if the product is like its largest part.
     head_start: u64,
+}
+
+/// The largest part, unless the others offer far more events than it would take.
+fn apart(goal: &Goal) -> Option<PartId> {
+    let parts = &goal.side(Side::Left).first()?.frame().parts;
+    let (&id, largest) = parts.iter().max_by_key(|it| it.1.nfa.state_count())?;
+    let width = |part: &Part| part.nfa.size() / part.nfa.state_count().max(1);
+    (parts.values().map(width).sum::<usize>() <= 4 * width(largest)).then_some(id)
 }
 
 impl Subsets {
@@ -46,7 +54,7 @@ impl Subsets {
         );
         let search = || match &mut self.estimates {
             Some(begun) => begun.advance(budget),
-            none => none.insert(Estimates::new(goal, budget)?).advance(budget),
+            none => none.insert(Estimates::new(goal, apart(goal), budget)?).advance(budget),
         };
         let result = match budget.capped((steps / 16).saturating_mul(self.share), search)? {
             None => return Ok(Progress::Paused),

@@ -1,9 +1,9 @@
 //! Puts questions about a problem to the planner, in a copy of the IR.
 
 use ifpc_automata::{Event, EventSet};
-use ifpc_budget::Budget;
+use ifpc_budget::{Budget, STACK_SIZE, StepLimit};
 use ifpc_ir::{Ir, LanguageId, SystemId, Transducer, TransducerId};
-use ifpc_plan::{Leak, Planner, Undecided};
+use ifpc_plan::{Answer, Leak, Planner, Undecided};
 
 use crate::observer::{Mealy, RealTime};
 use crate::{Failure, Obstacle, Problem, Secret};
@@ -38,6 +38,25 @@ impl<'a> Checker<'a> {
         bigger: LanguageId,
     ) -> Result<Option<Leak>, Undecided> {
         Ok(self.planner.inclusion(&self.ir, smaller, bigger, self.budget)?.leak())
+    }
+
+    /// The same for two inclusions, on two threads if one is free.
+    pub fn both(&self, [one, other]: [[LanguageId; 2]; 2]) -> Result<[Option<Leak>; 2], Undecided> {
+        let (ir, planner) = (&self.ir, self.planner.fork());
+        let (fork, mut first, mut second) =
+            (self.budget.fork(&StepLimit::new(u64::MAX)), Ok(None), (Ok(None), 0));
+        let mut here = || first = self.inclusion(one[0], one[1]);
+        let answer = &mut second;
+        let mut there = move || {
+            *answer =
+                (planner.inclusion(ir, other[0], other[1], &fork).map(Answer::leak), fork.spent())
+        };
+        if !self.budget.join(STACK_SIZE, &mut here, &mut there) {
+            here();
+            there();
+        }
+        self.budget.spend(second.1 as usize)?;
+        Ok([first?, second.0?])
     }
 
     /// Fails unless `smaller <= bigger`, which follows from how a repair was built.

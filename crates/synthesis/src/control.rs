@@ -162,13 +162,13 @@ fn refutation(
     });
     // A trace that ends in an uncontrollable event must also be one that the supervisor allows.
     let at_end = ir.predicate(Predicate::Final(Position::new(ir.part_count(plant))));
-    let (sides, sensed) =
-        (Secret::States(at_end).sides(ir, probed), ir.projection(&events, &alphabet));
-    if let Some(leak) = checker.leak(sides, sensed)? {
+    let sensed = ir.projection(&events, &alphabet);
+    let controllability = Secret::States(at_end).sides(ir, probed).map(|it| ir.image(it, sensed));
+    let opacity = checker.secret.sides(ir, closed_loop).map(|it| ir.image(it, control.observer));
+    let [uncontrollable, mut run] = checker.both([controllability, opacity])?;
+    if let Some(leak) = uncontrollable {
         return Ok(Some(leak.observation.last().copied().into_iter().collect()));
     }
-    let sides = checker.secret.sides(&mut checker.ir, closed_loop);
-    let mut run = checker.leak(sides, control.observer)?;
     if run.is_none() && control.marked.is_some() {
         run = crate::blocking(&checker.ir, (closed_loop, control.marked), checker.budget)?;
     }

@@ -17,7 +17,6 @@ mod hitting_set;
 mod losses;
 mod machines;
 mod mask;
-mod numbering;
 mod observer;
 mod plant;
 mod purge;

@@ -4,13 +4,12 @@
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use ifpc_automata::{Event, EventSet, Explore, Label, Nfa, RowBuilder, Rows, StateId};
+use ifpc_automata::{Event, EventSet, Explore, Label, Nfa, Numbering, RowBuilder, Rows, StateId};
 use ifpc_budget::{Budget, Exhausted};
 use ifpc_ir::{PredicateId, SystemId};
 use ifpc_plan::Undecided;
 
 use crate::machines;
-use crate::numbering::Numbering;
 use crate::observer::Mealy;
 use crate::{Checker, Secret};
 
@@ -47,6 +46,14 @@ pub fn sort_key(event: Event, to: StateId) -> u64 {
     u64::from(event.0) << 32 | u64::from(to.0)
 }
 
+/// The `state` of each of `items`. Most subsets are short, and collecting those is slower.
+#[inline(always)]
+pub fn subset<T>(items: &[T], state: impl Fn(&T) -> StateId) -> Subset {
+    let mut subset = Subset::new();
+    items.iter().for_each(|item| subset.push(state(item)));
+    subset
+}
+
 impl Plant {
     /// The states that can be reached from `initial`, with what each stands for. `expand` calls its
     /// second argument with the event, the sight and the target of each transition.
@@ -58,7 +65,7 @@ impl Plant {
             &mut dyn FnMut(Event, Event, [StateId; N]),
         ) -> Result<(), E>,
     ) -> Result<(Self, Numbering<[StateId; N]>), E> {
-        let mut states = Numbering::new();
+        let mut states = Numbering::default();
         initial.into_iter().for_each(|state| _ = states.number(state));
         let mut plant = Self { initial: states.len(), ..Self::default() };
         while plant.len() < states.len() {
@@ -158,24 +165,27 @@ impl Plant {
             }
             Ok(subset)
         };
-        let mut subsets = Numbering::new();
+        let mut subsets = Numbering::default();
         subsets.number(closed((0..self.initial).map(StateId::new).collect())?);
         let (mut dfa, mut moves) = (Self { initial: 1, ..Self::default() }, Vec::new());
         while dfa.len() < subsets.len() {
-            let subset = &subsets[StateId::new(dfa.len())];
+            let sources = &subsets[StateId::new(dfa.len())];
             moves.clear();
-            for &edge in subset.iter().flat_map(|&state| self.edges(state)) {
-                let (event, seen) = view(edge);
-                moves.extend((event != NOTHING).then_some(Edge { event, seen, to: edge.to }));
+            for &edge in sources.iter().flat_map(|&state| self.edges(state)) {
+                if let (event, seen) = view(edge)
+                    && event != NOTHING
+                {
+                    moves.push(Edge { event, seen, to: edge.to });
+                }
             }
-            budget.spend(subset.len() + moves.len())?;
+            budget.spend(sources.len() + moves.len())?;
             moves.sort_unstable_by_key(|edge| sort_key(edge.event, edge.to));
             moves.dedup();
             for alike in moves.chunk_by(|one, other| one.event == other.event) {
                 if alike.iter().any(|edge| edge.seen != alike[0].seen) {
                     return Ok(None);
                 }
-                let target = closed(alike.iter().map(|edge| edge.to).collect())?;
+                let target = closed(subset(alike, |edge| edge.to))?;
                 dfa.edges.push(Edge { to: subsets.number(target), ..alike[0] });
             }
             dfa.end_state(budget)?;

@@ -23,11 +23,10 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use ifpc_automata::{Event, EventSet, StateId};
+use ifpc_automata::{Event, EventSet, Numbering, StateId};
 use ifpc_budget::{Budget, Exhausted, typed_index};
 
-use crate::numbering::Numbering;
-use crate::plant::{Edge, NOTHING, Plant, Subset, sort_key};
+use crate::plant::{Edge, NOTHING, Plant, Subset, sort_key, subset};
 
 typed_index! {
     struct EntryId;
@@ -92,7 +91,7 @@ pub fn solve(
         plant,
         has_hidden: plant.has_edge(|edge| edge.seen == NOTHING),
         controllable,
-        sets: Numbering::new(),
+        sets: Numbering::default(),
         entries: Vec::with_capacity(plant.len()),
         queue: VecDeque::new(),
         causes: FxHashMap::default(),
@@ -155,9 +154,11 @@ impl Solver<'_> {
     }
 
     /// The entry of `states`. A new one allows all that it can.
-    fn entry(&mut self, mut states: Subset) -> Result<EntryId, Exhausted> {
-        let id = EntryId(self.sets.number(states.clone()).0);
+    #[inline]
+    fn entry(&mut self, states: Subset) -> Result<EntryId, Exhausted> {
+        let id = EntryId(self.sets.number(states).0);
         if id.index() == self.entries.len() {
+            let mut states = Subset::from_slice(&self.sets[StateId(id.0)]);
             if self.has_hidden {
                 self.plant.close(
                     &mut states,
@@ -181,7 +182,8 @@ impl Solver<'_> {
 
     /// Applies rules 4 and 2.
     fn update(&mut self, entry: EntryId) -> Result<(), Exhausted> {
-        let (plant, allowed) = (self.plant, self.entries[entry.index()].allowed.clone());
+        let (plant, allowed) =
+            (self.plant, Subset::from_slice(&self.entries[entry.index()].allowed));
         if plant.gives_away(&allowed) {
             return self
                 .remove(entry, allowed.iter().map(|&state| (state, Cause::Secret)).collect());
@@ -189,15 +191,15 @@ impl Solver<'_> {
         let visible = |state| plant.edges(state).iter().filter(|edge| edge.seen != NOTHING);
         let mut moves = std::mem::take(&mut self.moves);
         moves.clear();
-        moves.extend(
-            allowed.iter().flat_map(|&state| visible(state)).map(|edge| (edge.seen, edge.to)),
-        );
+        for &state in &allowed {
+            moves.extend(visible(state).map(|edge| (edge.seen, edge.to)));
+        }
         self.budget.spend(1 + allowed.len() + moves.len())?;
         moves.sort_unstable_by_key(|&(seen, to)| sort_key(seen, to));
         moves.dedup();
         let before = std::mem::take(&mut self.entries[entry.index()].next);
         for alike in moves.chunk_by(|one, other| one.0 == other.0) {
-            let next = (alike[0].0, self.entry(alike.iter().map(|it| it.1).collect())?);
+            let next = (alike[0].0, self.entry(subset(alike, |it| it.1))?);
             if before.binary_search(&next).is_err() {
                 self.entries[next.1.index()].previous.push(entry);
             }

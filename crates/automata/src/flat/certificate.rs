@@ -33,7 +33,6 @@ impl std::fmt::Debug for Certificate {
 pub(super) struct Partners {
     /// For each state of the smaller side that has any, those that simulate it, in order.
     pub partners: Groups<StateId>,
-    pub count: usize,
     /// Whether each state also simulates the one with its number.
     pub is_joint: bool,
     /// The last large set that was reached, and its states.
@@ -42,8 +41,7 @@ pub(super) struct Partners {
 
 impl Invariant for Partners {
     fn find(&mut self, state: StateId, (id, reached): (SetId, &[StateId])) -> Option<u32> {
-        let partners =
-            if state.index() < self.count { self.partners.get(state.index()) } else { &[] };
+        let partners = self.partners.get(state.index());
         if reached.len() > 32 && std::mem::replace(&mut self.marked.0, id) != id {
             self.marked.1.clear();
             reached.iter().for_each(|&other| _ = self.marked.1.insert(other));
@@ -66,6 +64,10 @@ impl Invariant for Partners {
 
     fn set(&self, number: u32, states: &mut Vec<StateId>) {
         states.push(StateId(number));
+    }
+
+    fn partners(&self) -> Option<&Groups<StateId>> {
+        (!self.is_joint).then_some(&self.partners)
     }
 }
 

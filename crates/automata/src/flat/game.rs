@@ -7,15 +7,9 @@
 //! simulation, which implies inclusion. Most inclusions between an automaton and a more liberal
 //! version of it are of this kind. A lost game proves nothing.
 
-use std::hash::BuildHasher;
-
-use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
-
 use super::certificate::Partners;
 use super::{Certificate, Method, NONE, slot};
-use crate::Marks;
-use crate::{Event, Explore, Groups, StateId};
+use crate::{Event, Explore, Groups, Marks, Numbering, StateId};
 use ifpc_budget::{Budget, Exhausted};
 
 /// A state's signature has a bit for each event that it can read, by hash, and these two.
@@ -86,11 +80,9 @@ enum Status {
     Lost,
 }
 
-/// A state of each side, of which `strong` is hoped to simulate `weak`.
+/// What is known of a *weak* state of the smaller side, and a *strong* one that may simulate it.
 #[derive(Clone, Copy)]
 struct Position {
-    weak: StateId,
-    strong: StateId,
     status: Status,
     /// The latest of the positions that rely on it.
     reliant: u32,
@@ -114,7 +106,7 @@ pub(super) struct Game<S, M = S> {
     /// Whether both sides are parts of one automaton, so that a state may meet itself.
     is_joint: bool,
     spoiler_states: Vec<SpoilerState>,
-    numbers: HashTable<u32>,
+    pairs: Numbering<[StateId; 2]>,
     positions: Vec<Position>,
     /// Linked lists of the positions that rely on a position. [`START`] is among them.
     reliance: Vec<(u32, u32)>,
@@ -148,7 +140,7 @@ impl<S: Explore, M: Explore> Game<S, M> {
             },
             is_joint,
             spoiler_states: Vec::new(),
-            numbers: HashTable::new(),
+            pairs: Numbering::default(),
             positions: Vec::new(),
             reliance: Vec::new(),
             unmet: Vec::new(),
@@ -187,7 +179,7 @@ impl<S: Explore, M: Explore> Game<S, M> {
         into: Option<StateId>,
         budget: &Budget,
     ) -> Result<(), Exhausted> {
-        let Position { weak, strong, .. } = self.positions[number as usize];
+        let [weak, strong] = self.pairs[StateId(number)];
         let row = self.smaller.row(weak, budget)?;
         self.steps += row.len() / 4;
         self.challenges.clear();
@@ -286,7 +278,10 @@ impl<S: Explore, M: Explore> Game<S, M> {
                 return Ok(false);
             }
             self.steps += 2;
-            spoiler.last = (strong.0, find(&mut self.numbers, &mut self.positions, weak, strong));
+            spoiler.last = (strong.0, self.pairs.number([weak, strong]).0);
+            if self.positions.len() < self.pairs.len() {
+                self.positions.push(Position { status: Status::Idle, reliant: NONE });
+            }
         }
         let position = &mut self.positions[spoiler.last.1 as usize];
         match position.status {
@@ -299,30 +294,6 @@ impl<S: Explore, M: Explore> Game<S, M> {
         self.reliance.push((reliant, next));
         Ok(true)
     }
-}
-
-/// The number of a position, which is added if it is new.
-#[inline(always)]
-fn find(
-    numbers: &mut HashTable<u32>,
-    positions: &mut Vec<Position>,
-    weak: StateId,
-    strong: StateId,
-) -> u32 {
-    let key = |weak: StateId, strong: StateId| u64::from(weak.0) << 32 | u64::from(strong.0);
-    let key_of =
-        |&number: &u32| key(positions[number as usize].weak, positions[number as usize].strong);
-    let hash = FxBuildHasher.hash_one(key(weak, strong));
-    let entry = numbers.entry(
-        hash,
-        |other| key_of(other) == key(weak, strong),
-        |other| FxBuildHasher.hash_one(key_of(other)),
-    );
-    let number = *entry.or_insert(positions.len() as u32).get();
-    if number as usize == positions.len() {
-        positions.push(Position { weak, strong, status: Status::Idle, reliant: NONE });
-    }
-    number
 }
 
 /// A game that can be paused. An error ends it.
@@ -364,19 +335,12 @@ impl<S: Explore, M: Explore> ResumableGame for Game<S, M> {
     }
 
     fn certificate(&self) -> Certificate {
-        let (open, count) = (
-            self.positions.iter().filter(|it| it.status == Status::Open),
-            self.spoiler_states.len(),
-        );
-        let mut partners =
-            Groups::new(count, || open.clone().map(|it| (it.weak.index(), it.strong)));
+        let open = self.pairs.iter().zip(&self.positions).filter(|it| it.1.status == Status::Open);
+        let (pairs, count) =
+            (open.map(|([weak, strong], _)| (weak.index(), *strong)), self.spoiler_states.len());
+        let mut partners = Groups::new(count, || pairs.clone());
         (0..count).for_each(|state| partners.get_mut(state).sort_unstable());
-        Certificate::new(Partners {
-            partners,
-            count,
-            is_joint: self.is_joint,
-            marked: Default::default(),
-        })
+        Certificate::new(Partners { partners, is_joint: self.is_joint, marked: Default::default() })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ifpc_automata::{Nfa, Renaming, SetId, StateId};
+use ifpc_automata::{Groups, Label, Nfa, NfaBuilder, Renaming, SetId, StateId};
 use ifpc_budget::Turn;
 use ifpc_kernel::*;
 
@@ -25,6 +25,59 @@ impl Invariant for Guesses {
     fn set(&self, number: u32, states: &mut Vec<StateId>) {
         states.extend(&self.1[number as usize]);
     }
+}
+
+/// Claims that these are a simulation, and has no other invariant.
+struct Partners(Groups<StateId>);
+
+impl Invariant for Partners {
+    fn find(&mut self, _: StateId, _: (SetId, &[StateId])) -> Option<u32> {
+        None
+    }
+
+    fn set(&self, _: u32, _: &mut Vec<StateId>) {}
+
+    fn partners(&self) -> Option<&Groups<StateId>> {
+        Some(&self.0)
+    }
+}
+
+#[test]
+fn random_partners_prove_nothing_false() {
+    let mut proofs = 0;
+    for_seeds(64 * cases(), |rng| {
+        let sides = [(); 2].map(|()| Arc::new(small_nfa(rng)));
+        let pairs =
+            itertools::iproduct!(0..sides[0].state_count(), sides[1].states().collect_vec());
+        let pairs = pairs.filter(|_| rng.u8(..4) > 0).collect_vec();
+        let partners = &mut Partners(Groups::new(3, || pairs.iter().copied()));
+        let expected = naive_witness(&sides[0], &sides[1]);
+        if let Ok(Some(count)) =
+            count_pairs(sides, &Default::default(), partners, &Budget::unlimited())
+        {
+            assert_eq!(expected, None);
+            proofs += u64::from(count > 1);
+        }
+    });
+    assert!(proofs > cases() / 10, "{proofs}");
+}
+
+fn small_nfa(rng: &mut Rng) -> Nfa {
+    let count = rng.u32(1..4);
+    let mut builder = NfaBuilder::with_states(count as usize);
+    for _ in 0..rng.u32(..3 * count) {
+        let label = match rng.u32(..8) {
+            0 => Label::Epsilon,
+            1 => Label::Set((0..9).map(Event).collect()),
+            event => Label::Event(Event(event % 2)),
+        };
+        builder.add(StateId(rng.u32(..count)), label, StateId(rng.u32(..count)));
+    }
+    for _ in 0..2 {
+        builder.set_initial(StateId(rng.u32(..count)));
+        builder.set_final(StateId(rng.u32(..count)));
+    }
+    builder.build()
 }
 
 fn some_parts(network: &Network, rng: &mut Rng) -> Vec<PartId> {

@@ -1,5 +1,6 @@
 //! Compares each construction and each rewrite with the naive meaning of the IR.
 
+mod estimates;
 mod forgery;
 mod naive;
 mod product;

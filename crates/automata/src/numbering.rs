@@ -7,12 +7,10 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use ifpc_automata::StateId;
+use crate::{NONE, StateId, slot};
 
 /// The most items of one state that are compared one by one. Further ones are hashed.
 const CHAIN: usize = 8;
-
-const END: u32 = u32::MAX;
 
 /// Items that are some states, of which the first is below the size of an automaton.
 pub struct Numbering<T> {
@@ -23,20 +21,19 @@ pub struct Numbering<T> {
     others: FxHashMap<T, u32>,
 }
 
-impl<T: AsRef<[StateId]> + Clone + Eq + Hash> Numbering<T> {
-    pub fn new() -> Self {
+impl<T> Default for Numbering<T> {
+    fn default() -> Self {
         Self { items: Vec::new(), heads: Vec::new(), others: FxHashMap::default() }
     }
+}
 
+impl<T: AsRef<[StateId]> + Clone + Eq + Hash> Numbering<T> {
     /// The number of `item`, which is the next one if it is new.
     #[inline]
     pub fn number(&mut self, item: T) -> StateId {
         let (first, new) =
             (item.as_ref().first().map_or(0, |it| it.index()), self.items.len() as u32);
-        if first >= self.heads.len() {
-            self.heads.resize(first + 1, END);
-        }
-        let (mut next, mut length) = (self.heads[first], 0);
+        let (mut next, mut length) = (*slot(&mut self.heads, first, NONE), 0);
         while let Some((other, before)) = self.items.get(next as usize) {
             if *other == item {
                 return StateId(next);
@@ -49,18 +46,21 @@ impl<T: AsRef<[StateId]> + Clone + Eq + Hash> Numbering<T> {
             return StateId(known);
         } else {
             self.others.insert(item.clone(), new);
-            self.items.push((item, END));
+            self.items.push((item, NONE));
         }
         StateId(new)
     }
 }
 
 impl<T> Numbering<T> {
+    /// The number of items.
+    #[expect(clippy::len_without_is_empty, reason = "nobody asks")]
     pub fn len(&self) -> usize {
         self.items.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
+    /// The items, by their numbers.
+    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
         self.items.iter().map(|item| &item.0)
     }
 
