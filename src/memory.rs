@@ -88,6 +88,25 @@ pub(crate) fn trim() {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub(crate) fn trim() {}
 
+/// Asks for huge pages under the next 24 MiB of this thread's heap. Faulting in small ones takes a
+/// fifth of the time of a small check.
+#[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu"))]
+pub(crate) fn use_huge_pages() {
+    const SIZE: usize = 24 << 20;
+    const MADV_HUGEPAGE: i32 = 14;
+    unsafe extern "C" {
+        fn madvise(start: *mut u8, length: usize, advice: i32) -> i32;
+    }
+    // glibc maps the first block of a size by itself. It takes the second from the heap, and keeps it.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(SIZE)));
+    let mut block = Vec::<u8>::with_capacity(SIZE - (1 << 20));
+    let skipped = block.as_ptr().align_offset(1 << 16);
+    // SAFETY: the range is within the block, and this advice changes no contents.
+    unsafe {
+        madvise(block.as_mut_ptr().add(skipped), block.capacity() - (1 << 17), MADV_HUGEPAGE)
+    };
+}
+
 /// The bytes of a limit such as `500M` or `2GiB`, if it is at least 1 MB.
 pub fn parse_limit(text: &str) -> Option<usize> {
     let size = text.parse::<ByteSize>().ok().filter(|&size| size >= ByteSize::mb(1))?;
