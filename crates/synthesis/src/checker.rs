@@ -8,6 +8,9 @@ use ifpc_plan::{Answer, Leak, Planner, Undecided};
 use crate::observer::{Mealy, RealTime};
 use crate::{Failure, Obstacle, Problem, Secret};
 
+/// With more than this on the heap, the memory of two checks at once counts for more than their time.
+const SIDE_BY_SIDE_BYTES: usize = 256 << 20;
+
 pub struct Checker<'a> {
     pub ir: Ir,
     /// One of its own, since the caller's IR may give the same numbers to other nodes.
@@ -51,7 +54,8 @@ impl<'a> Checker<'a> {
             *answer =
                 (planner.inclusion(ir, other[0], other[1], &fork).map(Answer::leak), fork.spent())
         };
-        if !self.budget.join(STACK_SIZE, &mut here, &mut there) {
+        let has_room = self.budget.host().heap_in_use() < SIDE_BY_SIDE_BYTES;
+        if !(has_room && self.budget.join(STACK_SIZE, &mut here, &mut there)) {
             here();
             there();
         }
