@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::formula::{Formula, RelationId, Variable};
-use super::model::Update;
+use super::model::{MAX_ARITY, Update};
 use super::system::{Claim, Edge, Goal, System, arrival, departure, point};
 use crate::budget::{Budget, Exhausted};
 
@@ -53,11 +53,9 @@ impl Block {
             None => Formula::atom(id, arguments.iter().copied()),
             Some(value) => {
                 let named = arguments.iter().filter(|&&it| it != Variable::OBSERVER);
-                let fresh = named.map(|it| it.index() + 1).max().unwrap_or(0);
-                value.renamed(&|old| match old {
-                    Variable::OBSERVER => old,
-                    _ => *arguments.get(old.index()).unwrap_or(&Variable::new(old.index() + fresh)),
-                })
+                // The result may become a value itself, so it must bind none of its parameters.
+                let fresh = named.map(|it| it.index() + 1).fold(MAX_ARITY, usize::max);
+                value.instance(arguments, fresh)
             }
         }))
     }

@@ -178,11 +178,7 @@ impl<'a> Composition<'a> {
                     Formula::and([informed, self.causal(arguments[0])])
                 }
                 Kind::Secret => {
-                    let first = relation.declassified.renamed(&|variable| match variable {
-                        Variable::OBSERVER => variable,
-                        _ => *(arguments.get(variable.index()))
-                            .unwrap_or(&Variable::new(variable.index() + MAX_VARIABLES)),
-                    });
+                    let first = relation.declassified.instance(arguments, MAX_VARIABLES);
                     !self.in_both(first, taint)
                 }
             };

@@ -264,6 +264,16 @@ impl Formula {
         })
     }
 
+    /// Itself with `arguments` for its first variables. The variables that it binds must come after
+    /// those, and go up by `shift`.
+    pub fn instance(&self, arguments: &[Variable], shift: usize) -> Self {
+        self.renamed(&|old| match arguments.get(old.index()) {
+            Some(&argument) => argument,
+            None if old == Variable::OBSERVER => old,
+            None => Variable::new(old.index() + shift),
+        })
+    }
+
     /// Itself with each atom replaced. A replacement must bind no variable of its atom.
     pub fn substituted(&self, replace: &impl Fn(RelationId, &[Variable]) -> Formula) -> Self {
         self.rebuilt(&|variable| variable, replace)

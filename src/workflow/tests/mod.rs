@@ -303,6 +303,26 @@ fn houdini_alone_agrees_with_the_portfolio() {
     assert!(proofs >= 20 && violations >= 20, "{proofs} proofs, {violations} violations");
 }
 
+/// `Any()` has no arguments, so its quantifiers land among the parameters of `R` in one block.
+#[test]
+fn a_block_keeps_bound_variables_apart_from_parameters() {
+    let repeated = "given Link(Agent, Agent); relation R(Agent, Agent)
+        Any() := exists a, b: Link(a, b); R(x, y) := Any()
+        assert forall x: R(x, x) => exists y: Link(y, y)";
+    let observed = "secret S(x: Agent) declassified if x == observer; relation R(Agent)
+        Any() := exists x: S(x); R(x) := Any()";
+    let refuted =
+        [(repeated, Question::Safe), (observed, Question::Stubborn)].map(|(body, question)| {
+            let workflow = parse(&format!("workflow W {{ hidden relation Any(); {body} }}"));
+            let budget = Budget::unlimited();
+            let composition = Composition::new(&workflow, question, &budget).unwrap();
+            let system = composition.system(composition.goals(), &[]);
+            let conclusion = Houdini::new(&system, &system.goals, &budget).unwrap().run().unwrap();
+            matches!(conclusion, Conclusion::Violated(_))
+        });
+    assert_eq!(refuted, [true; 2]);
+}
+
 #[test]
 fn global_lemmas_alone_agree_with_exhaustive_search() {
     let mut proofs = 0;
