@@ -31,3 +31,8 @@ pub use word::{Operator, Sort};
 pub fn random_index(random: &mut fastrand::Rng, length: usize) -> usize {
     random.u64(..length as u64) as usize
 }
+
+/// Puts `items` in a random order. Unlike `Rng::shuffle`, it is the same on 32-bit platforms.
+pub fn shuffle<T>(random: &mut fastrand::Rng, items: &mut [T]) {
+    (1..items.len()).for_each(|at| items.swap(at, random_index(random, at + 1)));
+}

@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::Slot;
 use crate::budget::{Budget, Exhausted};
+use crate::logic::shuffle;
 
 const SWEEPS: usize = 8;
 
@@ -44,7 +45,7 @@ pub(super) fn layers(slots: &[Slot], budget: &Budget) -> Result<Vec<Vec<usize>>,
                 return Ok(best.1);
             }
         }
-        order.layers.iter_mut().for_each(|layer| random.shuffle(layer));
+        order.layers.iter_mut().for_each(|layer| shuffle(&mut random, layer));
     }
     Ok(best.1)
 }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::path::Path;
 use crate::budget::{Budget, Exhausted};
-use crate::logic::{Solver, random_index};
+use crate::logic::{Solver, random_index, shuffle};
 use crate::workflow::blocks::Blocks;
 use crate::workflow::formula::{Formula, RelationId, Tuple};
 use crate::workflow::structure::{GroundAtoms, Structure};
@@ -77,7 +77,7 @@ impl Simulator {
             wanted
                 .extend(table.iter().map(|bit| bit.negated_if(Some(self.random.f32()) >= density)));
         }
-        (1..wanted.len()).for_each(|at| wanted.swap(at, random_index(&mut self.random, at + 1)));
+        shuffle(&mut self.random, &mut wanted);
         wanted.splice(..0, unrolling.present.iter().flatten().copied());
         let mut solver = Solver::default();
         solver.assert(first.happens);
