@@ -1,8 +1,8 @@
 //! A checked program.
 //!
 //! Statements are numbered in the order of the text and are the nodes of the control-flow graph.
-//! Calls are inlined and jumps have become flags, so the immediate post-dominator of a statement is simply what
-//! follows it, and a statement is control dependent on the guards that enclose it.
+//! Calls are inlined and jumps have become flags, so the immediate post-dominator of a statement is
+//! what follows it, and a statement is control dependent on the guards that enclose it.
 
 use std::fmt;
 use std::ops::{Index, Range};
@@ -359,6 +359,11 @@ impl StatementId {
 }
 
 impl Action {
+    /// `target := value`, for a scalar.
+    pub(super) fn assign(target: VariableId, value: ExprId) -> Self {
+        Self::Assign { target, index: None, value: Some(value) }
+    }
+
     pub fn guard(self) -> Option<ExprId> {
         match self {
             Self::If { guard, .. } | Self::While { guard } => Some(guard),

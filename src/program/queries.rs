@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::model::*;
+use crate::logic::Operator;
 use crate::source::Span;
 
 /// The most characters of source text that a label quotes.
@@ -42,6 +43,18 @@ impl Program {
     /// The subexpressions of `root`, each after its operands.
     pub(super) fn parts(&self, root: ExprId) -> impl DoubleEndedIterator<Item = ExprId> + use<> {
         (self[root].first.0..root.0 + 1).map(ExprId)
+    }
+
+    /// The operands of the `and`s at the top of `guard`, from right to left.
+    pub(super) fn conjuncts(&self, guard: ExprId) -> Vec<ExprId> {
+        let (mut pending, mut conjuncts) = (vec![guard], Vec::new());
+        while let Some(part) = pending.pop() {
+            match self[part].operation {
+                Operation::Binary(Operator::And, _, a, b) => pending.extend([a, b]),
+                _ => conjuncts.push(part),
+            }
+        }
+        conjuncts
     }
 
     pub(super) fn reads(&self, root: ExprId) -> impl Iterator<Item = VariableId> {
@@ -129,6 +142,12 @@ impl Program {
     pub(super) fn hints_of(&self, id: StatementId) -> std::ops::Range<usize> {
         self.hints.partition_point(|hint| hint.head < id)
             ..self.hints.partition_point(|hint| hint.head <= id)
+    }
+
+    /// Whether `relation` compares the two runs, and does not speak of each alone.
+    pub(super) fn is_relational(&self, relation: Relation) -> bool {
+        let Relation::Both(test) = relation else { return true };
+        self.parts(test).any(|part| self[part].is_primed)
     }
 
     /// The expressions of a hint.

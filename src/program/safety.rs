@@ -6,7 +6,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::compose::{self, Answer, Attempt, Effort, Rounds, Templates};
+use super::compose::{self, Answer, Attempt, Effort, Rounds, Settings, Templates};
 use super::dependence::{Graph, drop_safe_sites};
 use super::evidence::Note;
 use super::fault::Fault;
@@ -88,16 +88,9 @@ pub fn terminates(
     let sliced = slice(program, Goal::Termination(loops, most), budget)?;
     let graph = Graph::new(&sliced, budget)?;
     for (attempt, templates) in TERMINATION {
-        if let Some(answer) = compose::make(
-            attempt,
-            templates,
-            TERMINATION_STEPS,
-            None,
-            &sliced,
-            &graph,
-            &mut Effort::default(),
-            budget,
-        )? {
+        let (plain, effort) =
+            (Settings::induction(templates, TERMINATION_STEPS), &mut Effort::default());
+        if let Some(answer) = compose::make(attempt, plain, &sliced, &graph, effort, budget)? {
             return Ok(matches!(answer, Answer::Secure(_)));
         }
     }

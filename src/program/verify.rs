@@ -12,8 +12,8 @@ use super::progress::{self, Divergence, Shortfall};
 use super::safety::{FaultyRun, check_faults};
 use crate::budget::{Budget, Exhausted};
 
-/// The steps that path conditions may take among the other methods, and alone. Each is a fixed
-/// number, and one more for each unit of the program's size.
+/// The steps that path conditions may take among the other methods, and alone. Each has a fixed
+/// part, and a part for each unit of the program's size.
 const PATH_STEPS: [(u64, u64); 2] = [(200_000, 100), (100_000_000, 2000)];
 
 /// Likewise for slicing.
@@ -194,13 +194,8 @@ pub(super) fn decide_with_faults(
     budget: &Budget,
 ) -> Result<Conclusion, Exhausted> {
     if let Some(found) = check_faults(program, Rounds::Cheap, budget)? {
-        return match decide(
-            program,
-            graph,
-            Options { until_exhausted: false, ..options },
-            effort,
-            budget,
-        ) {
+        let bounded = Options { until_exhausted: false, ..options };
+        return match decide(program, graph, bounded, effort, budget) {
             Ok(leaks @ Conclusion::Leaks(_)) => Ok(leaks),
             _ => Ok(Conclusion::Faults(found)),
         };

@@ -84,29 +84,22 @@ impl Terms {
             for &(sum, mask) in &steps {
                 forward.insert(mask, self.substitute(sum, &mut old, budget)?);
                 let node = self.node(sum).clone();
-                let factor = node
-                    .operands
-                    .iter()
-                    .position(|&it| it == mask)
-                    .and_then(|at| node.coefficients.get(at));
+                let place = node.operands.iter().position(|&it| it == mask);
+                let factor = place.and_then(|at| node.coefficients.get(at));
                 let rest = match factor {
                     Some(&by) => self.add_scaled(sum, by.wrapping_neg(), mask),
                     None => self.xor(sum, mask),
                 };
                 let rest = self.substitute(rest, &mut renamed, budget)?;
-                solved.insert(
-                    mask,
-                    match factor {
-                        Some(&by) => {
-                            let (zero, scaled) = (
-                                self.constant(node.sort, 0),
-                                self.add_scaled(mask, u64::MAX, rest),
-                            );
-                            self.add_scaled(zero, inverse(by), scaled)
-                        }
-                        None => self.xor(mask, rest),
-                    },
-                );
+                let value = match factor {
+                    Some(&by) => {
+                        let zero = self.constant(node.sort, 0);
+                        let scaled = self.add_scaled(mask, u64::MAX, rest);
+                        self.add_scaled(zero, inverse(by), scaled)
+                    }
+                    None => self.xor(mask, rest),
+                };
+                solved.insert(mask, value);
             }
             for term in roots.iter_mut().chain(backward.values_mut()) {
                 *term = self.substitute(*term, &mut solved, budget)?;

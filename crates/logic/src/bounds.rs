@@ -38,9 +38,14 @@ impl TermBounds {
         self.0.push((term, interval));
     }
 
+    /// Whether these facts plainly put `term` in `wide`.
+    fn entail(&self, &(term, wide): &(Term, Interval)) -> bool {
+        self.get(term).is_some_and(|own| own.is_within(wide))
+    }
+
     /// Whether these facts plainly imply `other`.
     pub fn implies(&self, other: &TermBounds) -> bool {
-        (other.0.iter()).all(|&(term, wide)| self.get(term).is_some_and(|own| own.is_within(wide)))
+        other.0.iter().all(|fact| self.entail(fact))
     }
 
     /// The facts about terms that were made before `frontier`.
@@ -50,10 +55,7 @@ impl TermBounds {
 
     /// The facts that `other` implies too.
     pub fn shared_with(&self, other: &TermBounds) -> TermBounds {
-        let holds = |&(term, wide): &(Term, Interval)| {
-            other.get(term).is_some_and(|own| own.is_within(wide))
-        };
-        TermBounds(self.0.iter().copied().filter(holds).collect())
+        TermBounds(self.0.iter().copied().filter(|fact| other.entail(fact)).collect())
     }
 }
 

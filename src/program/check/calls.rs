@@ -211,10 +211,7 @@ impl Checker<'_> {
                 (Some(element), None) => {
                     let (value, target) =
                         (self.expression(argument, Some(element)), self.instantiate(declared));
-                    target.inspect(|&target| {
-                        _ = self
-                            .push(Action::Assign { target, index: None, value: Some(value) }, span)
-                    })
+                    target.inspect(|&it| _ = self.push(Action::assign(it, value), span))
                 }
                 (Some(_), Some(_)) => self.array(declared, argument).and_then(|array| {
                     // A copy is needed only if the array or the parameter changes meanwhile.

@@ -63,10 +63,7 @@ impl Checker<'_> {
     ) -> (ExprId, Type) {
         let drafts = self.draft(written);
         expected.inspect(|&expected| self.require(drafts.root(), expected));
-        let element = match drafts.root().inferred {
-            Inferred::Known(known) => known,
-            _ => expected.unwrap_or(I64),
-        };
+        let element = drafts.root().inferred.or(expected.unwrap_or(I64));
         (self.settle(&drafts, Some(element)), element)
     }
 
@@ -122,13 +119,14 @@ impl Checker<'_> {
         for (written, hoisted) in parts.into_iter().rev() {
             let part = &ast[written];
             let (draft, leftmost) = match hoisted {
-                Some(Some(variable)) if self.program[variable].is_array => {
-                    let help = "assign it to an array, and use one element at a time";
-                    self.error("E0508", part.span, "this call returns an array", help);
-                    (Draft::new(Operation::Constant(0), Inferred::Unknown, part.span), None)
+                Some(Some(variable)) if !self.program[variable].is_array => {
+                    (self.read_of(variable, part.span), None)
                 }
-                Some(Some(variable)) => (self.read_of(variable, part.span), None),
-                Some(None) => {
+                Some(array) => {
+                    if array.is_some() {
+                        let help = "assign it to an array, and use one element at a time";
+                        self.error("E0508", part.span, "this call returns an array", help);
+                    }
                     (Draft::new(Operation::Constant(0), Inferred::Unknown, part.span), None)
                 }
                 None => {
@@ -295,9 +293,8 @@ impl Checker<'_> {
                 None => unknown,
             },
             Shape::Logical(operator, a, b) => {
-                [a, b]
-                    .into_iter()
-                    .for_each(|operand| self.require(drafts.get(operand), Type::Bool));
+                self.require(drafts.get(a), Type::Bool);
+                self.require(drafts.get(b), Type::Bool);
                 draft(binary(operator, a, b), BOOL)
             }
             Shape::Binary(operator, a, b) => {
@@ -316,9 +313,8 @@ impl Checker<'_> {
             }
             // On truth values, `a <= b` says that `a` implies `b`.
             Shape::Implies(a, b) if self.is_hint => {
-                [a, b]
-                    .into_iter()
-                    .for_each(|operand| self.require(drafts.get(operand), Type::Bool));
+                self.require(drafts.get(a), Type::Bool);
+                self.require(drafts.get(b), Type::Bool);
                 draft(binary(Operator::AtMost, a, b), BOOL)
             }
             Shape::Implies(..) => {

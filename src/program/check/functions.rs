@@ -192,7 +192,7 @@ impl<'a> Checker<'a> {
             }
             (Some(value), Some(target)) => {
                 let value = self.expression(value, Some(self.program[target].element));
-                self.push(Action::Assign { target, index: None, value: Some(value) }, span);
+                self.push(Action::assign(target, value), span);
             }
             _ => value.into_iter().for_each(|value| self.stray_expression(value)),
         }

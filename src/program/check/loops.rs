@@ -101,7 +101,7 @@ impl Checker<'_> {
             _ => None,
         };
         // Where no wider type holds the value after the last, a flag ends the loop.
-        let element = if let Inferred::Known(known) = inferred { known } else { I64 };
+        let element = inferred.or(I64);
         let is_narrow = element.sort().max() < I64.sort().max()
             || range
                 .as_ref()
@@ -176,7 +176,7 @@ impl Checker<'_> {
                 inferred = known;
             }
         }
-        let element = if let Inferred::Known(known) = inferred { known } else { I64 };
+        let element = inferred.or(I64);
         let ends = drafts.each_ref().map(|end| {
             let root = self.settle(end, Some(element));
             // A division may fault, which only a statement can.

@@ -20,6 +20,13 @@ pub(super) enum Inferred {
     Unknown,
 }
 
+impl Inferred {
+    /// The type, or `default` if nothing has fixed one.
+    pub fn or(self, default: Type) -> Type {
+        if let Self::Known(known) = self { known } else { default }
+    }
+}
+
 pub(super) const BOOL: Inferred = Inferred::Known(Type::Bool);
 
 /// A subexpression on its way through the two passes.

@@ -19,7 +19,7 @@ impl Checker<'_> {
         self.has_gaps = !skipped.is_empty();
         self.declare_all(skipped);
         if let Some(item) = ast.items.iter().find(|item| matches!(item.form, Form::Output(_))) {
-            // The second cell is for self-composition.
+            // The first cell counts the outputs, and self-composition keeps one in the second.
             let log = self.add_variable(item.span, U64, Some(2));
             let variable = &mut self.program.variables[log.index()];
             (variable.name, variable.is_array) = ("output".to_owned(), false);
@@ -68,18 +68,12 @@ impl Checker<'_> {
     }
 
     pub(super) fn read(&mut self, id: VariableId, span: Span) -> ExprId {
-        let variable = &self.program[id];
-        self.node(
-            Operation::Read(id, variable.cells.start as u32),
-            variable.element.sort(),
-            None,
-            span,
-        )
+        self.node(self.read_of(id, span).operation, self.program[id].element.sort(), None, span)
     }
 
     /// Adds an implicit assignment to a scalar.
     pub(super) fn set(&mut self, target: VariableId, value: ExprId, span: Span) {
-        self.push_implicit(Action::Assign { target, index: None, value: Some(value) }, span);
+        self.push_implicit(Action::assign(target, value), span);
     }
 
     pub(super) fn set_to(&mut self, target: VariableId, value: i128, span: Span) {
@@ -256,7 +250,7 @@ impl Checker<'_> {
         self.hoist(written);
         let (log, (value, element)) = (self.read(target, span), self.remainder(written, None));
         let value = self.node(Operation::Append(log, value, element), U64.sort(), Some(log), span);
-        self.push(Action::Assign { target, index: None, value: Some(value) }, span);
+        self.push(Action::assign(target, value), span);
     }
 }
 

@@ -13,17 +13,13 @@ impl Product<'_> {
     pub fn hint(&mut self, Hint { premise, relation, .. }: Hint) -> Result<Pair, Exhausted> {
         let premise = premise.map_or(Ok([Term::TRUE; 2]), |premise| self.evaluate(premise))?;
         let (premise, holds) = match relation {
-            Relation::Both(test)
-                if self.program.parts(test).all(|it| !self.program[it].is_primed) =>
-            {
+            Relation::Both(test) if !self.program.is_relational(relation) => {
                 (premise, self.evaluate(test)?)
             }
             _ => {
                 let ((applies, pairs), premise) = (self.equations(relation)?, self.both(premise));
-                let holds = self
-                    .prover
-                    .terms
-                    .all_equal(Term::TRUE, pairs.into_iter().map(|it| it.1.into()));
+                let pairs = pairs.into_iter().map(|it| it.1.into());
+                let holds = self.prover.terms.all_equal(Term::TRUE, pairs);
                 ([self.prover.terms.and(premise, applies); 2], [holds; 2])
             }
         };

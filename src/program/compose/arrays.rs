@@ -1,10 +1,10 @@
 //! Quantified invariants of long arrays, by one element at an arbitrary index (Monniaux and Gonnord,
 //! "Cell morphing: from array programs to array-free Horn clauses", 2016).
 //!
-//! What is proved of that element holds of all, so two arrays agree if they do there, and it
-//! is assumed of each element that is read later. The
-//! candidates split an array at the counter of a loop: the elements that the loop has passed are
-//! what its body makes of them, or at least agree, and the others are as they were.
+//! What is proved of that element holds of all, so two arrays agree if they do there, and it is
+//! assumed of each element that is read later. The candidates split an array at the counter of a
+//! loop: the elements that the loop has passed are what its body makes of them, or at least agree,
+//! and the others are as they were.
 
 use itertools::iproduct;
 

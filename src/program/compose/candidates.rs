@@ -8,7 +8,7 @@ use super::arrays::{Claim, Segment};
 use super::settings::Templates;
 use super::shape::Counter;
 use crate::logic::{Operator, Sort};
-use crate::program::model::{ExprId, Operation, Program, Relation, StatementId};
+use crate::program::model::{ExprId, Operation, Program, StatementId};
 
 /// The most cells and constants from which the richer guesses are combined.
 const MAX_INGREDIENTS: usize = 8;
@@ -86,10 +86,7 @@ pub fn guess(
 ) -> Vec<Candidate> {
     let mut guesses = vec![Candidate::Lockstep];
     guesses.extend(program.hints_of(id).map(|index| {
-        let is_relational = match program.hints[index].relation {
-            Relation::Both(test) => program.parts(test).any(|part| program[part].is_primed),
-            Relation::Agree(..) => true,
-        };
+        let is_relational = program.is_relational(program.hints[index].relation);
         Candidate::Hint { index, is_relational }
     }));
     guesses.extend(plain(cells));

@@ -70,7 +70,7 @@ struct Series {
 /// One run's way through one loop, for the cells that it writes and that have no stride.
 struct Recurrence {
     rounds: Term,
-    /// What a round makes of their placeholders, in terms of its number. And what the next does.
+    /// What round `n` and round `n + 1` make of their placeholders, in terms of `n`.
     bodies: [State; 2],
     /// Before the first round, and after it.
     starts: [State; 2],
@@ -119,12 +119,10 @@ impl Product<'_> {
         }
         let (program, settings) = (self.program, self.settings);
         let (text, variables) = text(program, shape.id);
-        let (text, cells) = (
-            Rc::new(text),
-            variables.iter().flat_map(|&it| settings.cells(&program[it])).collect_vec(),
-        );
+        let (text, cells) = (Rc::new(text), self.cells(variables));
         self.budget.spend(text.expressions.len() + WINDOW * cells.len())?;
-        // Such a loop ends before its counter has gone through all its values, or never.
+        // If the guard reads nothing else that changes, the loop ends before its counter has gone
+        // through all its values, or never.
         let decides = |counter: &Counter| {
             shape.entry.keys().all(|&cell| cell == counter.cell || !shape.tests(program, cell))
         };
@@ -187,25 +185,18 @@ impl Product<'_> {
     }
 
     fn series(&mut self, shape: &Loop, counter: Counter, run: usize) -> Result<Series, Exhausted> {
-        let (program, settings) = (self.program, self.settings);
-        let cells = program
-            .mentions(program.branch(shape.id, true))
-            .into_iter()
-            .flat_map(|it| settings.cells(&program[it]));
-        let unknown: State = cells.map(|cell| (cell, self.placeholder_of(cell))).collect();
+        let cells = self.cells(self.program.mentions(self.program.branch(shape.id, true)));
+        let unknown: State =
+            cells.into_iter().map(|cell| (cell, self.placeholder_of(cell))).collect();
         let body = self.round_from(shape, run, &unknown)?.1;
         let start = unknown.keys().map(|&cell| (cell, self.at_entry(shape, cell, run))).collect();
         let end = unknown.keys().map(|&cell| (cell, self.memory[cell][run])).collect();
         let mut series = Series { counter, body, is_valid: self.path[run], start, end };
-        let mut recent = self
-            .executions
-            .list
-            .iter()
-            .rev()
-            .take(WINDOW)
-            .filter_map(|it| Some(&it.counted.as_ref()?.0));
-        if let Some(earlier) = recent
-            .find(|it| (it.counter, &it.body, &it.end) == (counter, &series.body, &series.start))
+        let recent = self.executions.list.iter().rev().take(WINDOW);
+        let precedes = |it: &&Series| {
+            (it.counter, &it.body, &it.end) == (counter, &series.body, &series.start)
+        };
+        if let Some(earlier) = recent.filter_map(|it| Some(&it.counted.as_ref()?.0)).find(precedes)
         {
             let terms = &mut self.prover.terms;
             let [so_far, in_all] = [&earlier.end, &series.end]

@@ -13,19 +13,14 @@ use crate::program::model::{ExprId, Operation};
 impl Product<'_> {
     /// Finds the conjuncts of the guard that compare the counter with a value that stays put.
     pub fn find_limits(&mut self, shape: &mut Loop) -> Result<(), Exhausted> {
-        use Operator::{And, AtLeast, AtMost, Greater, Less};
+        use Operator::{AtLeast, AtMost, Greater, Less};
         let (program, Some(counter)) = (self.program, shape.counter) else { return Ok(()) };
         let is_counter = |part: ExprId| program[part].operation.is_read_of(counter.cell);
         let is_fixed = |part| {
             program.reads(part).all(|read| !shape.entry.contains_key(&program[read].cells.start))
         };
-        let mut conjuncts = vec![shape.guard];
-        while let Some(conjunct) = conjuncts.pop() {
+        for conjunct in program.conjuncts(shape.guard) {
             let (below, above, is_strict) = match program[conjunct].operation {
-                Operation::Binary(And, _, a, b) => {
-                    conjuncts.extend([a, b]);
-                    continue;
-                }
                 Operation::Binary(operator @ (Less | AtMost), _, a, b) => (a, b, operator == Less),
                 Operation::Binary(operator @ (Greater | AtLeast), _, a, b) => {
                     (b, a, operator == Greater)

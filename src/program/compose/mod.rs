@@ -32,8 +32,8 @@ mod vacuity;
 pub use self::effort::{Effort, Gap, Lapse, Lapses, check_hints};
 pub use self::exhaustive::Inputs;
 use self::product::Product;
-pub use self::settings::Templates;
-use self::settings::{Case, Settings, Tactic};
+use self::settings::{Case, Tactic};
+pub use self::settings::{Settings, Templates};
 pub use self::testing::{random_pairs, simplify};
 pub use self::vacuity::{Vacuity, never_ends, vacuity};
 use super::dependence::Graph;
@@ -150,25 +150,18 @@ pub fn decide(
             _ => Templates::All,
         };
         let (start, steps) = (budget.spent(), turn.steps + STEPS_BY_SIZE * program.size());
+        let plain = Settings::induction(templates, steps);
         let answer = match attempt {
             Attempt::Enumerate => {
                 exhaustive::decide(program, graph, &mut enumerated, steps, budget)?
             }
             _ if number == 0 || cases.is_empty() || matches!(attempt, Attempt::Test) => {
-                make(attempt, templates, steps, None, program, graph, effort, budget)?
+                make(attempt, plain, program, graph, effort, budget)?
             }
             // A case that is proved stays so, and the first that is not ends the turn.
             _ => loop {
-                match make(
-                    attempt,
-                    templates,
-                    steps,
-                    cases.last().copied(),
-                    program,
-                    graph,
-                    effort,
-                    budget,
-                )? {
+                let confined = Settings { case: cases.last().copied(), ..plain };
+                match make(attempt, confined, program, graph, effort, budget)? {
                     Some(Answer::Secure(_)) if cases.len() > 1 => _ = cases.pop(),
                     answer => break answer,
                 }
@@ -192,13 +185,10 @@ fn cases(program: &Program, graph: &Graph) -> Vec<Case> {
         .collect()
 }
 
-/// Makes one attempt within `steps`.
-#[expect(clippy::too_many_arguments)]
+/// Makes one attempt, with the templates, the case and the steps of `plain`.
 pub fn make(
     attempt: Attempt,
-    templates: Templates,
-    steps: u64,
-    case: Option<Case>,
+    plain: Settings,
     program: &Program,
     graph: &Graph,
     effort: &mut Effort,
@@ -206,7 +196,7 @@ pub fn make(
 ) -> Result<Option<Answer>, Exhausted> {
     let (has_arrays, chooses) =
         (program.variables.iter().any(arrays::is_long), program.is_possibilistic());
-    let plain = Settings { case, ..Settings::induction(templates, steps) };
+    let Settings { case, steps, .. } = plain;
     let abstracted = |tactic, rounds| Settings { abstracts_arrays: true, tactic, rounds, ..plain };
     let settings = match attempt {
         Attempt::Test => {
@@ -253,11 +243,10 @@ pub fn make(
         effort.depth = effort.depth.max(rounds);
     }
     // Running cannot confirm that a loop never ends.
-    for proposal in product
-        .proposed_leaks
-        .into_iter()
-        .filter(|_| !matches!(program.goal, Goal::Termination(..)))
-    {
+    if let Goal::Termination(..) = program.goal {
+        return Ok(None);
+    }
+    for proposal in product.proposed_leaks {
         if replays(&proposal, program, 2 * steps, budget)? {
             return Ok(Some(Answer::Leaks(proposal)));
         }

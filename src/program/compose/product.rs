@@ -191,6 +191,11 @@ impl<'a> Product<'a> {
         !self.chooses_freely() && self.graph.is_observed(id)
     }
 
+    /// The cells of `variables` that are in use.
+    pub fn cells(&self, variables: impl IntoIterator<Item = VariableId>) -> Vec<usize> {
+        variables.into_iter().flat_map(|it| self.settings.cells(&self.program[it])).collect()
+    }
+
     /// The condition that the runs have got here and met the assumptions.
     pub fn known(&mut self) -> Term {
         let Encoding { ends, assumed, .. } = self.encoding;

@@ -97,7 +97,7 @@ impl Counter {
 }
 
 impl Loop {
-    /// One of which nothing is known yet.
+    /// A loop with no strides, counter or candidates yet.
     pub fn new(id: StatementId, guard: ExprId, entry: BTreeMap<usize, Pair>) -> Self {
         let (strides, counter, limits, arrivals, candidates, pace) = Default::default();
         Self { id, guard, entry, strides, counter, limits, arrivals, candidates, pace }
@@ -137,9 +137,8 @@ impl Product<'_> {
     pub fn written(&self, id: StatementId) -> Result<BTreeMap<usize, Pair>, Exhausted> {
         let program = self.program;
         self.budget.spend(program.extent(id).all().len())?;
-        let variables = program.writes(program.extent(id)).into_iter();
-        let cells = variables.flat_map(|it| self.settings.cells(&program[it]));
-        Ok(cells.map(|cell| (cell, self.memory[cell])).collect())
+        let cells = self.cells(program.writes(program.extent(id)));
+        Ok(cells.into_iter().map(|cell| (cell, self.memory[cell])).collect())
     }
 
     /// Gives unknown values to the cells that `id` writes, and returns the old ones.
@@ -194,10 +193,9 @@ impl Product<'_> {
         state: &State,
     ) -> Result<(Term, State), Exhausted> {
         let (mark, path) = (self.memory.mark(), std::mem::replace(&mut self.path, [Term::TRUE; 2]));
+        let program = self.program;
         // Both copies play this run, since a guard that they must take alike is read from the first.
-        let (program, settings) = (self.program, self.settings);
-        let mentioned = program.mentions(program.extent(shape.id)).into_iter();
-        for cell in mentioned.flat_map(|it| settings.cells(&program[it])) {
+        for cell in self.cells(program.mentions(program.extent(shape.id))) {
             self.memory.set(cell, [state.get(&cell).copied().unwrap_or(self.memory[cell][run]); 2]);
         }
         let guard = self.evaluate(shape.guard)?[run];

@@ -109,15 +109,11 @@ impl Product<'_> {
         id: StatementId,
         guard: ExprId,
     ) -> Result<Vec<(usize, Term)>, Exhausted> {
-        let (program, mut conjuncts, mut fixed) = (self.program, vec![guard], Vec::new());
+        let (program, mut fixed) = (self.program, Vec::new());
         self.budget.spend(program.extent(id).all().len())?;
         let written = program.writes(program.extent(id));
-        while let Some(conjunct) = conjuncts.pop() {
+        for conjunct in program.conjuncts(guard) {
             let (read, word) = match program[conjunct].operation {
-                Operation::Binary(Operator::And, _, a, b) => {
-                    conjuncts.extend([a, b]);
-                    continue;
-                }
                 Operation::Binary(Operator::Equal, _, a, b)
                     if let Operation::Constant(word) = program[b].operation =>
                 {

@@ -26,8 +26,8 @@ const MAX_CONTROLS: usize = 8;
 /// The rounds of a fixed point after which it widens, and after which it gives up.
 const ITERATIONS: (usize, usize) = (2, 16);
 
-/// The steps that an outermost loop may take, and the more for each of its statements, before
-/// what is left of it is walked roughly. The first attempt gets a tenth of the fixed part.
+/// The steps that an outermost loop may take before the rest of it is walked roughly: a fixed part,
+/// and one for each of its statements. The first attempt gets a tenth of the fixed part.
 const LOOP_STEPS: (u64, u64) = (200_000, 1000);
 
 /// A value is joined again at the end of each block around it. So a loop gets this many more steps
@@ -150,7 +150,7 @@ struct Head {
 /// The abstract memory of one automaton state at the head of a loop.
 #[derive(Clone, PartialEq)]
 struct Carried {
-    /// TermBounds from before the loop.
+    /// The facts about terms from before the loop.
     outer: TermBounds,
     /// For each of [`Loop::controls`].
     controls: Vec<Interval>,

@@ -4,9 +4,9 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::{lower, times};
+use super::{lower, says_secure, times};
 use crate::budget::Budget;
-use crate::program::compose::{self, Answer, Attempt, Effort, Templates};
+use crate::program::compose::{Attempt, Settings, Templates};
 use crate::program::dependence::Graph;
 
 /// `template` with each `‹a¦b¦...›` replaced by one of its parts, most often the first.
@@ -33,10 +33,8 @@ fn compare_with(templates: Templates, template: &str, attempt: Attempt, splits: 
         let program = lower(&text).unwrap_or_else(|code| panic!("{code} for {text}"));
         let graph = Graph::new(&program, &budget).unwrap();
         let holds = |attempt, steps, case| {
-            let effort = &mut Effort::default();
-            let answer =
-                compose::make(attempt, templates, steps, case, &program, &graph, effort, &budget);
-            answer.unwrap().map(|answer| matches!(answer, Answer::Secure(_)))
+            let plain = Settings { case, ..Settings::induction(templates, steps) };
+            says_secure(attempt, plain, &program, &graph)
         };
         let truth = holds(Attempt::Enumerate, 50_000_000, None).unwrap_or_else(|| panic!("{text}"));
         let cases = [[0, 0], [1, 1], [0, 1]].map(|words| splits.then_some((0, words)));

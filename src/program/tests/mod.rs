@@ -15,7 +15,7 @@ use self::naive::{NAMES, Sample, Stop};
 use self::random::Flavour;
 use super::compose::Attempt::{Couple, Enumerate, Induct, Pace, Skip, Unroll};
 use super::compose::Templates::{All, Basic, Equations};
-use super::compose::{self, Answer, Attempt, Effort};
+use super::compose::{self, Answer, Attempt, Effort, Settings};
 use super::dependence::{Graph, drop_safe_sites};
 use super::model::{Action, Goal, Program};
 use super::monitor::{self, Outcome, Step, Untaken};
@@ -64,6 +64,18 @@ const ATTEMPTS: [(Attempt, compose::Templates); 7] = [
     (Enumerate, Basic),
 ];
 
+/// The answer of one attempt, if it has one.
+fn says_secure(
+    attempt: Attempt,
+    plain: Settings,
+    program: &Program,
+    graph: &Graph,
+) -> Option<bool> {
+    let (effort, budget) = (&mut Effort::default(), &Budget::unlimited());
+    let answer = compose::make(attempt, plain, program, graph, effort, budget).unwrap();
+    answer.map(|answer| matches!(answer, Answer::Secure(_)))
+}
+
 fn compare_methods(flavour: Flavour, count: u64) {
     let (budget, mut proofs, mut leaky) = (Budget::unlimited(), [0; 4], 0);
     for (sample, program, leaks) in samples(flavour, count) {
@@ -104,18 +116,8 @@ fn compare_methods(flavour: Flavour, count: u64) {
         let graph = Graph::new(&program, &budget).unwrap();
         let tactics = [Pace, Skip, Couple].map(|attempt| (attempt, Equations));
         for (attempt, templates) in ATTEMPTS.into_iter().chain(tactics) {
-            let answer = compose::make(
-                attempt,
-                templates,
-                400_000,
-                None,
-                &program,
-                &graph,
-                &mut Effort::default(),
-                &budget,
-            )
-            .unwrap();
-            let says_leaks = answer.map(|answer| matches!(answer, Answer::Leaks(_)));
+            let plain = Settings::induction(templates, 400_000);
+            let says_leaks = says_secure(attempt, plain, &program, &graph).map(|says| !says);
             assert!(
                 says_leaks.is_none_or(|says| says == leaks || !says && !is_exact),
                 "{attempt:?} {templates:?}\n{sample}"
@@ -154,18 +156,7 @@ fn answers(program: &Program, goal: Goal) -> [Option<bool>; 7] {
     let sliced = safety::slice(program, goal, &budget).unwrap();
     let graph = Graph::new(&sliced, &budget).unwrap();
     ATTEMPTS.map(|(attempt, templates)| {
-        let answer = compose::make(
-            attempt,
-            templates,
-            60_000,
-            None,
-            &sliced,
-            &graph,
-            &mut Effort::default(),
-            &budget,
-        )
-        .unwrap();
-        answer.map(|answer| matches!(answer, Answer::Secure(_)))
+        says_secure(attempt, Settings::induction(templates, 60_000), &sliced, &graph)
     })
 }
 
