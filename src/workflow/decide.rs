@@ -214,7 +214,7 @@ impl Strategies<'_> {
             Some(Conclusion::Failed) => self.undecided.failure = Some(ProofFailure::Path),
             None => {}
         }
-        // Once the time has run out, it is too late for this.
+        // The obstacle is replayed now, since no budget may be left when the search ends.
         if let Some(script) = houdini.take_obstacle()
             && let Some(Some(obstacle)) =
                 budget.capped(steps, || confirm::induction(composition, script, budget))?

@@ -62,10 +62,9 @@ impl Checker<'_> {
                 relations.push(Relation { name, sorts, kind, declassified, is_variable: true });
                 RelationId::new(relations.len() - 1)
             });
-        let symbol = self.symbols.len();
+        let symbol =
+            self.add_symbol(span, LocalKind::Bound, format!("{name}: {}", self.name(written)));
         self.variables.insert(span, Chosen { name: span, sort, input, state, symbol });
-        let (detail, kind) = (format!("{name}: {}", self.name(written)), LocalKind::Bound);
-        self.symbols.push(BodySymbol { name, kind, definition: span, detail, references: vec![] });
     }
 
     fn count_name(&mut self, span: Span) {
@@ -82,9 +81,7 @@ impl Checker<'_> {
         let name = self.name(span);
         if matches!(name, "Agent" | "informed" | "causal") {
             let help = if name == "Agent" { "use it without declaring it" } else { "rename it" };
-            self.report(
-                Diagnostic::error("E0602", span, format!("`{name}` is built in")).with_help(help),
-            );
+            self.error("E0602", span, format!("`{name}` is built in"), help);
             return false;
         }
         if let Some(&(_, first)) = self.names.get(&normal(name)) {
@@ -94,13 +91,12 @@ impl Checker<'_> {
             return false;
         }
         self.count_name(span);
-        self.names.insert(normal(name), (meaning, self.symbols.len()));
-        let (name, references) = (name.to_owned(), Vec::new());
         let kind = match meaning {
             Meaning::Sort(_) => LocalKind::Sort,
             Meaning::Relation(_) => LocalKind::Relation,
         };
-        self.symbols.push(BodySymbol { name, kind, definition: span, detail, references });
+        let symbol = self.add_symbol(span, kind, detail);
+        self.names.insert(normal(name), (meaning, symbol));
         true
     }
 
@@ -156,7 +152,7 @@ impl Checker<'_> {
             _ => return,
         };
         let span = signature.places.first().map_or(signature.name, |place| place.1);
-        self.report(Diagnostic::error("E0604", span, message).with_help(help));
+        self.error("E0604", span, message, &help);
     }
 
     fn declassify(&mut self, id: RelationId, signature: &Signature) {
@@ -164,8 +160,8 @@ impl Checker<'_> {
         let Relation { name, kind, sorts, .. } = self.workflow.relation(id);
         if !kind.is_secret() {
             let message = format!("`{name}` is no secret, so it cannot be declassified");
-            let error = Diagnostic::error("E0605", condition.span, message);
-            return self.report(error.with_help("declare it with `secret`, or drop the condition"));
+            let help = "declare it with `secret`, or drop the condition";
+            return self.error("E0605", condition.span, message, help);
         }
         let parameters: Vec<_> =
             signature.places.iter().map(|place| place.0).zip(sorts.iter().copied()).collect();
@@ -191,7 +187,7 @@ impl Checker<'_> {
                  `declassified if` may have at most {MAX_SPELLED_OUT} parts"
             );
             let help = "copy the secret into a `hidden relation`, and read that";
-            self.report(Diagnostic::error("E0613", step.span, message).with_help(help));
+            self.error("E0613", step.span, message, help);
         }
     }
 

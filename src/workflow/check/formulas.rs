@@ -404,13 +404,8 @@ impl Inference<'_, '_> {
             self.binders[binder].sort = Some(sort);
             self.failed |= sort.0 == UNKNOWN_SORT;
             let detail = format!("{name}: {}", self.checker.sort_name(sort.0));
-            self.checker.symbols.push(BodySymbol {
-                name: name.to_owned(),
-                kind: LocalKind::Bound,
-                definition,
-                detail,
-                references,
-            });
+            let symbol = self.checker.add_symbol(definition, LocalKind::Bound, detail);
+            self.checker.symbols[symbol].references = references;
         }
     }
 

@@ -14,7 +14,7 @@ use super::model::Workflow;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::{Span, line_starts, normal};
 use crate::syntax::workflow::Body;
-use crate::syntax::{BodySymbol, MAX_ERRORS};
+use crate::syntax::{BodySymbol, LocalKind, MAX_ERRORS};
 
 /// What is known about a workflow without deciding anything.
 #[derive(Debug, Default)]
@@ -111,6 +111,17 @@ impl<'a> Checker<'a> {
 
     fn report(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.push(diagnostic);
+    }
+
+    fn error(&mut self, code: &'static str, span: Span, message: impl Into<String>, help: &str) {
+        self.report(Diagnostic::error(code, span, message).with_help(help));
+    }
+
+    /// Adds the symbol that is declared at `definition`, and gives its place.
+    fn add_symbol(&mut self, definition: Span, kind: LocalKind, detail: String) -> usize {
+        let name = self.name(definition).to_owned();
+        self.symbols.push(BodySymbol { name, kind, definition, detail, references: Vec::new() });
+        self.symbols.len() - 1
     }
 
     fn sort_name(&self, sort: SortId) -> &str {

@@ -24,10 +24,10 @@ impl Checker<'_> {
             let span = item.span;
             match &item.form {
                 Statement::Sorts(_) | Statement::Relations(..) if outermost => {}
-                Statement::Sorts(_) | Statement::Relations(..) => self.report(
-                    Diagnostic::error("E0606", span, "a declaration cannot stand inside a block")
-                        .with_help("move it to the top of the workflow"),
-                ),
+                Statement::Sorts(_) | Statement::Relations(..) => {
+                    let help = "move it to the top of the workflow";
+                    self.error("E0606", span, "a declaration cannot stand inside a block", help);
+                }
                 Statement::Update(..) | Statement::Assume(_) => {
                     let action = self.change(std::slice::from_ref(item));
                     from = self.advance(from, action, span);
@@ -42,15 +42,15 @@ impl Checker<'_> {
                 }
                 Statement::Invariant(condition) => {
                     let formula = self.formula(condition, &[], Context::Hint);
+                    let help = match self.scope.is_empty() {
+                        true => "to claim that something holds here, write `assert`",
+                        false => "a hint for a loop around this `some` stands outside the `some`",
+                    };
                     match head {
                         Some(head) => self.workflow.hints.push(Hint { head, formula, span }),
-                        None => self.report(
-                            Diagnostic::error("E0606", span, "`invariant` must stand in a `loop`")
-                                .with_help(match self.scope.is_empty() {
-                                    true => "to claim that something holds here, write `assert`",
-                                    false => "a hint for a loop around this `some` stands outside the `some`",
-                                }),
-                        ),
+                        None => {
+                            self.error("E0606", span, "`invariant` must stand in a `loop`", help)
+                        }
                     }
                 }
                 Statement::Loop(body) => from = self.repeat(body, from, span),
@@ -178,13 +178,13 @@ impl Checker<'_> {
                     }
                     updates.push(update);
                 }
-                form => self.report(
-                    Diagnostic::error("E0606", item.span, "this cannot be part of one step")
-                        .with_help(match form {
-                            Statement::Some(..) => "put the `together` inside the `some`",
-                            _ => "`together` holds only updates and `assume`",
-                        }),
-                ),
+                form => {
+                    let help = match form {
+                        Statement::Some(..) => "put the `together` inside the `some`",
+                        _ => "`together` holds only updates and `assume`",
+                    };
+                    self.error("E0606", item.span, "this cannot be part of one step", help);
+                }
             }
         }
         Action::Change { guard: Formula::and(guards), updates }
@@ -212,7 +212,7 @@ impl Checker<'_> {
         if target.primed {
             let message = format!("`{name}'` cannot be updated");
             let help = "both runs take every step, so drop the `'`";
-            self.report(Diagnostic::error("E0607", target.span, message).with_help(help));
+            self.error("E0607", target.span, message, help);
         } else if kind.is_input() {
             let message = format!("`{name}` is an input, so it cannot be updated");
             self.report(

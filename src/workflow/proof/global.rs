@@ -24,8 +24,9 @@ pub struct Global<'a> {
     budget: &'a Budget,
     writers: Writers<'a>,
     frames: Frames,
-    /// How many of the goals follow from the lemmas, and how many of those every edge keeps.
+    /// How many of the goals follow from the lemmas.
     goals: usize,
+    /// How many of the lemmas every edge keeps.
     lemmas: usize,
 }
 

@@ -77,8 +77,9 @@ pub struct Houdini<'a> {
     frames: Frames,
     /// The lemma `false` at the sink.
     root: Placed,
-    /// The lemmas from which each follows: along one edge, and along all.
+    /// The lemmas from which a lemma follows along one edge.
     premises_by_edge: FxHashMap<(usize, LemmaId), Vec<LemmaId>>,
+    /// Those from which it follows along all edges into its node.
     premises: FxHashMap<Placed, Vec<Placed>>,
     /// How many separators each edge has needed for each lemma.
     supports: FxHashMap<(usize, LemmaId), usize>,
