@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use crate::budget::{Budget, Exhausted};
 use crate::diagnostic::{Diagnostic, nearest};
-use crate::explain::program::monitor as explain;
 pub use crate::explain::program::monitor::Step;
+use crate::explain::program::{first_few, monitor as explain};
 use crate::lower::Evaluated;
 pub use crate::program::monitor::Untaken;
 use crate::program::monitor::{self, Refusal};
@@ -38,9 +38,9 @@ pub enum Monitor<'a> {
 
 /// How a monitored run ended.
 #[derive(Debug)]
-pub enum Outcome<T = Vec<Output>> {
+pub enum Outcome {
     /// With these results, which may be shown.
-    Released(T),
+    Released(Vec<Output>),
     /// Since it may leak, or does not meet an assumption.
     Withheld(Diagnostic),
     /// With an error: this monitor cannot run this program, or the run faults.
@@ -86,7 +86,7 @@ pub fn run(
     inputs: &[(String, String)],
     monitor: Monitor,
     max_steps: u64,
-) -> Result<Outcome<Vec<Output>>, Error> {
+) -> Result<Outcome, Error> {
     let Some(Evaluated::Program(program)) = model.value() else { return Err(Error::NotAProgram) };
     let needed = monitor::inputs(program, &Budget::unlimited())?;
     let memory = initial_memory(program, needed, inputs).map_err(Error::Input)?;
@@ -137,14 +137,10 @@ fn initial_memory(
     let missing =
         needed.iter().filter(|variable| unset.contains_key(&*variable.name)).collect_vec();
     let Some(first) = missing.first() else { return Ok(memory) };
-    let names = listed(missing.iter().map(|variable| format!("`{}`", variable.name)), ", ");
-    let zeros = listed(first.cells.clone().map(|_| first.element.json(0).to_string()), ",");
+    let names = first_few(missing.iter().map(|it| format!("`{}`", it.name)), MAX_LISTED, ", ");
+    let zeros = first.cells.clone().map(|_| first.element.json(0).to_string());
+    let zeros = first_few(zeros, MAX_LISTED, ",");
     Err(format!("`{}` needs a value for {names}, as in `{}={zeros}`", program.name, first.name))
-}
-
-fn listed(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
-    let more = (items.len() > MAX_LISTED).then(|| "…".to_owned());
-    items.take(MAX_LISTED).chain(more).join(separator)
 }
 
 fn unknown_input(program: &Program, name: &str) -> String {

@@ -184,10 +184,14 @@ fn fault(program: &Program, FaultyInput { run, cells, choices }: &FaultyInput) -
         .add_to(Finding::failed(fault_error(program, run.fault).with_help(help)))
 }
 
-/// The first of `items`, with commas between them.
-fn abridged(mut items: impl Iterator<Item = String>) -> String {
-    let first = items.by_ref().take(MAX_ROWS).collect_vec();
-    first.into_iter().chain(items.next().map(|_| "…".to_owned())).join(", ")
+/// The first `most` of `items`, and `…` in place of any others.
+pub fn first_few(items: impl Iterator<Item = String>, most: usize, separator: &str) -> String {
+    let shown = items.enumerate().map(|(at, item)| if at < most { item } else { "…".to_owned() });
+    shown.take(most + 1).join(separator)
+}
+
+fn abridged(items: impl Iterator<Item = String>) -> String {
+    first_few(items, MAX_ROWS, ", ")
 }
 
 fn inputs(program: &Program, run: &Run) -> Map<String, Value> {

@@ -7,6 +7,7 @@ mod unknown;
 mod violation;
 
 use itertools::Itertools;
+use serde_json::Value;
 
 use crate::outcome::{Block, Finding, Verdict};
 use crate::workflow::evidence::{Answer, Literal, Proof};
@@ -58,11 +59,12 @@ impl Names<'_> {
         format!("{}{}", self.workflow.sorts[sort.index()].to_lowercase(), element.index() + 1)
     }
 
-    /// Each sort with its members.
-    fn universe(&self, universe: &Universe) -> Vec<(&str, Vec<String>)> {
-        let members =
-            |sort| universe.members(sort).iter().map(|&it| self.element(sort, it)).collect();
-        self.workflow.sorts.iter().map(String::as_str).zip((0..).map(SortId).map(members)).collect()
+    /// The members of each sort, for a sentence and for JSON.
+    fn universe(&self, universe: &Universe) -> (String, Value) {
+        let members = |sort| universe.members(sort).iter().map(move |&it| self.element(sort, it));
+        let sorts = self.workflow.sorts.iter().zip((0..).map(SortId).map(members));
+        let text = sorts.clone().map(|(_, mut members)| members.join(", ")).join("; ");
+        (text, sorts.map(|(sort, members)| (sort, members.collect_vec())).collect())
     }
 
     fn agent(&self, agent: Element) -> String {

@@ -1,7 +1,7 @@
 //! What is said when there is neither a proof nor a violation.
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Names, prose, split};
 use crate::diagnostic::Remedy;
@@ -41,8 +41,7 @@ impl Names<'_> {
         let line = workflow.line(head.map_or(first.span, |repeat| repeat.span));
         let changes = steps.filter(|step| matches!(step.action, Action::Change { .. }));
         let lines = changes.map(|step| workflow.line(step.span)).dedup().collect_vec();
-        let (universe, state) = (self.universe(&replay.universe), self.listing(replay));
-        let members = universe.iter().map(|(_, members)| members.join(", ")).join("; ");
+        let ((members, universe), state) = (self.universe(&replay.universe), self.listing(replay));
         let broken = match *claim {
             Claim::Assertion(step) => format!(
                 "the assertion at line {} is false",
@@ -62,7 +61,6 @@ impl Names<'_> {
         let steps = if lines.len() == 1 { "the step at line" } else { "the steps at lines" };
         let states =
             if state.is_empty() { "every relation is empty".to_owned() } else { state.join("\n") };
-        let universe = Value::from_iter(universe);
         let json = json!({ "line": line, "universe": universe, "states": states, "steps": lines });
         finding.json.insert("obstacle".to_owned(), json);
         finding.blocks.extend([

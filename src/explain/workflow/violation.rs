@@ -93,8 +93,7 @@ impl Names<'_> {
 
     /// The violation that `replay` is, which comes to `end`.
     fn violation(&self, replay: &Replay, explanation: String, end: Value) -> Finding {
-        let universe = self.universe(&replay.universe);
-        let members = universe.iter().map(|(_, members)| members.join(", ")).join("; ");
+        let (members, universe) = self.universe(&replay.universe);
         let [given, first, second] = split(&replay.start.runs).map(|facts| self.facts(&facts));
         let mut setting = format!("The universe is {members}.");
         let places = [
@@ -105,7 +104,7 @@ impl Names<'_> {
         for (words, facts) in places.into_iter().zip([&given, &first, &second]) {
             setting.extend((!facts.is_empty()).then(|| format!(" {words} {}.", prose(facts))));
         }
-        let mut start = json!({ "universe": Value::from_iter(universe), "given": given });
+        let mut start = json!({ "universe": universe, "given": given });
         if replay.start.runs[0] != replay.start.runs[1] {
             start["secret_given"] = json!({ "first": first, "second": second });
         }
