@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::write::{ExportError, fresh};
+use super::{ExportError, fresh};
 use crate::automaton::{Automaton, StateId, Symbol};
 use crate::syntax::{is_identifier, quote};
 
@@ -28,11 +28,11 @@ pub(super) fn fit(automaton: &mut Automaton) -> Result<Vec<String>, ExportError>
         automaton.initial.push(start);
         notes.push("a new state that accepts nothing is initial, since one must be".to_owned());
     }
-    // So do states and labels.
+    // States and labels share their names too.
     let mut taken: FxHashSet<_> = automaton.labels.iter().map(|label| label.0.clone()).collect();
     let is_state = |name: &str| automaton.states.find(name).is_some();
     for (label, _) in automaton.labels.iter_mut().filter(|label| is_state(&label.0)) {
-        let name = fresh(label, |name| is_state(name) || taken.contains(name));
+        let name = fresh(&*label, '_', |name| is_state(name) || taken.contains(name));
         notes.push(format!("the label `{label}` is now `{name}`"));
         taken.insert(name.clone());
         *label = name;
@@ -43,7 +43,7 @@ pub(super) fn fit(automaton: &mut Automaton) -> Result<Vec<String>, ExportError>
 pub(super) fn write(automaton: &Automaton, out: &mut Formatter) -> fmt::Result {
     let events = automaton.events.names().map(|name| quote(&name).into_owned()).collect_vec();
     let state = |index: usize| state_name(automaton.states.get(index));
-    let unused = |stem| fresh(stem, |name| events.iter().any(|event| event == name));
+    let unused = |stem| fresh(stem, '_', |name| events.iter().any(|event| event == name));
     let alphabet = unused("Events");
     write_alphabet(out, &format!("{alphabet} "), events.iter())?;
     // These stand in for `observable(G)` and `controllable(G)`.

@@ -100,6 +100,11 @@ impl<'a> Input<'a> {
         self.budget.spend(1).map_err(|cause| self.exhausted(piece, cause))
     }
 
+    /// Makes sure of the memory for `bytes` that `piece` is about to take.
+    pub fn reserve(self, piece: &str, bytes: usize) -> Result<(), Diagnostic> {
+        self.budget.reserve(bytes).map_err(|cause| self.exhausted(piece, cause))
+    }
+
     #[cold]
     pub fn exhausted(self, piece: &str, cause: Exhausted) -> Diagnostic {
         self.too_large(piece, format!("reading stopped here because {cause}"))
@@ -149,8 +154,7 @@ impl<'a> Input<'a> {
             );
         }
         // A label takes a bit for each state, however short its text.
-        let room = self.budget.reserve(automaton.states.len() / 8);
-        room.map_err(|cause| self.exhausted(piece, cause))?;
+        self.reserve(piece, automaton.states.len() / 8)?;
         Ok(automaton.label(name))
     }
 
@@ -171,6 +175,11 @@ impl<'a> Input<'a> {
 
     pub fn unclosed_quote(self, piece: &str) -> Diagnostic {
         self.malformed(piece, "this quote is never closed")
+    }
+
+    /// `name`, which is spelled as `piece`, names no `what`.
+    pub fn undeclared(self, piece: &str, what: &str, name: &str) -> Diagnostic {
+        self.inconsistent(piece, format!("the {what} {} is not declared", quote(name)))
     }
 
     pub fn listed_twice(self, name: &str, what: &str) -> Diagnostic {

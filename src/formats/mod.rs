@@ -113,6 +113,15 @@ pub(crate) fn unknown_extension(file: FileId) -> Diagnostic {
         .with_help(format!("the formats are {known}; a model ends in .ifp"))
 }
 
+/// `stem`, with `suffix` after it as often as makes it a name that is not taken.
+fn fresh(stem: impl Into<String>, suffix: char, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut name = stem.into();
+    while is_taken(&name) {
+        name.push(suffix);
+    }
+    name
+}
+
 /// Reads `text`, the contents of `path`, in the format that its extension names.
 pub fn read(
     path: &Path,

@@ -8,7 +8,7 @@ use itertools::{Itertools, iproduct};
 use smallvec::SmallVec;
 
 use super::input::quote;
-use super::{Automaton, MARKED, Names, Symbol, Transition};
+use super::{Automaton, MARKED, Names, Symbol, Transition, fresh};
 use super::{att, aut, faudes, fsm, ifp, mata};
 use crate::automata::{Event, Label, StateId, minimize};
 use crate::automaton::Events;
@@ -194,7 +194,7 @@ impl Automaton {
 
     /// Adds a state that is not final, with a new name that starts with `stem`.
     pub(super) fn add_state(&mut self, stem: &str) -> StateId {
-        let name = fresh(stem, |name| self.states.find(name).is_some());
+        let name = fresh(stem, '_', |name| self.states.find(name).is_some());
         self.finals.grow(self.states.len() + 1);
         self.state(&name)
     }
@@ -281,15 +281,6 @@ fn keep_blocked_events(automaton: &mut Automaton) -> bool {
         blocked.iter().for_each(|&event| automaton.connect(state, Label::Event(event), state));
     }
     !blocked.is_empty()
-}
-
-/// `stem`, with as many underscores after it as make it a name that is not taken.
-pub(super) fn fresh(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut name = stem.to_owned();
-    while is_taken(&name) {
-        name.push('_');
-    }
-    name
 }
 
 /// Adds the only initial state, with empty moves to those that were.

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents::Events;
 use super::input::{Input, quote};
-use super::{Automaton, Contents, Format, Role, Symbol, Transition};
+use super::{Automaton, Contents, Format, Role, Symbol, Transition, fresh};
 use crate::automaton::{StateId, StateSet};
 use crate::diagnostic::Diagnostic;
 
@@ -168,8 +168,7 @@ impl<'a> Builder<'a> {
             self.add(StateId::new(step.from), symbol, to, step.offset);
         }
         let count = self.automaton.states.len();
-        let room = self.input.budget.reserve(machine.states.len().saturating_mul(count / 8));
-        room.map_err(|cause| self.input.exhausted(piece, cause))?;
+        self.input.reserve(piece, machine.states.len().saturating_mul(count / 8))?;
         for (index, state) in machine.states.iter().enumerate() {
             let mut members = StateSet::with_capacity(count);
             members.insert(index);
@@ -185,10 +184,8 @@ impl<'a> Builder<'a> {
         self.automaton.transitions.push(Transition { from, symbol, to, offset });
     }
 
-    fn fresh_state(&mut self, mut name: String) -> StateId {
-        while self.automaton.states.find(&name).is_some() {
-            name.push('\'');
-        }
+    fn fresh_state(&mut self, stem: String) -> StateId {
+        let name = fresh(stem, '\'', |name| self.automaton.states.find(name).is_some());
         self.automaton.state(&name)
     }
 

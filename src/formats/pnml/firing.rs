@@ -11,7 +11,7 @@ use crate::formats::contents::Events;
 use crate::formats::extended::{Extended, Guarded};
 use crate::formats::input::{Input, quote};
 use crate::formats::markup::decode;
-use crate::formats::{Contents, Format, Symbol, Transition};
+use crate::formats::{Contents, Format, Symbol, Transition, fresh};
 use crate::ir::{self, Expr, Operator, Scope, Site, Update, Variable, VariableId};
 use crate::variables::{Declared, Place, Values};
 
@@ -49,11 +49,8 @@ pub(super) fn contents(input: Input, net: &Net, tag: &str) -> Result<Contents, D
     let (mut extended, variables) = places(input, net);
     let (mut automaton, mut events) = (input.automaton(tag), Events::default());
     // `G.p` must not mean the location too.
-    let mut location = "net".to_owned();
-    while extended.names.declared.iter().any(|place| place.name == location) {
-        location.push('\'');
-    }
-    let location = automaton.state(&location);
+    let is_place = |name: &str| extended.names.declared.iter().any(|place| place.name == name);
+    let location = automaton.state(&fresh("net", '\'', is_place));
     automaton.initial.push(location);
     automaton.finals.grow_and_insert(location.index());
 

@@ -88,9 +88,7 @@ impl<'a> Markup<'a> {
 
     #[inline]
     fn event(&self, events: &Events, name: &str) -> Result<Symbol, Diagnostic> {
-        (events.find(&decode(name))).ok_or_else(|| {
-            self.input.inconsistent(name, format!("the event {} is not declared", quote(name)))
-        })
+        events.find(&decode(name)).ok_or_else(|| self.input.undeclared(name, "event", name))
     }
 
     /// Passes over `tag` if it is one of `harmless` or is decoration.

@@ -9,7 +9,6 @@ use super::{Bindings, Entity, Module, Read};
 use crate::automata::{Event, Label, StateId};
 use crate::formats::contents::alphabet;
 use crate::formats::extended::Guarded;
-use crate::formats::input::quote;
 use crate::formats::xml::refuse_property;
 use crate::formats::{Automaton, MARKED, Symbol, Transition};
 use crate::ir::{self, Expr, Update, VariableId};
@@ -89,19 +88,14 @@ impl<'a> Module<'a> {
             _ if self.propositions.find(name).is_some() => {
                 self.input.own_label(automaton, piece, name)?
             }
-            _ => {
-                let message = format!("the proposition {} is not declared", quote(name));
-                return Err(self.input.inconsistent(piece, message));
-            }
+            _ => return Err(self.input.undeclared(piece, "proposition", name)),
         };
         states.extend(state.map(StateId::index));
         Ok(())
     }
 
     fn event(&self, piece: &str, name: &str) -> Read<Symbol> {
-        self.events.find(name).ok_or_else(|| {
-            self.input.inconsistent(piece, format!("the event {} is not declared", quote(name)))
-        })
+        self.events.find(name).ok_or_else(|| self.input.undeclared(piece, "event", name))
     }
 
     /// Reads the edges and the blocked events of the component at `index`.

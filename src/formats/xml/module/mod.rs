@@ -173,9 +173,8 @@ impl<'a> Module<'a> {
             let message = format!("this module unfolds to more than {MAX_UNFOLDED} items");
             return Err(input.too_large(piece, message));
         }
-        (input.budget.spend(count))
-            .and_then(|()| input.budget.reserve(count * BYTES_PER_ITEM))
-            .map_err(|cause| input.exhausted(piece, cause))
+        input.budget.spend(count).map_err(|cause| input.exhausted(piece, cause))?;
+        input.reserve(piece, count * BYTES_PER_ITEM)
     }
 
     /// The site of what is written at `piece`, which all rounds of a loop share.

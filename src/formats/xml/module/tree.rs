@@ -25,8 +25,7 @@ impl<'a> Element<'a> {
                     return Err(input.too_large(tag.name, message));
                 }
                 Some(tag) => {
-                    let room = input.budget.reserve(size_of::<Self>());
-                    room.map_err(|cause| input.exhausted(tag.name, cause))?;
+                    input.reserve(tag.name, size_of::<Self>())?;
                     open.push(std::mem::replace(&mut current, Self { tag, children: Vec::new() }));
                 }
                 None => {
