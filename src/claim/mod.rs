@@ -12,10 +12,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use crate::automaton::Events;
 use crate::automaton::{StateId, StateSet};
-use crate::budget::Exhausted;
 use crate::ir::{
     self, Extension, Ir, LanguageId, MachineId, Node, PredicateId, System, SystemId, TransducerId,
 };
+use crate::plan::Undecided;
 use crate::program::Program;
 use crate::source::Span;
 use crate::synthesis::{Problem, Repair};
@@ -252,11 +252,11 @@ pub enum Leaf {
     Workflow(Arc<Workflow>, Question),
 }
 
-/// The budget ran out before something had a value.
+/// Why something has no value, although the model has no error.
 #[derive(Clone, Debug)]
 pub struct Shortage {
-    /// What ran out.
-    pub cause: Exhausted,
+    /// What ran out, or that an answer failed its check.
+    pub cause: Undecided,
     /// What was being done, such as `building the model`.
     pub doing: String,
 }

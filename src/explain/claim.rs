@@ -300,7 +300,7 @@ fn of_leaf<'a>(
             unknown::finding(*why, &unknown::after("searching", decider.budget), &options.limits)
         }
         Evidence::Unbuilt(Shortage { cause, doing }) => {
-            unknown::finding((*cause).into(), doing, &options.limits)
+            unknown::finding(*cause, doing, &options.limits)
         }
     };
     finding.remedy.take_if(|remedy| *remedy == Remedy::SetTimeout && options.limits.is_bounded());

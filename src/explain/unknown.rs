@@ -1,16 +1,26 @@
-//! The finding when the planner has no answer.
+//! The finding or the error when the planner has no answer.
 
 use bytesize::ByteSize;
 
 use crate::budget::{Budget, Exhausted, Limits};
-use crate::diagnostic::Remedy;
+use crate::diagnostic::{Diagnostic, Remedy};
 use crate::outcome::{Finding, Reason, duration};
 use crate::plan::Undecided;
 use crate::printable::grouped;
+use crate::source::Span;
 
 /// `doing`, with how far it got.
 pub fn after(doing: &str, budget: &Budget) -> String {
     format!("{doing}, after {} steps", grouped(budget.spent()))
+}
+
+/// The error for the expression at `span`, which has no value since the planner stopped.
+pub fn error(why: Undecided, doing: &str, span: Span) -> Diagnostic {
+    let mut error = Diagnostic::error("E0314", span, format!("{why} while {doing}"));
+    if let Undecided::Exhausted(cause) = why {
+        error.exhausted = Some(cause);
+    }
+    error
 }
 
 /// The finding when the planner stopped while `doing` something.

@@ -22,7 +22,7 @@ use crate::check::{Checked, DefinitionId, Meaning, Module};
 use crate::claim::{Model, Shortage};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, MachineId, Node, Site, SystemId, TransducerId, VariableId};
-use crate::plan::Planner;
+use crate::plan::{Planner, Undecided};
 use crate::printable::grouped;
 use crate::program::Program;
 use crate::source::Span;
@@ -35,7 +35,7 @@ use crate::workflow::Workflow;
 pub(super) enum EvalError {
     /// An error was reported.
     Failed,
-    /// A budget ran out, as the entry at this index of `Lowering::shortages` says.
+    /// A question got no answer, as the entry at this index of `Lowering::shortages` says.
     Undecided(u32),
     /// It depends on this variable, which is read at `Lowering::read_at`.
     Reads(VariableId),
@@ -187,7 +187,11 @@ impl<'a> Lowering<'a> {
     }
 
     #[cold]
-    pub fn gave_up(&mut self, cause: Exhausted, (doing, expr): (&str, ExprId)) -> EvalError {
+    pub fn gave_up(
+        &mut self,
+        cause: impl Into<Undecided>,
+        (doing, expr): (&str, ExprId),
+    ) -> EvalError {
         let place = self.checked.sources.place(self.place(expr));
         self.undecided(cause, format!("{doing} at {place}"))
     }
@@ -248,8 +252,8 @@ impl<'a> Lowering<'a> {
     }
 
     #[cold]
-    pub fn undecided(&mut self, cause: Exhausted, doing: String) -> EvalError {
-        self.shortages.push(Shortage { cause, doing });
+    pub fn undecided(&mut self, cause: impl Into<Undecided>, doing: String) -> EvalError {
+        self.shortages.push(Shortage { cause: cause.into(), doing });
         EvalError::Undecided(self.shortages.len() as u32 - 1)
     }
 

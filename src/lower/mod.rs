@@ -43,7 +43,7 @@ use crate::check::Checked;
 use crate::claim::{Claim, Model, Property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Ir, LanguageId, PredicateId, SystemId, TransducerId};
-use crate::plan::{Expansion, FaultyRun, Planner};
+use crate::plan::{Expansion, FaultyRun, Planner, Undecided};
 use crate::program::Program;
 
 /// Answers the questions about languages that lowering needs a model checker for, each within a
@@ -76,8 +76,8 @@ pub enum ClauseVerdict {
     Violated(String),
     /// It cannot be decided, since a side condition of one of its own operators fails.
     Unmet(Diagnostic),
-    /// Its budget ran out.
-    Undecided(Exhausted),
+    /// It got no answer.
+    Undecided(Undecided),
 }
 
 /// The value of the expression that was checked beside the root file.

@@ -2,11 +2,9 @@
 
 use super::context::{Eval, Lowering};
 use crate::automata::EventSet;
-use crate::budget::Exhausted;
 use crate::check::Builtin;
 use crate::explain::{errors, repair};
 use crate::ir::{Language, SystemId, Transducer, TransducerId};
-use crate::plan::Undecided;
 use crate::syntax::ast::ExprId;
 use crate::synthesis::{Flaw, RealTime, intransitive_purge};
 
@@ -43,12 +41,9 @@ impl Lowering<'_> {
         }
         let ir = &mut self.model.ir;
         let (traces, domain) = (ir.generated(system), ir.language(Language::Domain(observer)));
-        let leak = self.ask((EXAMINING, expr), |planner, ir, budget| {
-            planner.inclusion(ir, traces, domain, budget).map_err(|why| match why {
-                Undecided::Exhausted(cause) => cause,
-                Undecided::Unconfirmed => Exhausted::Steps,
-            })
-        })?;
+        let (planner, budget) = self.backend.planner();
+        let answer = planner.inclusion(ir, traces, domain, &budget);
+        let leak = answer.map_err(|why| self.gave_up(why, (EXAMINING, expr)))?;
         let span = self.written(expr).unwrap_or(self.place(expr));
         leak.leak().map_or(Ok(()), |leak| {
             self.report(errors::partial_observer(&self.model.events, span, &leak))

@@ -10,7 +10,7 @@ use super::{Evaluated, Lowered};
 use crate::budget::Exhausted;
 use crate::check::{DefKind, DefinitionId, ModuleId, Type, tidy};
 use crate::claim::{Claim, Form, Leaf, Property, Shortage};
-use crate::diagnostic::Diagnostic;
+use crate::explain::unknown;
 use crate::source::Span;
 use crate::syntax::ast::{ExprId, Kind, Statement};
 use crate::syntax::collapsed;
@@ -108,7 +108,10 @@ impl Lowering<'_> {
         let leaf = match result {
             Ok(Value::Property(claim)) => return self.claim(claim),
             Err(EvalError::Undecided(at)) => Leaf::Unbuilt(self.shortages[at as usize].clone()),
-            _ => Leaf::Unbuilt(Shortage { cause: Exhausted::Steps, doing: "building it".into() }),
+            _ => Leaf::Unbuilt(Shortage {
+                cause: Exhausted::Steps.into(),
+                doing: "building it".into(),
+            }),
         };
         Arc::new(Claim { span, form: Form::Leaf(leaf) })
     }
@@ -127,9 +130,7 @@ impl Lowering<'_> {
             Err(EvalError::Failed | EvalError::Reads(_)) => None,
             Err(EvalError::Undecided(at)) => {
                 let Shortage { cause, doing } = &self.shortages[at as usize];
-                let message = format!("{cause} while {doing}");
-                let mut error = Diagnostic::error("E0314", self.ast.span(expr), message);
-                error.exhausted = Some(*cause);
+                let error = unknown::error(*cause, doing, self.ast.span(expr));
                 self.report(error).ok()
             }
         }

@@ -184,10 +184,10 @@ impl<'a> Decider<'a> {
     }
 
     /// Whether some leaf is undecided for this reason.
-    pub fn ran_out_of(&self, resource: Exhausted) -> bool {
-        let wanted = Undecided::Exhausted(resource);
+    pub fn was_stopped_by(&self, wanted: Undecided) -> bool {
         let is_wanted = |one: &Evidence| matches!(one, Evidence::Undecided(why) if *why == wanted);
-        self.fault == Err(resource) || self.evidence.values().any(is_wanted)
+        self.fault.as_ref().is_err_and(|&cause| wanted == cause.into())
+            || self.evidence.values().any(is_wanted)
     }
 
     fn pass(&mut self, claim: &Claim, cap: u64) -> Verdict {

@@ -295,6 +295,6 @@ impl Model {
             outcome.stats.push(format!("decided in {deciding} and {steps} steps"));
             outcome.stats.push(format!("explained in {explaining}"));
         }
-        (outcome, verdict == Verdict::Unknown && decider.ran_out_of(Exhausted::Memory))
+        (outcome, verdict == Verdict::Unknown && decider.was_stopped_by(Exhausted::Memory.into()))
     }
 }

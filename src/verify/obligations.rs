@@ -87,8 +87,7 @@ impl Backend for Requirements<'_> {
         let budget = self.budget();
         match meet(context, claim, &budget) {
             Ok(None) => {}
-            Ok(Some((Undecided::Exhausted(cause), _))) => return ClauseVerdict::Undecided(cause),
-            Ok(Some(_)) => return ClauseVerdict::Undecided(Exhausted::Steps),
+            Ok(Some((why, _))) => return ClauseVerdict::Undecided(why),
             Err(error) => return ClauseVerdict::Unmet(error),
         }
         let mut decider = Decider::new(context, &budget);
@@ -103,8 +102,10 @@ impl Backend for Requirements<'_> {
             }
             Verdict::Unknown => {
                 let causes = [Exhausted::Interrupted, Exhausted::Time, Exhausted::Memory];
-                let cause = causes.into_iter().find(|&cause| decider.ran_out_of(cause));
-                ClauseVerdict::Undecided(cause.unwrap_or(Exhausted::Steps))
+                let mut causes =
+                    causes.map(Undecided::from).into_iter().chain([Undecided::Unconfirmed]);
+                let cause = causes.find(|&cause| decider.was_stopped_by(cause));
+                ClauseVerdict::Undecided(cause.unwrap_or(Exhausted::Steps.into()))
             }
         }
     }

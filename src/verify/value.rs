@@ -6,8 +6,7 @@ use super::Model;
 use super::parts::Parts;
 use crate::automata::{EventSet, Label, Nfa};
 use crate::budget::{Budget, Exhausted};
-use crate::diagnostic::Diagnostic;
-use crate::explain::faults;
+use crate::explain::{faults, unknown};
 use crate::ir::{Language, Node, Runs, System, SystemId};
 use crate::lower::Evaluated;
 use crate::outcome::Summary;
@@ -97,10 +96,7 @@ impl Model {
         self.warnings.extend(match found {
             Ok(run) => run.map(|run| faults::error(self.context(), &run)),
             Err(cause) => {
-                let message = format!("{cause} while checking that no run faults");
-                let mut error = Diagnostic::error("E0314", Span::default(), message);
-                error.exhausted = Some(cause);
-                Some(error)
+                Some(unknown::error(cause.into(), "checking that no run faults", Span::default()))
             }
         });
     }
