@@ -36,7 +36,10 @@ impl Lowering<'_> {
         observer: TransducerId,
         expr: ExprId,
     ) -> Eval<()> {
-        if self.projections.contains_key(&observer) {
+        // A projection reads every declared event, but a system may have markers too.
+        if self.projections.contains_key(&observer)
+            && self.model.ir.alphabet(system).is_subset(&self.model.events.declared())
+        {
             return Ok(());
         }
         let ir = &mut self.model.ir;
@@ -58,10 +61,10 @@ impl Lowering<'_> {
         observer: TransducerId,
         expr: ExprId,
     ) -> Eval<()> {
+        self.require_total(system, observer, expr)?;
         if self.projections.contains_key(&observer) {
             return Ok(());
         }
-        self.require_total(system, observer, expr)?;
         let flaw = self.ask((EXAMINING, expr), |planner, ir, budget| {
             match RealTime::of(&*planner.transducer(ir, observer, budget)?, budget)? {
                 Ok(real_time) => real_time.flaw(ir.alphabet(system), budget),
