@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::automata::{Event, EventSet, Label, Nfa, StateId};
-use crate::automaton::{Automaton, StateSet, Symbol};
+use crate::automaton::{Automaton, Names, StateSet, Symbol};
 use crate::formats::{Contents, FileEvent, Format};
 use crate::source::{Sources, Span};
 
@@ -55,6 +55,12 @@ impl Machine {
     /// One that is written nowhere. `names` has no transitions, so that a move has no place.
     pub fn computed(name: String, span: Span, names: Automaton, nfa: Arc<Nfa>) -> Self {
         Self { name, span, automaton: names.into(), nfa, origin: Origin::Body(Vec::new()) }
+    }
+
+    /// One that is written nowhere, and whose states have only numbers.
+    pub fn numbered(name: String, span: Span, alphabet: EventSet, nfa: Arc<Nfa>) -> Self {
+        let states = Names::numbered(nfa.state_count());
+        Self::computed(name, span, Automaton { states, alphabet, ..Automaton::default() }, nfa)
     }
 
     /// The model's events on which it synchronises.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::context::{Eval, Lowering};
+use super::generate::range_size;
 use super::limits::{MAX_CHOICES, MAX_VALUES, MAX_VARIABLES};
 use super::terms::{Sort, Term};
 use super::tuples::Tuple;
@@ -41,7 +42,7 @@ pub(super) struct Axis {
 
 impl Axis {
     fn len(self) -> u64 {
-        if self.low <= self.high { self.high.abs_diff(self.low).saturating_add(1) } else { 0 }
+        range_size(self.low, self.high)
     }
 }
 

@@ -14,6 +14,12 @@ use crate::ir::{Position, Predicate, PredicateId, System, SystemId};
 use crate::syntax::ast::ExprId;
 
 impl Lowering<'_> {
+    /// The set of states `expr` as a predicate on the positions of `system`.
+    pub fn predicate(&mut self, expr: ExprId, system: SystemId) -> Eval<PredicateId> {
+        let condition = self.states(expr)?;
+        self.bind(condition, system, expr)
+    }
+
     /// `condition`, the value of `expr`, as a predicate on the positions of `system`.
     pub fn bind(
         &mut self,

@@ -143,7 +143,7 @@ impl Lowering<'_> {
                         )
                     }
                     _ => {
-                        let nothing = self.letters(EventSet::default());
+                        let nothing = self.model.ir.nothing();
                         self.leaf(call, Leaf::Empty(language, nothing))
                     }
                 }

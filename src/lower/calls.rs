@@ -8,7 +8,7 @@ use super::limits::MAX_CALLS;
 use super::value::{Data, Value};
 use crate::check::{DefKind, DefinitionId, Meaning};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Language, Scope};
+use crate::ir::Scope;
 use crate::program::Constant;
 use crate::source::Span;
 use crate::syntax::ast::*;
@@ -91,7 +91,7 @@ impl<'a> Lowering<'a> {
         let Some(&argument) = arguments.first() else { return Ok(value) };
         let (transducer, language) =
             (self.cast_transducer(&value, expr)?, self.language(argument)?);
-        Ok(Value::Language(self.model.ir.language(Language::Image(language, transducer))))
+        Ok(Value::Language(self.model.ir.image(language, transducer)))
     }
 
     /// Runs `inside` in the module of `id`, with `variables` and no others.

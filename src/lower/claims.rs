@@ -8,7 +8,6 @@ use super::context::{Eval, EvalError, Lowering};
 use super::limits::MAX_LEAVES;
 use super::states::StateFormula;
 use super::value::{ClaimId, Value};
-use crate::automata::EventSet;
 use crate::check::{Fragment, Meaning, Type};
 use crate::claim::*;
 use crate::diagnostic::Diagnostic;
@@ -224,7 +223,7 @@ impl Lowering<'_> {
     pub fn views(&mut self, call: ExprId, items: &[ExprId]) -> Eval<Value> {
         let views =
             self.items(items, |this, item| Ok((this.transducer(item)?, this.place(item))))?;
-        let nothing = self.letters(EventSet::default());
+        let nothing = self.model.ir.nothing();
         let enforce = |this: &mut Self, span, leaf, sentence: &str| {
             let text = |part: &str| Piece::Text(part.to_owned());
             let pieces = itertools::intersperse(sentence.split("{}").map(text), Piece::Observation);
@@ -244,7 +243,7 @@ impl Lowering<'_> {
             let domain = self.model.ir.language(Language::Domain(view));
             if !domains.is_empty() {
                 let earlier = self.regular_language(Operation::Union, domains.clone());
-                let shared = self.model.ir.language(Language::Intersection(vec![domain, earlier]));
+                let shared = self.model.ir.filtered(domain, earlier);
                 enforce(
                     self,
                     span,

@@ -21,7 +21,7 @@ use crate::budget::{Budget, Exhausted};
 use crate::check::{Checked, DefinitionId, Meaning, Module};
 use crate::claim::{Model, Shortage};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Ir, LanguageId, MachineId, Node, Site, SystemId, TransducerId, VariableId};
+use crate::ir::{Expr, Ir, LanguageId, MachineId, Node, Site, SystemId, TransducerId, VariableId};
 use crate::plan::{Planner, Undecided};
 use crate::printable::grouped;
 use crate::program::Program;
@@ -86,7 +86,7 @@ pub(super) struct Lowering<'a> {
     /// The automata in each foreign file that was declared.
     pub file_parts: FxHashMap<SystemId, Vec<SystemId>>,
     /// The test for the initial values of each variable that has several, but not all.
-    pub starts: FxHashMap<crate::ir::VariableId, crate::ir::Expr>,
+    pub starts: FxHashMap<VariableId, Expr>,
     pub conditions: StateFormulas,
     /// The name of each single state that a generator has run over.
     pub state_names: FxHashMap<StateFormulaId, String>,
@@ -173,6 +173,11 @@ impl<'a> Lowering<'a> {
             Meaning::Variable(slot) => *self.passed.get(slot as usize)?,
             _ => None,
         }
+    }
+
+    /// The best place for an error about `expr`: where it is written, or else the user's call.
+    pub fn blamed(&self, expr: ExprId) -> Span {
+        self.written(expr).unwrap_or(self.place(expr))
     }
 
     /// The planner's answer to `question`, which is `doing` something for `expr`.

@@ -119,8 +119,7 @@ impl Lowering<'_> {
     /// `deadlock_free(G)` or `nonblocking(G, Marked)`.
     pub fn nonblocking(&mut self, call: ExprId, arguments: &[ExprId]) -> Eval<Value> {
         let system = self.automaton(arguments[0])?;
-        let bound = |&expr| self.states(expr).and_then(|states| self.bind(states, system, expr));
-        let marked = arguments.get(1).map(bound).transpose()?;
+        let marked = arguments.get(1).map(|&expr| self.predicate(expr, system)).transpose()?;
         let runs = Runs::Ending(marked.unwrap_or_else(|| self.always()));
         let runs = self.model.ir.language(Language::Runs(system, runs));
         Ok(self.leaf(call, Leaf::Nonblocking { system, marked, runs }))

@@ -6,7 +6,7 @@ use super::value::Value;
 use crate::automata::EventSet;
 use crate::check::Meaning;
 use crate::claim::Leaf;
-use crate::ir::{Language, Node, Transducer};
+use crate::ir::{Node, Transducer};
 use crate::syntax::ast::*;
 
 impl Lowering<'_> {
@@ -111,8 +111,8 @@ impl Lowering<'_> {
             Junction::Under => {
                 let mut language = self.language(operands[0])?;
                 for &observer in &operands[1..] {
-                    let image = Language::Image(language, self.transducer(observer)?);
-                    language = self.model.ir.language(image);
+                    let observer = self.transducer(observer)?;
+                    language = self.model.ir.image(language, observer);
                 }
                 Ok(Value::Language(language))
             }

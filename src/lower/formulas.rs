@@ -222,7 +222,7 @@ impl Lowering<'_> {
         let ir = &mut self.model.ir;
         let (traces, states) = (ir.generated(system), ir.predicate(Predicate::Or(Vec::new())));
         let uncertain = Uncertain {
-            observed: ir.language(Language::Image(traces, observer)),
+            observed: ir.image(traces, observer),
             value,
             least,
             evaluated: ir.language(Language::Runs(system, Runs::Ending(value))),

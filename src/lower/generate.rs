@@ -7,6 +7,11 @@ use super::value::{Data, Value};
 use crate::check::{DefKind, DefinitionId, Meaning, Type};
 use crate::syntax::ast::*;
 
+/// The number of integers from `low` to `high`, or `u64::MAX` if they are more.
+pub(super) fn range_size(low: i64, high: i64) -> u64 {
+    if low <= high { high.abs_diff(low).saturating_add(1) } else { 0 }
+}
+
 /// The values of one index or one variable.
 #[derive(Clone, Debug)]
 pub(super) enum Domain {
@@ -98,7 +103,7 @@ impl Lowering<'_> {
         let named = self.ast.unqualified(expr);
         if let Expr::Range(low, high) = self.ast[expr] {
             let (low, high) = (self.integer(low)?, self.integer(high)?);
-            let count = if low <= high { high.abs_diff(low).saturating_add(1) } else { 0 };
+            let count = range_size(low, high);
             if count > MAX_RANGE {
                 return self.too_large(self.ast.span(expr), "this range has", MAX_RANGE, "values");
             }

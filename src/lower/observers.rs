@@ -47,9 +47,8 @@ impl Lowering<'_> {
         let (planner, budget) = self.backend.planner();
         let answer = planner.inclusion(ir, traces, domain, &budget);
         let leak = answer.map_err(|why| self.gave_up(why, (EXAMINING, expr)))?;
-        let span = self.written(expr).unwrap_or(self.place(expr));
         leak.leak().map_or(Ok(()), |leak| {
-            self.report(errors::partial_observer(&self.model.events, span, &leak))
+            self.report(errors::partial_observer(&self.model.events, self.blamed(expr), &leak))
         })
     }
 
@@ -117,7 +116,7 @@ impl Lowering<'_> {
     }
 
     fn refuse_observer<T>(&mut self, flaw: &Flaw, expr: ExprId, consequence: &str) -> Eval<T> {
-        let span = self.written(expr).unwrap_or(self.place(expr));
+        let span = self.blamed(expr);
         self.report(repair::unfit_observer(&self.model.events, span, flaw, consequence))
     }
 }

@@ -8,7 +8,7 @@ use super::value::{ClaimId, Value};
 use crate::check::{Builtin, cite};
 use crate::claim::{Form, Leaf, Opaque, StateSecret, Tense, Totality};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Language, LanguageId, PredicateId, Regular, Runs, SystemId};
+use crate::ir::{Language, LanguageId, PredicateId, Runs, SystemId};
 use crate::syntax::ast::{ExprId, Kind};
 
 /// The traces of a system, told apart by a secret. With a state secret, one trace may be both.
@@ -48,10 +48,10 @@ impl Lowering<'_> {
         let (observer_span, observer) = (self.place(observer), self.transducer(observer)?);
         let ir = &mut self.model.ir;
         let [smaller, bigger, observed] =
-            [secret, innocent, all].map(|side| ir.language(Language::Image(side, observer)));
+            [secret, innocent, all].map(|side| ir.image(side, observer));
         let domain = ir.language(Language::Domain(observer));
-        let nothing = ir.language(Language::Regular(Regular::Concat(Vec::new())));
-        let seen = ir.language(Language::Difference(observed, nothing));
+        let silence = ir.word(&[]);
+        let seen = ir.language(Language::Difference(observed, silence));
         let states = states.map(|(system, states)| StateSecret {
             system,
             states,
@@ -74,12 +74,11 @@ impl Lowering<'_> {
             return Err(EvalError::Failed);
         };
         let system = self.automaton(automaton)?;
-        let mut bound = |expr| self.states(expr).and_then(|states| self.bind(states, system, expr));
-        let states = bound(first)?;
+        let states = self.predicate(first, system)?;
         let tense = match builtin {
             Builtin::PastSecret => Tense::Past,
             Builtin::InitialSecret => Tense::Initially { and_finally: None },
-            _ => Tense::Initially { and_finally: Some(bound(arguments[2])?) },
+            _ => Tense::Initially { and_finally: Some(self.predicate(arguments[2], system)?) },
         };
         let secret = StateSecret { system, states, tense, observer: self.transducer(observer)? };
         let claim = self.property(claim)?;
@@ -110,7 +109,7 @@ impl Lowering<'_> {
                 Language::Difference(whole, other) if whole == traces => (other, true),
                 _ => (phi, false),
             };
-            let inside = ir.language(Language::Intersection(vec![traces, phi]));
+            let inside = ir.filtered(traces, phi);
             let outside = ir.language(Language::Difference(traces, phi));
             let (secret, innocent) = if is_outside { (outside, inside) } else { (inside, outside) };
             return Ok(Split { secret, innocent, all: traces, states: None });

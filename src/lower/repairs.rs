@@ -1,10 +1,7 @@
 //! The built-ins behind `std.enforcement`: poses each problem, and makes a value of its repair.
 
-use std::sync::Arc;
-
 use super::context::{Eval, Lowering};
 use super::value::Value;
-use crate::automaton::{Automaton, Names};
 use crate::check::{Builtin, alphabet_as_secret};
 use crate::claim::{Leaf, Machine};
 use crate::explain::{repair, stats};
@@ -45,8 +42,7 @@ impl Lowering<'_> {
                 if builtin == Builtin::Supervisor {
                     control.sensed = self.alphabet(arguments[4])?;
                 } else if builtin == Builtin::NonblockingSupervisor {
-                    let marked = self.states(arguments[4])?;
-                    let marked = self.bind(marked, plant, arguments[4])?;
+                    let marked = self.predicate(arguments[4], plant)?;
                     spoken_of
                         .push(self.model.ir.language(Language::Runs(plant, Runs::Ending(marked))));
                     control.marked = Some(marked);
@@ -78,7 +74,7 @@ impl Lowering<'_> {
             traces => {
                 let traces = self.cast_language(traces, expr)?;
                 if matches!(&self.model.ir[traces], Language::Letters(set) if !set.is_empty()) {
-                    let span = self.written(expr).unwrap_or(self.place(expr));
+                    let span = self.blamed(expr);
                     return self.report(alphabet_as_secret(span, self.checked.sources.text(span)));
                 }
                 Secret::Traces(traces)
@@ -104,11 +100,8 @@ impl Lowering<'_> {
                     "supervisor({})",
                     self.model.names.get(&plant).map_or("…", String::as_str)
                 );
-                let (states, alphabet) =
-                    (Names::numbered(nfa.state_count()), self.model.ir.alphabet(plant).clone());
-                let names = Automaton { states, alphabet, ..Automaton::default() };
-                let machine =
-                    Machine::computed(name.clone(), self.place(call), names, Arc::clone(&nfa));
+                let alphabet = self.model.ir.alphabet(plant).clone();
+                let machine = Machine::numbered(name.clone(), self.place(call), alphabet, nfa);
                 let (_, system) = self.model.add(machine, None);
                 self.model.names.insert(system, name);
                 // A model nearly always goes on to claim what has just been verified.

@@ -10,7 +10,6 @@ use rustc_hash::FxHashMap;
 
 use super::context::{Eval, Lowering};
 use crate::automata::Nfa;
-use crate::automaton::{Automaton, Names};
 use crate::claim::Machine;
 use crate::ir::*;
 use crate::plan::CompiledPredicate;
@@ -117,10 +116,8 @@ impl Lowering<'_> {
                 self.refuse_faults(traces, work)?;
                 let nfa =
                     self.ask(work, |planner, ir, budget| planner.expand(ir, part, budget))?.nfa;
-                let (states, alphabet) =
-                    (Names::numbered(nfa.state_count()), self.model.ir.alphabet(part).clone());
-                let names = Automaton { states, alphabet, ..Automaton::default() };
-                Machine::computed(name.clone(), self.place(copying.expr), names, nfa.into())
+                let alphabet = self.model.ir.alphabet(part).clone();
+                Machine::numbered(name.clone(), self.place(copying.expr), alphabet, nfa.into())
             }
         };
         let (nfa, position) = (&machine.nfa, copying.next);

@@ -167,9 +167,7 @@ impl Lowering<'_> {
         let node = match *value {
             Value::Language(language) => return Ok(language),
             Value::Automaton(system) => Language::Runs(system, Runs::Accepted),
-            Value::Step(ref set) if set.is_empty() => {
-                Language::Regular(Regular::Concat(Vec::new()))
-            }
+            Value::Step(ref set) if set.is_empty() => return Ok(self.model.ir.word(&[])),
             Value::Step(ref set) => {
                 let letters = self.model.ir.language(Language::Letters(set.clone()));
                 Language::Regular(Regular::Repeat(letters, 0, Some(1)))

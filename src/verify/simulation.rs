@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::{Model, Options, run, stuck};
 use crate::automata::{Event, Nfa};
-use crate::automaton::{Automaton, Names};
 use crate::budget::{Budget, Exhausted};
 use crate::claim::{Machine, StateSecret, Tense};
 use crate::diagnostic::nearest;
@@ -213,14 +212,8 @@ impl Simulation {
         if model.variables.is_empty() {
             return Ok(());
         }
-        let alphabet = model.events.declared();
-        let names = Automaton {
-            states: Names::numbered(trace.len() + 1),
-            alphabet,
-            ..Automaton::default()
-        };
-        let machine =
-            Machine::computed(String::new(), Span::default(), names, Nfa::word(trace).into());
+        let (alphabet, word) = (model.events.declared(), Nfa::word(trace).into());
+        let machine = Machine::numbered(String::new(), Span::default(), alphabet, word);
         let (_, script) = model.add(machine, None);
         let both = model.ir.system(System::Parallel(vec![system, script]));
         let runs = model.ir.language(Language::Runs(both, Runs::Ending(states)));
