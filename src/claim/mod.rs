@@ -351,6 +351,20 @@ impl Leaf {
 }
 
 impl Claim {
+    /// The claims directly below it on which its verdict rests, from left to right.
+    pub fn operands(&self) -> impl DoubleEndedIterator<Item = &Claim> {
+        let (only, members): (_, &[Member]) = match &self.form {
+            Form::Leaf(_) => (None, &[]),
+            Form::Not(inner)
+            | Form::Otherwise(inner, _)
+            | Form::WarnUnless(inner, _)
+            | Form::Concealing(inner, _)
+            | Form::Marked(Marked { accepted: inner, .. }) => (Some(inner), &[]),
+            Form::All(members) | Form::Any(members) => (None, members),
+        };
+        only.into_iter().chain(members.iter().map(|member| &member.claim)).map(Arc::as_ref)
+    }
+
     /// This claim and those on which its verdict rests, from left to right. A shared one comes
     /// once.
     pub fn parts(&self) -> Vec<&Claim> {
@@ -360,19 +374,7 @@ impl Claim {
                 continue;
             }
             parts.push(claim);
-            match &claim.form {
-                Form::Leaf(_) => {}
-                Form::Not(inner)
-                | Form::Otherwise(inner, _)
-                | Form::WarnUnless(inner, _)
-                | Form::Concealing(inner, _) => {
-                    pending.push(inner);
-                }
-                Form::Marked(marked) => pending.push(&marked.accepted),
-                Form::All(members) | Form::Any(members) => {
-                    pending.extend(members.iter().rev().map(|member| &*member.claim));
-                }
-            }
+            pending.extend(claim.operands().rev());
         }
         parts
     }

@@ -3,6 +3,7 @@
 use std::ptr;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
@@ -362,19 +363,6 @@ impl<'a> Decider<'a> {
 }
 
 /// Whether more than one leaf may have to be decided.
-fn is_compound(mut claim: &Claim) -> bool {
-    loop {
-        claim = match &claim.form {
-            Form::Leaf(_) => return false,
-            Form::Not(inner)
-            | Form::Otherwise(inner, _)
-            | Form::WarnUnless(inner, _)
-            | Form::Concealing(inner, _) => inner,
-            Form::Marked(marked) => &marked.accepted,
-            Form::All(members) | Form::Any(members) => match &members[..] {
-                [only] => &only.claim,
-                _ => return true,
-            },
-        }
-    }
+fn is_compound(claim: &Claim) -> bool {
+    claim.operands().at_most_one().map_or(true, |only| only.is_some_and(is_compound))
 }

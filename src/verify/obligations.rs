@@ -42,6 +42,11 @@ pub(super) struct Requirements<'a> {
 }
 
 impl Requirements<'_> {
+    fn context<'a>(&'a self, model: &'a claim::Model) -> Context<'a> {
+        let Self { sources, planner, options, .. } = *self;
+        Context { sources, model, planner, options }
+    }
+
     fn budget(&self) -> Budget {
         self.options.budget().fork(&StepLimit::new(self.cap))
     }
@@ -57,9 +62,8 @@ impl Backend for Requirements<'_> {
         model: &claim::Model,
         language: LanguageId,
     ) -> Result<Option<Diagnostic>, Exhausted> {
-        let Self { sources, planner, options, .. } = *self;
-        let run = planner.fault(&model.ir, &[language.into()], &self.budget())?;
-        Ok(run.map(|run| faults::error(Context { sources, model, planner, options }, &run)))
+        let run = self.planner.fault(&model.ir, &[language.into()], &self.budget())?;
+        Ok(run.map(|run| faults::error(self.context(model), &run)))
     }
 
     fn unfold(&self, ir: &Ir, system: SystemId) -> Result<Result<Nfa, FaultyRun>, Exhausted> {
@@ -75,16 +79,14 @@ impl Backend for Requirements<'_> {
         model: &claim::Model,
         system: SystemId,
     ) -> Result<(Expansion, Automaton), Exhausted> {
-        let (&Self { sources, planner, options, .. }, budget) = (self, &self.budget());
-        let whole = planner.expand(&model.ir, system, budget)?;
-        let parts = Parts::of(Context { sources, model, planner, options }, system, budget);
+        let budget = &self.budget();
+        let whole = self.planner.expand(&model.ir, system, budget)?;
+        let parts = Parts::of(self.context(model), system, budget);
         automaton::named(&parts, &whole.tuples, budget).map(|names| (whole, names))
     }
 
     fn decide(&self, model: &claim::Model, claim: &Claim) -> ClauseVerdict {
-        let Self { sources, planner, options, .. } = *self;
-        let context = Context { sources, model, planner, options };
-        let budget = self.budget();
+        let (context, budget) = (self.context(model), self.budget());
         match meet(context, claim, &budget) {
             Ok(None) => {}
             Ok(Some((why, _))) => return ClauseVerdict::Undecided(why),

@@ -68,28 +68,15 @@ pub(super) struct Parts<'a> {
 impl<'a> Parts<'a> {
     pub fn of(context: Context<'a>, system: SystemId, budget: &Budget) -> Self {
         let ir = &context.model.ir;
-        let part = |part: SystemId| match context.model.machine(part) {
-            Some(machine) => {
-                let nfa = Some(Arc::clone(&machine.nfa));
-                Part {
-                    name: context.model.part_name(part).to_owned(),
-                    machine: Some(machine),
-                    extension: ir.extension(part).map(|it| &**it),
-                    alphabet: ir.alphabet(part),
-                    nfa,
-                }
-            }
-            None => {
-                let nfa =
-                    context.planner.expand(ir, part, budget).ok().map(|whole| whole.nfa.into());
-                let name = context.model.part_name(part);
-                Part {
-                    name: name.to_owned(),
-                    machine: None,
-                    extension: None,
-                    alphabet: ir.alphabet(part),
-                    nfa,
-                }
+        let part = |part: SystemId| {
+            let machine = context.model.machine(part);
+            let expanded = || Some(context.planner.expand(ir, part, budget).ok()?.nfa.into());
+            Part {
+                name: context.model.part_name(part).to_owned(),
+                machine,
+                extension: ir.extension(part).map(|it| &**it),
+                alphabet: ir.alphabet(part),
+                nfa: machine.map(|machine| Arc::clone(&machine.nfa)).or_else(expanded),
             }
         };
         let mut all = ir.parts(system).into_iter().map(part).collect_vec();
