@@ -2,71 +2,6 @@
 
 use super::Type::{self, *};
 
-/// A built-in function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "`BUILTINS` describes each")]
-pub enum Builtin {
-    Min,
-    Max,
-    Abs,
-    Size,
-    Sum,
-    Where,
-    Union,
-    Intersection,
-    Compose,
-    Parallel,
-    Interleave,
-    All,
-    Some,
-    Repeat,
-    Reverse,
-    Prefixes,
-    Events,
-    Least,
-    Matching,
-    Views,
-    Inverse,
-    Domain,
-    Range,
-    Minimize,
-    Generated,
-    Accepted,
-    Starting,
-    StartingIn,
-    Estimator,
-    Ending,
-    Traced,
-    Moments,
-    SecretTraces,
-    InnocentTraces,
-    Observable,
-    Controllable,
-    Empty,
-    Functional,
-    DeadlockFree,
-    Nonblocking,
-    Holds,
-    Uncertain,
-    WarnUnless,
-    PastSecret,
-    InitialSecret,
-    InitialFinalSecret,
-    Noninterferent,
-    ConstantTime,
-    Safe,
-    Supervisor,
-    NonblockingSupervisor,
-    Enforceable,
-    Editor,
-    Editable,
-    MostVisible,
-    Watching,
-    Marking,
-    Started,
-    Ipurge,
-}
-
 /// What the checker and the manual know of a [`Builtin`].
 #[derive(Debug)]
 pub struct BuiltinEntry {
@@ -114,23 +49,30 @@ impl Builtin {
     }
 }
 
+/// Declares [`Builtin`] and its table from one list.
 macro_rules! builtins {
     ($($builtin:ident[$indices:literal]($($parameter:ident),*) -> $result:ident:
        $signature:literal, $documentation:literal;)*) => {
-        &[$(BuiltinEntry {
+        /// A built-in function.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Builtin {
+            $($builtin),*
+        }
+
+        /// Every built-in, in the order of [`Builtin`].
+        static BUILTINS: &[BuiltinEntry] = &[$(BuiltinEntry {
             builtin: Builtin::$builtin,
             signature: $signature,
             documentation: $documentation,
             indices: $indices,
             parameters: &[$($parameter),*],
             result: $result,
-        }),*]
+        }),*];
     };
 }
 
-/// Every built-in, in the order of [`Builtin`]. Those whose names start with `_` are for the library
-/// alone, which documents them.
-static BUILTINS: &[BuiltinEntry] = builtins! {
+// Those whose names start with `_` are for the library alone, which documents them.
+builtins! {
     Min[2]() -> Scalar: "const min[a, b]", "The smaller of two integers.";
     Max[2]() -> Scalar: "const max[a, b]", "The larger of two integers.";
     Abs[1]() -> Scalar: "const abs[a]", "An integer without its sign.";
@@ -262,7 +204,7 @@ static BUILTINS: &[BuiltinEntry] = builtins! {
         "The same, and it must work in real time. It also copies `mark`.";
     Started[0](States) -> States: "states _started(S)", "The run has started in S.";
     Ipurge[0](Alphabet, Transducer) -> Transducer: "transducer _ipurge(U, policy)", "";
-};
+}
 
 #[cfg(test)]
 mod tests {
@@ -275,7 +217,6 @@ mod tests {
                 format!("{:?}", entry.builtin).to_lowercase(),
                 entry.name().replace('_', "")
             );
-            assert_eq!(entry.builtin.entry().signature, entry.signature);
         }
     }
 }

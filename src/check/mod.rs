@@ -76,7 +76,7 @@ pub struct Checked {
 pub struct Extras<'a> {
     /// Whose `.att` file the root is.
     pub dialect: Option<Dialect>,
-    /// Expressions in the root's scope.
+    /// Expressions in the root's scope, with the whole library imported.
     pub expressions: &'a [&'a str],
     /// Automata that the root has without declaring them.
     pub automata: &'a [(String, Arc<Contents>)],
@@ -84,21 +84,9 @@ pub struct Extras<'a> {
     pub earlier: Option<&'a Checked>,
 }
 
-/// Checks the file at `root`, and `expressions` in its scope with the whole library imported. A root
-/// in a foreign format is the automaton or transducer `G`, which is read in `dialect`.
-#[cfg_attr(not(feature = "lsp"), allow(dead_code, reason = "only the server calls it"))]
-pub fn check(
-    world: &dyn World,
-    root: &Path,
-    dialect: Option<Dialect>,
-    expressions: &[&str],
-    budget: &Budget,
-) -> Checked {
-    check_with(world, root, Extras { dialect, expressions, ..Extras::default() }, budget)
-}
-
-/// [`check`], with all that can stand beside the root.
-pub fn check_with(world: &dyn World, root: &Path, extras: Extras, budget: &Budget) -> Checked {
+/// Checks the file at `root` with its `extras`. A root in a foreign format is the automaton or
+/// transducer `G`.
+pub fn check(world: &dyn World, root: &Path, extras: Extras, budget: &Budget) -> Checked {
     let mut loader = load::Loader::new(world, extras.earlier, budget);
     loader.root(root, extras.dialect);
     for (name, contents) in extras.automata {
@@ -133,11 +121,6 @@ impl Checked {
             Statement::Declaration(declaration) => Some(declaration),
             _ => None,
         }
-    }
-
-    /// Whether `-D name=...` means a constant here.
-    pub fn has_constant(&self, name: &str) -> bool {
-        self.constant(name).is_some()
     }
 
     fn resolved(mut self) -> Self {

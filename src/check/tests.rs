@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ModuleId, check, library};
+use super::{Extras, ModuleId, check, library};
 use crate::budget::Budget;
 use crate::source::InMemory;
 use crate::syntax::Lexer;
@@ -31,7 +31,8 @@ fn damaged_models_do_not_crash() {
                 _ => damaged.replace_range(place, &text[other]),
             }
             let world = InMemory::with(&[("model.ifp", &damaged)]);
-            let checked = check(&world, Path::new("model.ifp"), None, &[], &Budget::unlimited());
+            let checked =
+                check(&world, Path::new("model.ifp"), Extras::default(), &Budget::unlimited());
             for (span, target) in checked.occurrences(ModuleId(0)) {
                 assert!(
                     damaged.get(span.range()).is_some()
@@ -61,7 +62,7 @@ fn each_name_leads_to_its_declaration() {
         opaque Both.secret in Both under project(go[1])
         property near[k] = holds[k < 2] otherwise \"\\\"{{k}}\\\" is {k}!\"";
     let world = InMemory::with(&[("model.ifp", source)]);
-    let checked = check(&world, Path::new("model.ifp"), None, &[], &Budget::unlimited());
+    let checked = check(&world, Path::new("model.ifp"), Extras::default(), &Budget::unlimited());
     let occurrences = checked.occurrences(ModuleId(0));
     let at = |text: &str| {
         let offset = source.find(text).unwrap() as u32;

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::places::{Places, ROOT};
 use super::workspace::Snapshot;
 use crate::budget::{Budget, Limits};
-use crate::check::{self, Checked, DefKind, DefinitionId, Meaning, ModuleId, Target, Type};
+use crate::check::{self, Checked, DefKind, DefinitionId, Extras, Meaning, ModuleId, Target, Type};
 use crate::memory;
 use crate::source::Span;
 use crate::syntax::LocalKind;
@@ -41,7 +41,7 @@ pub(super) struct Analysis {
 
 impl Analysis {
     pub fn new(world: &Snapshot, path: &Path) -> Self {
-        let checked = check::check(world, path, None, &[], &reading_budget());
+        let checked = check::check(world, path, Extras::default(), &reading_budget());
         Self {
             places: Places::new(checked.sources.clone()),
             inputs: world.take_requested(),
@@ -94,21 +94,12 @@ impl Analysis {
         (offset <= span.end).then(|| (span, module.defined[index]))
     }
 
-    /// The import that is called `name`.
-    pub fn import(&self, name: &str) -> Option<ModuleId> {
-        let mut imports = self.checked[MAIN].imports.iter().map(|import| import.0);
-        imports.find(|&import| self.checked[import].name == name)
-    }
-
     /// What `name` means at byte `offset`, even in a statement that does not parse.
     pub fn resolve(&self, qualifier: Option<&str>, name: &str, offset: u32) -> Option<Target> {
         let checked = &self.checked;
         if let Some(qualifier) = qualifier {
-            return checked[self.import(qualifier)?]
-                .names
-                .get(name)
-                .copied()
-                .map(Target::Definition);
+            let import = &checked[checked.import_named(MAIN, qualifier)?];
+            return import.names.get(name).copied().map(Target::Definition);
         }
         let visible =
             checked.visible(MAIN).filter_map(|(name, meaning)| Some((name, target(meaning)?)));

@@ -180,7 +180,7 @@ fn after_dot<'a>(
 ) -> Vec<Candidate<'a>> {
     let (checked, mut candidates) = (&analysis.checked, Vec::new());
     let Some((qualifier, name)) = context.subject(index) else { return candidates };
-    if let Some(import) = analysis.import(&name) {
+    if let Some(import) = checked.import_named(MAIN, &name) {
         let public = checked[import].names.iter().filter(|(name, _)| !name.starts_with('_'));
         let public = public.sorted_by_key(|&(name, _)| name);
         candidates.extend(public.map(|(name, &id)| named(checked, name, Target::Definition(id))));

@@ -145,7 +145,7 @@ pub(super) fn read(
 ) -> Checked {
     let extras =
         Extras { dialect: options.dialect, automata: &options.automata, expressions, earlier };
-    check::check_with(world, path, extras, &reading_budget(options))
+    check::check(world, path, extras, &reading_budget(options))
 }
 
 /// Adds the caller's advice to `diagnostics`, and puts them in order of place.
@@ -181,9 +181,9 @@ pub(super) fn expand(
 ) -> Result<Vec<Model>, Vec<Report>> {
     let all = || files.iter().map(|file| file.0.borrow());
     // A name that no file has stays with the first, whose lowering reports it.
-    let is_stray = |name: &str| all().all(|one| !one.has_errors() && !one.has_constant(name));
+    let is_stray = |name: &str| all().all(|one| !one.has_errors() && one.constant(name).is_none());
     let defines = all().enumerate().map(|(at, checked)| {
-        let is_kept = |name: &str| checked.has_constant(name) || at == 0 && is_stray(name);
+        let is_kept = |name: &str| checked.constant(name).is_some() || at == 0 && is_stray(name);
         options.defines.iter().filter(|(name, _)| is_kept(name)).cloned().collect_vec()
     });
     let defines = defines.collect_vec();
