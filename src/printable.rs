@@ -35,6 +35,19 @@ pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// Such as `1 state` or `2 states`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as `a, b or c`, where `word` is `or`.
+pub fn enumerated(items: &[String], word: &str) -> String {
+    match items {
+        [others @ .., last] if !others.is_empty() => format!("{} {word} {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// Such as `1,234,567`.
 pub fn grouped(number: u64) -> String {
     let digits = number.to_string();

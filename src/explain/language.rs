@@ -12,6 +12,7 @@ use crate::claim::{Events, Leaf, Piece, StateSecret};
 use crate::ir::{Language, LanguageId, Runs};
 use crate::outcome::{Block, Finding, Verdict};
 use crate::plan::Ambiguity;
+use crate::printable::enumerated;
 use crate::syntax::collapsed;
 use crate::synthesis::Obstacle;
 use crate::verify::decide::Counterexample;
@@ -127,8 +128,7 @@ pub fn stuck(events: &Events, trace: &[Event], stuck: &Stuck) -> String {
             let more = names.drain(MAX_VALUES - 1..).len();
             names.push(format!("{more} more"));
         }
-        let end = names.pop().unwrap_or_default();
-        if names.is_empty() { end } else { format!("{} {last} {end}", names.join(", ")) }
+        enumerated(&names, last)
     };
     let parts = stuck.refusing.iter().map(|(part, state)| format!("`{part}` in `{state}`"));
     let cause = match (stuck.refusing.len(), &stuck.guarded[..]) {
@@ -254,12 +254,9 @@ pub(super) fn certainty<'a>(
     let Leaf::Uncertain(own) = leaf else { unreachable!("only `uncertain` leaves values") };
     let words = Words::of_leak(&context.model.events, &counter.leak, true);
     let names = values.iter().map(|&value| own.written.1.spell(value)).collect_vec();
-    let left = match &names[..] {
-        [only] => only.clone(),
-        all if all.len() > MAX_VALUES => {
-            format!("one of {} values: {}, …", all.len(), all[..MAX_VALUES].join(", "))
-        }
-        all => format!("{} or {}", all[..all.len() - 1].join(", "), all[all.len() - 1]),
+    let left = match names.len() {
+        ..=MAX_VALUES => enumerated(&names, "or"),
+        count => format!("one of {count} values: {}, …", names[..MAX_VALUES].join(", ")),
     };
     let (sees, value) = (sight(&words), collapsed(context.sources.text(own.written.0)));
     let explanation = format!("An observer who sees {sees} knows that `{value}` is {left}.");

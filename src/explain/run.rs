@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::outcome::{Estimate, Move, Run, Step, Table};
+use crate::printable::counted;
 use crate::source::Span;
 
 /// With more parts than this, a table names the parts that moved instead of giving each a column.
@@ -35,7 +36,7 @@ impl std::fmt::Display for Estimate {
         if self.states.len() == self.count && listed.chars().count() <= MAX_ESTIMATE_WIDTH {
             write!(formatter, "{{{listed}}}")?;
         } else {
-            write!(formatter, "{} state{}", self.count, if self.count == 1 { "" } else { "s" })?;
+            formatter.write_str(&counted(self.count, "state"))?;
         }
         formatter.write_str(&self.secrecy())
     }

@@ -7,6 +7,7 @@ use crate::automata::flat::{Decided, Method, Order};
 use crate::budget::{Budget, Note};
 use crate::outcome::duration;
 use crate::plan::{Built, Outline, Technique};
+use crate::printable::counted;
 use crate::synthesis::Searched;
 use crate::workflow::proof::Certification;
 
@@ -29,8 +30,8 @@ fn line(note: &Note) -> Option<String> {
         let size = quotient.map(|states| format!(" on {states} states after bisimulation"));
         Some(format!("decided {direction}{}: {}", size.unwrap_or_default(), of_method(method)))
     } else if let Some(&Searched { parts, states, time }) = note.downcast_ref() {
-        let (plural, time) = (if parts == 1 { "" } else { "s" }, duration(time.as_secs_f64()));
-        Some(format!("synthesised {states} states from {parts} part{plural} in {time}"))
+        let (parts, time) = (counted(parts, "part"), duration(time.as_secs_f64()));
+        Some(format!("synthesised {states} states from {parts} in {time}"))
     } else if let Some(&note) = note.downcast_ref() {
         Some(super::program::statistic(note))
     } else if let Some(&Certification { lemmas, nodes, passed }) = note.downcast_ref() {

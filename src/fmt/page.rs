@@ -6,7 +6,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::WIDTH;
 use super::pieces::Pieces;
-use super::spacing::opens;
 
 /// The spaces of one level.
 const INDENT: usize = 2;
@@ -111,7 +110,7 @@ impl<'a> Page<'a> {
     fn comments(&mut self, index: usize, depth: usize) -> bool {
         let pieces = self.pieces;
         let Range { start, end } = pieces[index].gap.comments;
-        let mut may_be_blank = index > 0 && !opens(pieces[index - 1].token);
+        let mut may_be_blank = index > 0 && !pieces[index - 1].token.opens();
         for comment in &pieces.comments[start as usize..end as usize] {
             let bytes = comment.bytes.clone();
             if comment.trails && index > 0 {

@@ -112,7 +112,7 @@ impl Pieces {
             };
             let (index, gap) = (pieces.all.len() as u32, pieces.gap(read..start as usize));
             let mut partner = index;
-            if spacing::opens(token) {
+            if token.opens() {
                 open.push(index);
             } else if let Some(opener) = open.pop_if(|_| spacing::closes(token)) {
                 (pieces.all[opener as usize].partner, partner) = (index, opener);

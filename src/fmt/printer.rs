@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::WIDTH;
 use super::page::Page;
 use super::pieces::Pieces;
-use super::spacing::{Break, opens};
+use super::spacing::Break;
 use crate::syntax::Token;
 
 /// Operands up to this wide share lines. Wider ones get a line each.
@@ -155,7 +155,7 @@ impl Printer<'_> {
         let pieces = self.pieces;
         let fits_below = !pieces.has_break(value.clone())
             && Page::margin(depth) + pieces.width(value.clone()) - 1 + tail <= WIDTH;
-        let bracket = pieces.outermost(value.clone()).find(|&at| opens(pieces[at].token));
+        let bracket = pieces.outermost(value.clone()).find(|&at| pieces[at].token.opens());
         self.fits(value.clone(), tail)
             || !fits_below
                 && self.loosest(value.clone()).is_none()
@@ -165,7 +165,7 @@ impl Printer<'_> {
     /// Something with no operator, whose brackets open as needed.
     fn operand(&mut self, range: Range<usize>, tail: usize) {
         let (pieces, mut written) = (self.pieces, range.start);
-        let brackets = pieces.outermost(range.clone()).filter(|&at| opens(pieces[at].token));
+        let brackets = pieces.outermost(range.clone()).filter(|&at| pieces[at].token.opens());
         let mut brackets = brackets.peekable();
         while let Some(open) = brackets.next() {
             let close = pieces[open].partner as usize;

@@ -39,10 +39,6 @@ pub(super) enum Break {
     Quantifier,
 }
 
-pub(super) fn opens(token: Token) -> bool {
-    matches!(token, LeftParen | Call | LeftBracket | ArrowTail | LeftBrace | Block)
-}
-
 pub(super) fn closes(token: Token) -> bool {
     matches!(token, RightParen | RightBracket | RightBrace)
 }
@@ -139,7 +135,7 @@ pub(super) fn annotate(text: &str, pieces: &mut [Piece]) {
             _ => {}
         }
         let in_brackets = open.last().is_some_and(|&(bracket, _)| bracket != Block);
-        if opens(token) {
+        if token.opens() {
             open.push((token, spacing.hugs_next));
         } else if let Some((_, hugs)) = open.pop_if(|_| closes(token)) {
             hugs_previous = hugs;
@@ -228,7 +224,7 @@ fn drop_stray_line_end(pieces: &mut [Piece], index: usize) {
     let is_welcome = piece.after_end
         || piece.rank.is_some()
         || piece.token == End
-        || !is_empty_pair && (opens(previous.token) || ends_block);
+        || !is_empty_pair && (previous.token.opens() || ends_block);
     let Piece { gap, rank, .. } = &mut pieces[index];
     gap.breaks &= is_welcome || !gap.comments.is_empty();
     gap.blank &= gap.breaks;

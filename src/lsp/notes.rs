@@ -14,6 +14,7 @@ use super::workspace::Workspace;
 use crate::check::Checked;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::outcome::{Outcome, Verdict};
+use crate::report::both_ends;
 use crate::source::{FileId, Span};
 
 /// The most steps of a witness that a diagnostic links to: its first and its last ones.
@@ -100,10 +101,11 @@ impl Converter<'_> {
             Verdict::Violated => lsp::DiagnosticSeverity::Warning,
             Verdict::Unknown => lsp::DiagnosticSeverity::Information,
         };
-        let left_out = MAX_RELATED / 2..finding.flow.len().saturating_sub(MAX_RELATED / 2);
-        let steps = (finding.flow.iter().enumerate()).filter(|(at, _)| !left_out.contains(at));
         // Editors sort these by place, so each says which step it is.
-        let steps = steps.map(|(at, (span, text))| (*span, format!("{}. {text}", at + 1)));
+        let steps = both_ends(finding.flow.len(), MAX_RELATED).map(|at| {
+            let (span, text) = &finding.flow[at];
+            (*span, format!("{}. {text}", at + 1))
+        });
         let verdict = finding.verdict.to_string();
         let mut message = match &*finding.explanation {
             "" => finding.label(),

@@ -12,7 +12,7 @@ use super::workspace::{Snapshot, Workspace};
 use crate::budget::{Host, Interrupt, Limits, STACK_SIZE};
 use crate::diagnostic::Remedy;
 use crate::host;
-use crate::outcome::{Finding, Outcome, Reason, Report, Verdict};
+use crate::outcome::{Finding, Outcome, Reason, Report};
 use crate::verify::{Model, Options};
 
 /// The `initializationOptions`.
@@ -204,16 +204,11 @@ impl Verification {
 }
 
 fn label(finding: &Finding) -> String {
-    let mark = match finding.verdict {
-        Verdict::Holds => '✓',
-        Verdict::Violated => '✗',
-        Verdict::Unknown => '?',
-    };
-    format!("{mark} {}", finding.label())
+    format!("{} {}", finding.verdict.sign(), finding.label())
 }
 
 #[test]
 fn a_vacuous_proof_says_so() {
-    let finding = Finding { is_vacuous: true, ..Finding::new(Verdict::Holds, "") };
+    let finding = Finding { is_vacuous: true, ..Finding::new(crate::outcome::Verdict::Holds, "") };
     assert_eq!(label(&finding), "✓ holds vacuously");
 }

@@ -25,6 +25,17 @@ pub enum Verdict {
     Unknown,
 }
 
+impl Verdict {
+    /// The character that stands before it in a terminal and in an editor.
+    pub(crate) fn sign(self) -> char {
+        match self {
+            Verdict::Holds => '✓',
+            Verdict::Violated => '✗',
+            Verdict::Unknown => '?',
+        }
+    }
+}
+
 impl std::ops::Not for Verdict {
     type Output = Self;
 

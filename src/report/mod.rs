@@ -12,7 +12,7 @@ pub mod text;
 pub mod value;
 
 /// Which of `count` rows are shown where there is room for `limit`: the first and the last ones.
-fn both_ends(count: usize, limit: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn both_ends(count: usize, limit: usize) -> impl Iterator<Item = usize> {
     let head = count.min(limit / 2);
     (0..head).chain(count.saturating_sub(limit / 2).max(head)..count)
 }

@@ -25,21 +25,20 @@ const MAX_MOVES: usize = 36;
 /// The most events that are listed as possible next.
 const MAX_NEXT: usize = 200;
 
-fn badge(verdict: Verdict) -> (Style, char) {
+fn colour(verdict: Verdict) -> Style {
     match verdict {
-        Verdict::Holds => (GREEN, '✓'),
-        Verdict::Violated => (RED, '✗'),
-        Verdict::Unknown => (YELLOW, '?'),
+        Verdict::Holds => GREEN,
+        Verdict::Violated => RED,
+        Verdict::Unknown => YELLOW,
     }
 }
 
 /// The verdict, followed by the evidence and a blank line if there is any.
 pub fn outcome(sources: &Sources, outcome: &Outcome) -> String {
     let finding = &outcome.finding;
-    let (style, sign) = badge(finding.verdict);
-    let style = if finding.is_vacuous { YELLOW } else { style };
+    let style = if finding.is_vacuous { YELLOW } else { colour(finding.verdict) };
     let (name, place) = (cell(&outcome.name), cell(&sources.place(outcome.span)));
-    let label = format!("{sign} {:<8}", finding.label());
+    let label = format!("{} {:<8}", finding.verdict.sign(), finding.label());
     let used = label.width() + 2 + name.width() + place.width();
     let gap = " ".repeat(WIDTH.saturating_sub(used).max(2));
     let head = format!("{style}{label}{style:#}  {BOLD}{name}{BOLD:#}{gap}{DIM}{place}{DIM:#}");
@@ -67,7 +66,7 @@ pub fn is_one_line(Outcome { finding, stats, .. }: &Outcome) -> bool {
 /// One line, as `path:line: verdict: name: explanation`.
 pub fn short(sources: &Sources, outcome: &Outcome) -> String {
     let (finding, verdict) = (&outcome.finding, outcome.finding.verdict);
-    let (style, _) = badge(verdict);
+    let style = colour(verdict);
     // The verdict stays one word, for the scripts that split the line.
     let vacuity = finding.is_vacuous.then(|| format!("It {}.", finding.label()).into());
     let sentences = vacuity.into_iter().chain([safe(&finding.explanation)]);
@@ -81,7 +80,7 @@ pub fn short(sources: &Sources, outcome: &Outcome) -> String {
 pub fn summary(verdicts: &[Verdict], seconds: f64) -> String {
     let counts =
         [Verdict::Holds, Verdict::Violated, Verdict::Unknown].into_iter().filter_map(|kind| {
-            let (style, _) = badge(kind);
+            let style = colour(kind);
             match verdicts.iter().filter(|&&verdict| verdict == kind).count() {
                 0 => None,
                 count @ 2.. if kind == Verdict::Holds => {

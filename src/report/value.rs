@@ -5,6 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::terminal::{DIM, clipped, safe};
 use crate::outcome::{Change, Cost, Disabled, Summary};
+use crate::printable::counted;
 
 /// The most events or states that are listed. JSON holds them all.
 const MAX_LISTED: usize = 100;
@@ -118,10 +119,6 @@ fn spelled(trace: &[String]) -> String {
     } else {
         safe(&clipped(&trace.join(" "), MAX_TRACE)).into_owned()
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn listed(names: &[String]) -> String {

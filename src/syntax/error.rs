@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::hints::{Hint, Hints, RESPELLINGS};
 use super::token::{Lexeme, Lexer, Token};
 use crate::diagnostic::Diagnostic;
+use crate::printable::enumerated;
 use crate::source::Span;
 
 #[rustfmt::skip]
@@ -198,9 +199,6 @@ fn summary(expected: &[&str], found: &str) -> Option<String> {
     } else if operand {
         words.insert(0, "an expression".to_owned());
     }
-    match words.split_last()? {
-        _ if words.len() > 8 || operators && OPERATORS.contains(&found) => None,
-        (only, []) => Some(only.clone()),
-        (last, others) => Some(format!("{} or {last}", others.join(", "))),
-    }
+    let is_helpful = (1..=8).contains(&words.len()) && !(operators && OPERATORS.contains(&found));
+    is_helpful.then(|| enumerated(&words, "or"))
 }

@@ -291,7 +291,7 @@ impl<'a> Layout<'a> {
             Equals | From if self.takes_statements() => self.header = None,
             _ => {}
         }
-        if matches!(lexeme.token, LeftParen | Call | LeftBracket | ArrowTail | LeftBrace | Block) {
+        if lexeme.token.opens() {
             self.open(lexeme);
         }
         self.closed = closed;

@@ -135,6 +135,12 @@ impl Token {
         (Token::Import as u8..=Token::Underscore as u8).contains(&(self as u8))
     }
 
+    /// Whether it is an opening bracket.
+    pub fn opens(self) -> bool {
+        use Token::*;
+        matches!(self, LeftParen | Call | LeftBracket | ArrowTail | LeftBrace | Block)
+    }
+
     /// Whether it is the first word of a declaration or an import.
     pub fn starts_declaration(self) -> bool {
         (Token::Import as u8..=Token::Property as u8).contains(&(self as u8))

@@ -10,6 +10,7 @@ use super::walk::{self, MAX_STEPS, Marks};
 use crate::automaton::Spelling;
 use crate::draw::{Graph, Line};
 use crate::outcome::{Estimate, Move, Part, Run, Step};
+use crate::printable::counted;
 use crate::report::both_ends;
 
 /// The most parts of one run that get a picture.
@@ -250,8 +251,8 @@ fn edge(graph: &Graph, taken: &Move, step: &Step) -> Option<usize> {
 
 /// The size and the secrecy of `estimate`, and then its states unless they are tuples.
 fn summary(estimate: &Estimate) -> String {
-    let (count, plural) = (estimate.count, if estimate.count == 1 { "" } else { "s" });
-    let size = format!("<strong>{count} state{plural}{}</strong>", estimate.secrecy());
+    let size =
+        format!("<strong>{}{}</strong>", counted(estimate.count, "state"), estimate.secrecy());
     let note = if estimate.possible.is_empty() {
         r#" <span class="faint">(not drawn)</span>"#
     } else {
@@ -260,7 +261,7 @@ fn summary(estimate: &Estimate) -> String {
     if estimate.tuples.iter().any(|tuple| tuple.len() > 1) {
         return size + note;
     }
-    let more = if estimate.states.len() < count { ", …" } else { "" };
+    let more = if estimate.states.len() < estimate.count { ", …" } else { "" };
     format!("{size}{note} <code>{{{}{more}}}</code>", names(&estimate.states.join(", ")))
 }
 
