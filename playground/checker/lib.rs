@@ -1,4 +1,4 @@
-//! The checker and the language server as a WebAssembly module. `page/worker/module.ts` runs it.
+//! The checker and the language server as a WebAssembly module. `page/worker/module.js` runs it.
 //!
 //! Messages are JSON. The page writes one where [`allocate`] says and calls [`serve`] or [`run`],
 //! and the answers go to the functions that [`browser`] imports.
