@@ -73,8 +73,10 @@ macro_rules! builtins {
 
 // Those whose names start with `_` are for the library alone, which documents them.
 builtins! {
-    Min[2]() -> Scalar: "const min[a, b]", "The smaller of two integers.";
-    Max[2]() -> Scalar: "const max[a, b]", "The larger of two integers.";
+    Min[2]() -> Scalar: "const min[a, b]",
+        "The smaller of two integers, or the least item of a generator, which must have one.";
+    Max[2]() -> Scalar: "const max[a, b]",
+        "The larger of two integers, or the greatest item of a generator, which must have one.";
     Abs[1]() -> Scalar: "const abs[a]", "An integer without its sign.";
     Size[1]() -> Scalar: "const size[table]", "The number of entries of a table.";
     Sum[1]() -> Scalar: "const sum[e for i in ...]", "The sum of integers. Of none, it is 0.";
