@@ -19,6 +19,13 @@ pub fn partial_observer(events: &Events, span: Span, leak: &Leak) -> Diagnostic 
         )
 }
 
+/// The observer at `span` reads or writes `mark`, which the claim needs for itself.
+pub fn marking_observer(span: Span) -> Diagnostic {
+    Diagnostic::error("E0709", span, "this observer cannot use `mark` here")
+        .with_label("this property marks the secret states with it")
+        .with_help("use a declared event in its place")
+}
+
 /// The transducer at `span` is compared with another, and is no function.
 pub fn no_function(events: &Events, span: Span, ambiguity: &Ambiguity) -> Diagnostic {
     let [one, other] = ambiguity.outputs.each_ref().map(|word| words::spell(events, word));

@@ -1,7 +1,7 @@
 //! Observers that are given as an alphabet or as a transducer.
 
 use super::context::{Eval, Lowering};
-use crate::automata::EventSet;
+use crate::automata::{Event, EventSet};
 use crate::check::Builtin;
 use crate::explain::{errors, repair};
 use crate::ir::{Language, SystemId, Transducer, TransducerId};
@@ -88,6 +88,7 @@ impl Lowering<'_> {
             return Ok(observer);
         }
         let marker = self.model.events_mut().marker("mark");
+        self.refuse_marker(observer, marker, expr)?;
         if let Some(visible) = self.projections.get(&observer) {
             return self.projection(visible.union(&EventSet::single(marker)));
         }
@@ -104,6 +105,19 @@ impl Lowering<'_> {
                 "this observer's observations do not say when a state was passed",
             ),
         }
+    }
+
+    /// Fails if `observer`, the value of `expr`, reads or writes `marker`. It could then erase or forge
+    /// the sign of a secret state.
+    fn refuse_marker(&mut self, observer: TransducerId, marker: Event, expr: ExprId) -> Eval<()> {
+        let is_used = match self.projections.get(&observer) {
+            Some(visible) => visible.contains(marker),
+            None => self.ask((EXAMINING, expr), |planner, ir, budget| {
+                let fst = planner.transducer(ir, observer, budget)?;
+                Ok(fst.inputs().contains(marker) || fst.outputs(&fst.inputs()).contains(marker))
+            })?,
+        };
+        if is_used { self.report(errors::marking_observer(self.blamed(expr))) } else { Ok(()) }
     }
 
     /// `_ipurge(U, policy)`.
