@@ -35,7 +35,7 @@ impl Lowering<'_> {
             StateFormula::Of(_, inner, _) => self.bind(inner, system, expr)?,
             StateFormula::Where(value, atoms) => self.bind_formula(&value, &atoms, system, expr)?,
             StateFormula::Not(inner) => {
-                self.bind(inner, system, expr).map(|inner| self.negated(inner))?
+                self.bind(inner, system, expr).map(|inner| self.model.ir.negated(inner))?
             }
             StateFormula::Started(_) => {
                 let message =
@@ -67,7 +67,7 @@ impl Lowering<'_> {
                         Predicate::Or(alternatives) => alternatives.clone(),
                         _ => vec![excluded],
                     };
-                    bound.extend(alternatives.into_iter().map(|one| self.negated(one)));
+                    bound.extend(alternatives.into_iter().map(|one| self.model.ir.negated(one)));
                 }
                 self.joined(true, bound)
             }
@@ -174,13 +174,6 @@ impl Lowering<'_> {
             ),
         };
         self.report(Diagnostic::error("E0313", self.place(expr), message).with_help(help))
-    }
-
-    pub fn negated(&mut self, predicate: PredicateId) -> PredicateId {
-        match self.model.ir[predicate] {
-            Predicate::Not(inner) => inner,
-            _ => self.model.ir.predicate(Predicate::Not(predicate)),
-        }
     }
 
     /// The predicate that holds everywhere.

@@ -113,10 +113,10 @@ impl Lowering<'_> {
                     Builtin::Inverse => {
                         Value::Transducer(ir.transducer(Transducer::Inverse(transducer)))
                     }
-                    Builtin::Domain => Value::Language(ir.language(Language::Domain(transducer))),
+                    Builtin::Domain => Value::Language(ir.domain(transducer)),
                     Builtin::Range => {
                         let inverse = ir.transducer(Transducer::Inverse(transducer));
-                        Value::Language(ir.language(Language::Domain(inverse)))
+                        Value::Language(ir.domain(inverse))
                     }
                     _ => self.leaf(call, Leaf::Functional(transducer)),
                 }

@@ -173,7 +173,7 @@ impl Lowering<'_> {
         }
         let both = [self.cast_transducer(&first, left)?, self.cast_transducer(&second, right)?];
         let sides = [(both[0], self.place(left)), (both[1], self.place(right))];
-        let domains = both.map(|side| self.model.ir.language(Language::Domain(side)));
+        let domains = both.map(|side| self.model.ir.domain(side));
         let union = self.model.ir.transducer(Transducer::Regular(Regular::Union(both.into())));
         Ok(self.leaf(expr, Leaf::SameFunction(SameFunction { sides, domains, union })))
     }
@@ -240,7 +240,7 @@ impl Lowering<'_> {
                 Leaf::Functional(view),
                 "this view is no function: it gives some trace two observations",
             )?;
-            let domain = self.model.ir.language(Language::Domain(view));
+            let domain = self.model.ir.domain(view);
             if !domains.is_empty() {
                 let earlier = self.regular_language(Operation::Union, domains.clone());
                 let shared = self.model.ir.filtered(domain, earlier);

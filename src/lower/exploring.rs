@@ -14,7 +14,7 @@ use crate::automaton::{Automaton, Names, StateSet};
 use crate::budget::{Budget, Exhausted};
 use crate::claim::{Estimates, Leaf, Machine};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Expr, Language, LanguageId, Runs, SystemId};
+use crate::ir::{Expr, LanguageId, SystemId};
 use crate::plan::Expansion;
 use crate::syntax::ast::ExprId;
 use crate::synthesis::{self, Estimator};
@@ -85,7 +85,7 @@ impl Lowering<'_> {
             return self
                 .report(error.with_help("tell the copies apart by an index, as `Clerk[i]`"));
         }
-        let runs = self.model.ir.language(Language::Runs(system, Runs::Ending(predicate)));
+        let runs = self.model.ir.ending(system, predicate);
         let (whole, names) = self.expanded(system, runs, expr)?;
         let inside = self.ask((LISTING, expr), |planner, ir, budget| {
             planner.condition(ir, (system, predicate), budget)
@@ -120,8 +120,8 @@ impl Lowering<'_> {
     pub fn nonblocking(&mut self, call: ExprId, arguments: &[ExprId]) -> Eval<Value> {
         let system = self.automaton(arguments[0])?;
         let marked = arguments.get(1).map(|&expr| self.predicate(expr, system)).transpose()?;
-        let runs = Runs::Ending(marked.unwrap_or_else(|| self.always()));
-        let runs = self.model.ir.language(Language::Runs(system, runs));
+        let ends = marked.unwrap_or_else(|| self.always());
+        let runs = self.model.ir.ending(system, ends);
         Ok(self.leaf(call, Leaf::Nonblocking { system, marked, runs }))
     }
 }

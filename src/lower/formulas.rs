@@ -11,7 +11,7 @@ use super::terms::{Sort, Term};
 use super::value::{StateFormulaId, Value};
 use crate::claim::{Leaf, StateSecret, Tense, Totality, Uncertain};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{self, Formula, Language, Predicate, PredicateId, Runs, Scope, SystemId};
+use crate::ir::{self, Formula, Predicate, PredicateId, Scope, SystemId};
 use crate::syntax::ast::{Expr, ExprId};
 
 /// The most variables that an error lists.
@@ -225,10 +225,10 @@ impl Lowering<'_> {
             observed: ir.image(traces, observer),
             value,
             least,
-            evaluated: ir.language(Language::Runs(system, Runs::Ending(value))),
+            evaluated: ir.ending(system, value),
             written,
             watched: StateSecret { system, states, tense: Tense::Now, observer },
-            totality: Totality { span, traces, domain: ir.language(Language::Domain(observer)) },
+            totality: Totality { span, traces, domain: ir.domain(observer) },
         };
         Ok(self.leaf(call, Leaf::Uncertain(uncertain.into())))
     }

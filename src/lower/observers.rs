@@ -4,7 +4,7 @@ use super::context::{Eval, Lowering};
 use crate::automata::{Event, EventSet};
 use crate::check::Builtin;
 use crate::explain::{errors, repair};
-use crate::ir::{Language, SystemId, Transducer, TransducerId};
+use crate::ir::{SystemId, Transducer, TransducerId};
 use crate::syntax::ast::ExprId;
 use crate::synthesis::{Flaw, RealTime, intransitive_purge};
 
@@ -24,7 +24,7 @@ impl Lowering<'_> {
         let (all, ir) = (self.any()?, &mut self.model.ir);
         let projection = ir.projection(&visible, &all);
         let inverse = ir.transducer(Transducer::Inverse(projection));
-        self.occurring.insert(ir.language(Language::Domain(inverse)), visible.clone());
+        self.occurring.insert(ir.domain(inverse), visible.clone());
         self.projections.insert(projection, visible);
         Ok(projection)
     }
@@ -43,7 +43,7 @@ impl Lowering<'_> {
             return Ok(());
         }
         let ir = &mut self.model.ir;
-        let (traces, domain) = (ir.generated(system), ir.language(Language::Domain(observer)));
+        let (traces, domain) = (ir.generated(system), ir.domain(observer));
         let (planner, budget) = self.backend.planner();
         let answer = planner.inclusion(ir, traces, domain, &budget);
         let leak = answer.map_err(|why| self.gave_up(why, (EXAMINING, expr)))?;

@@ -49,7 +49,7 @@ impl Lowering<'_> {
         let ir = &mut self.model.ir;
         let [smaller, bigger, observed] =
             [secret, innocent, all].map(|side| ir.image(side, observer));
-        let domain = ir.language(Language::Domain(observer));
+        let domain = ir.domain(observer);
         let silence = ir.word(&[]);
         let seen = ir.language(Language::Difference(observed, silence));
         let states = states.map(|(system, states)| StateSecret {
@@ -128,9 +128,8 @@ impl Lowering<'_> {
             Some(sides) => (sides, None),
             None => {
                 let inside = self.bind(condition, system, secret_expr)?;
-                let sides = [inside, self.negated(inside)]
-                    .map(|it| Language::Runs(system, Runs::Ending(it)));
-                (sides.map(|side| self.model.ir.language(side)), Some((system, inside)))
+                let sides = [inside, self.model.ir.negated(inside)];
+                (sides.map(|side| self.model.ir.ending(system, side)), Some((system, inside)))
             }
         };
         let ir = &mut self.model.ir;

@@ -13,7 +13,7 @@ use super::formulas::Atoms;
 use super::states::StateFormula;
 use super::value::StateFormulaId;
 use crate::automata::Explore;
-use crate::ir::{Language, LanguageId, Predicate, Runs, System, SystemId};
+use crate::ir::{LanguageId, Predicate, System, SystemId};
 use crate::syntax::ast::ExprId;
 
 impl Lowering<'_> {
@@ -69,16 +69,16 @@ impl Lowering<'_> {
             self.spend(formulas.len())?;
             let (mut class, mut known) = (Vec::new(), FxHashMap::default());
             for (&(formula, start), truth) in starts.iter().zip(truths) {
-                class.push(if truth { start } else { self.negated(start) });
+                class.push(if truth { start } else { self.model.ir.negated(start) });
                 known.insert(formula, self.junction(expr, truth, Vec::new())?);
             }
             let last = self.substituted(secret, &mut known, expr)?;
             let inside = self.bind(last, system, expr)?;
-            let (outside, ir) = (self.negated(inside), &mut self.model.ir);
+            let (outside, ir) = (self.model.ir.negated(inside), &mut self.model.ir);
             let class = ir.predicate(Predicate::And(class));
             let started = ir.system(System::Starting(system, class));
             for (side, states) in sides.iter_mut().zip([inside, outside]) {
-                side.push(ir.language(Language::Runs(started, Runs::Ending(states))));
+                side.push(ir.ending(started, states));
             }
         }
         Ok(Some(sides.map(|side| self.regular_language(Operation::Union, side))))

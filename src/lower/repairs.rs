@@ -5,7 +5,7 @@ use super::value::Value;
 use crate::check::{Builtin, alphabet_as_secret};
 use crate::claim::{Leaf, Machine};
 use crate::explain::{repair, stats};
-use crate::ir::{Language, Node, Runs, System, SystemId};
+use crate::ir::{Language, Node, System, SystemId};
 use crate::plan::Undecided;
 use crate::syntax::ast::ExprId;
 use crate::synthesis::{Control, Failure, Means, Problem, Repair, Secret, synthesise};
@@ -34,7 +34,7 @@ impl Lowering<'_> {
             if let Builtin::Editor | Builtin::Editable = builtin {
                 let is_private = indices.first().map_or(Ok(true), |&flag| self.truth(flag))?;
                 let table = self.transducer(arguments[3])?;
-                spoken_of.push(self.model.ir.language(Language::Domain(table)));
+                spoken_of.push(self.model.ir.domain(table));
                 Means::Edit { observer, table, is_private }
             } else {
                 let (controllable, sensed) = (self.alphabet(arguments[3])?, self.any()?);
@@ -43,8 +43,7 @@ impl Lowering<'_> {
                     control.sensed = self.alphabet(arguments[4])?;
                 } else if builtin == Builtin::NonblockingSupervisor {
                     let marked = self.predicate(arguments[4], plant)?;
-                    spoken_of
-                        .push(self.model.ir.language(Language::Runs(plant, Runs::Ending(marked))));
+                    spoken_of.push(self.model.ir.ending(plant, marked));
                     control.marked = Some(marked);
                 }
                 Means::Control(control)
@@ -65,7 +64,7 @@ impl Lowering<'_> {
         Ok(match secret {
             &Value::States(states) => Secret::States(self.bind(states, plant, expr)?),
             Value::Opposite(inner) => match self.secret_of(plant, inner, expr)? {
-                Secret::States(states) => Secret::States(self.negated(states)),
+                Secret::States(states) => Secret::States(self.model.ir.negated(states)),
                 Secret::Traces(traces) => {
                     let all = self.everything()?;
                     Secret::Traces(self.model.ir.language(Language::Difference(all, traces)))

@@ -52,7 +52,7 @@ impl Lowering<'_> {
         if let Some(&known) = self.originals.restarted.get(&(system, inside)) {
             return Ok(known);
         }
-        let outside = self.negated(inside);
+        let outside = self.model.ir.negated(inside);
         let outside = self.ask((RESTARTING, states), |planner, ir, budget| {
             planner.condition(ir, (system, outside), budget)
         })?;

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::budget::Budget;
 use crate::claim::{Model, StateSecret};
-use crate::ir::{Language, LanguageId, Runs};
+use crate::ir::{Language, LanguageId};
 use crate::plan::{Leak, Planner, Undecided};
 
 /// A run of each side of `smaller <= bigger`, which holds, with one observation. `None` if the left
@@ -22,7 +22,7 @@ pub(crate) fn find(
         if let Some(StateSecret { system, states, .. }) = secret
             && traces == ir.generated(system)
         {
-            traces = ir.language(Language::Runs(system, Runs::Ending(states)));
+            traces = ir.ending(system, states);
         }
         let Some(shortest) = planner.inclusion(ir, traces, nothing, budget)?.leak() else {
             return Ok(None);

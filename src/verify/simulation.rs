@@ -11,7 +11,7 @@ use crate::claim::{Machine, StateSecret, Tense};
 use crate::diagnostic::nearest;
 use crate::explain::words::{self, Words};
 use crate::explain::{self, faults};
-use crate::ir::{Language, Predicate, Runs, System};
+use crate::ir::{Predicate, System};
 use crate::lower::Evaluated;
 use crate::outcome::{Report, Run};
 use crate::plan::Undecided;
@@ -216,7 +216,7 @@ impl Simulation {
         let machine = Machine::numbered(String::new(), Span::default(), alphabet, word);
         let (_, script) = model.add(machine, None);
         let both = model.ir.system(System::Parallel(vec![system, script]));
-        let runs = model.ir.language(Language::Runs(both, Runs::Ending(states)));
+        let runs = model.ir.ending(both, states);
         let Some(run) = self.model.planner.fault(&model.ir, &[runs.into()], budget)? else {
             return Ok(());
         };

@@ -7,7 +7,7 @@ use super::parts::Parts;
 use crate::automata::{EventSet, Label, Nfa};
 use crate::budget::{Budget, Exhausted};
 use crate::explain::{faults, unknown};
-use crate::ir::{Language, Node, Runs, System, SystemId};
+use crate::ir::{Node, System, SystemId};
 use crate::lower::Evaluated;
 use crate::outcome::Summary;
 use crate::plan::{FaultyRun, Size};
@@ -72,7 +72,7 @@ impl Model {
             Some(Evaluated::Language(language)) => language.into(),
             Some(Evaluated::Transducer(transducer)) => transducer.into(),
             Some(Evaluated::States(system, predicate)) => {
-                self.lowered.ir.language(Language::Runs(system, Runs::Ending(predicate))).into()
+                self.lowered.ir.ending(system, predicate).into()
             }
             _ => return,
         };

@@ -15,6 +15,24 @@ impl Ir {
         self.language(Language::Intersection(vec![language, filter]))
     }
 
+    /// Whatever `transducer` can read.
+    pub fn domain(&mut self, transducer: TransducerId) -> LanguageId {
+        self.language(Language::Domain(transducer))
+    }
+
+    /// The traces of the runs of `system` that end in `states`.
+    pub fn ending(&mut self, system: SystemId, states: PredicateId) -> LanguageId {
+        self.language(Language::Runs(system, Runs::Ending(states)))
+    }
+
+    /// The opposite of `predicate`, without a double negation.
+    pub fn negated(&mut self, predicate: PredicateId) -> PredicateId {
+        match self[predicate] {
+            Predicate::Not(inner) => inner,
+            _ => self.predicate(Predicate::Not(predicate)),
+        }
+    }
+
     /// The language with no trace.
     pub fn nothing(&mut self) -> LanguageId {
         self.language(Language::Letters(EventSet::default()))

@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 
 use ifpc_automata::{Event, Explore, StateId, materialize, reverse};
 use ifpc_budget::{Budget, Exhausted};
-use ifpc_ir::{Ir, Language, Position, PredicateId, Runs, SystemId};
+use ifpc_ir::{Ir, Position, PredicateId, SystemId};
 use ifpc_plan::state_space::StateSpace;
 use ifpc_plan::{CompiledPredicate, Leak, Move, Planner, Step, Undecided};
 
@@ -36,8 +36,7 @@ pub fn blocking(
     // The planner finds the parts' moves, and replays them.
     let (ir, end) = (&mut ir.clone(), space.tuple(visits[last].0));
     let at_end = ir.state(system, &end);
-    let [runs, trace] =
-        [ir.language(Language::Runs(system, Runs::Ending(at_end))), ir.word(&trace)];
+    let [runs, trace] = [ir.ending(system, at_end), ir.word(&trace)];
     let [runs, nothing] = [ir.filtered(runs, trace), ir.nothing()];
     let mut run =
         planner.inclusion(ir, runs, nothing, budget)?.leak().ok_or(Undecided::Unconfirmed)?;

@@ -102,8 +102,7 @@ pub fn edit(
     let both = ir.transducer(Transducer::Compose(vec![observer, node]));
     let [real, safe, shown] =
         [(all, observer), (innocent, observer), (all, both)].map(|it| ir.image(it.0, it.1));
-    let [domain, shown] =
-        [Language::Domain(node), Language::Prefixes(shown)].map(|it| ir.language(it));
+    let (domain, shown) = (ir.domain(node), ir.language(Language::Prefixes(shown)));
     checker.confirm(real, domain)?;
     checker.confirm(shown, safe)?;
     match (!is_private).then(|| checker.leak(sides, both)).transpose()?.flatten() {

@@ -37,7 +37,7 @@ pub use purge::intransitive_purge;
 
 use ifpc_automata::{Event, EventSet, Nfa};
 use ifpc_budget::{Budget, Exhausted};
-use ifpc_ir::{Ir, Language, LanguageId, Predicate, PredicateId, Runs, SystemId, TransducerId};
+use ifpc_ir::{Ir, Language, LanguageId, PredicateId, SystemId, TransducerId};
 use ifpc_plan::{Leak, Undecided};
 
 /// A system whose secret is to be made opaque. Every run of it counts, and none may fault.
@@ -64,13 +64,7 @@ impl Secret {
     /// The secret and the innocent traces of `system`, whose first parts are the plant's.
     pub fn sides(self, ir: &mut Ir, system: SystemId) -> [LanguageId; 2] {
         match self {
-            Secret::States(inside) => {
-                let outside = match ir[inside] {
-                    Predicate::Not(outside) => outside,
-                    _ => ir.predicate(Predicate::Not(inside)),
-                };
-                [inside, outside].map(|at| ir.language(Language::Runs(system, Runs::Ending(at))))
-            }
+            Secret::States(inside) => [inside, ir.negated(inside)].map(|at| ir.ending(system, at)),
             Secret::Traces(secret) => {
                 let all = ir.generated(system);
                 [ir.filtered(all, secret), ir.language(Language::Difference(all, secret))]
