@@ -5,10 +5,11 @@ use std::fmt::{self, Formatter};
 use itertools::Itertools;
 
 use super::contents::Events;
-use super::input::{Input, counted, number, quote, trim};
+use super::input::{Input, number, quote, trim};
 use super::{Automaton, Contents, Format, Names, Symbol, Transition};
 use crate::automaton::{Event, StateId};
 use crate::diagnostic::Diagnostic;
+use crate::printable::counted;
 
 pub(super) fn read(mut input: Input) -> Result<Contents, Diagnostic> {
     // mCRL2 may end an automaton with an end-of-transmission byte.

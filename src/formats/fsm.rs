@@ -10,10 +10,11 @@ use std::fmt::{self, Formatter};
 use fixedbitset::FixedBitSet;
 
 use super::contents::Events;
-use super::input::{Input, counted, in_batches, number, quote, split};
+use super::input::{Input, in_batches, number, quote, split};
 use super::{Automaton, Contents, Format, MARKED, Transition};
 use crate::automaton::{Event, SECRET, StateId};
 use crate::diagnostic::Diagnostic;
+use crate::printable::counted;
 
 #[derive(Clone, Copy)]
 enum Line<'a> {

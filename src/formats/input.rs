@@ -278,8 +278,3 @@ pub(super) fn quote(text: &str) -> String {
     let kept = &line[..line.floor_char_boundary(60)];
     format!("`{kept}{}`", if kept.len() < text.len() { "…" } else { "" })
 }
-
-/// `count` and `noun`, in the plural if need be.
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
