@@ -12,8 +12,8 @@ use super::places::{Places, ROOT};
 use super::requests::View;
 use super::workspace::Workspace;
 use crate::check::Checked;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::outcome::{Outcome, Verdict};
+use crate::diagnostic::{Diagnostic, Remedy, Severity};
+use crate::outcome::{Outcome, Reason, Verdict};
 use crate::report::both_ends;
 use crate::source::{FileId, Span};
 
@@ -111,7 +111,9 @@ impl Converter<'_> {
             "" => finding.label(),
             explanation => format!("{}: {explanation}", finding.label()),
         };
-        if finding.verdict == Verdict::Unknown {
+        // With one of these remedies, the explanation has named the setting already.
+        let is_advised = matches!(finding.remedy, Some(Remedy::MoreTime | Remedy::MoreMemory));
+        if matches!(finding.reason, Some(Reason::Time | Reason::Memory)) && !is_advised {
             message +=
                 "\nhelp: in the editor, the limits are the settings `timeout` and `memoryLimit`";
         }

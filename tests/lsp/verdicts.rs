@@ -130,5 +130,7 @@ fn a_long_job_ends_as_unknown() {
         let mut editor = opened(&HARD.replace("2 * K", "K"), limit);
         editor.wait_for(|editor| !editor.diagnostics(MODEL).is_empty());
         assert_eq!(editor.diagnostics(MODEL)[0]["code"], "unknown");
+        let message = editor.diagnostics(MODEL)[0]["message"].to_string();
+        assert!(message.contains("Raise the server's") != message.contains("help:"), "{message}");
     }
 }
