@@ -63,6 +63,9 @@ pub enum SimulationError {
     /// The observer gives this trace no observation.
     #[error("the observer is not defined on the trace `{0}`")]
     Unobserved(String),
+    /// The kernel refused the run that was found.
+    #[error("a run failed its check; this is a fault in ifpc, so please report it with this model")]
+    Unconfirmed,
     /// The budget ran out.
     #[error(transparent)]
     Exhausted(#[from] Exhausted),
@@ -162,7 +165,8 @@ impl Simulation {
         let events = &context.model.events;
         let leak = match context.planner.inclusion(&context.model.ir, observed, nothing, budget) {
             Err(Undecided::Exhausted(cause)) => return Err(cause.into()),
-            answer => answer.ok().and_then(|answer| answer.leak()),
+            Err(Undecided::Unconfirmed) => return Err(SimulationError::Unconfirmed),
+            Ok(answer) => answer.leak(),
         };
         let leak =
             leak.ok_or_else(|| SimulationError::Unobserved(words::spell(events, &self.trace)))?;
