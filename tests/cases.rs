@@ -46,6 +46,7 @@ folders! {
     enforcement: "tests/cases/enforcement",
     exploring: "tests/cases/exploring",
     expressions: "tests/cases/expressions",
+    markers: "tests/cases/markers",
     opaque: "tests/cases/opaque",
     programs: "tests/cases/programs",
     state_opacity: "tests/cases/state-opacity",

@@ -50,10 +50,14 @@ impl Events {
         self.markers.contains(event.index())
     }
 
+    /// The markers that have been used so far.
+    pub(crate) fn markers(&self) -> EventSet {
+        self.markers.ones().map(Event::new).collect()
+    }
+
     /// The events that are no markers: `any`.
     pub fn declared(&self) -> EventSet {
-        let markers = self.markers.ones().map(Event::new).collect();
-        EventSet::range(0..self.len() as u32).difference(&markers)
+        EventSet::range(0..self.len() as u32).difference(&self.markers())
     }
 
     /// One event's name, or the first few names in braces.

@@ -19,10 +19,18 @@ pub fn partial_observer(events: &Events, span: Span, leak: &Leak) -> Diagnostic 
         )
 }
 
-/// The observer at `span` reads or writes `mark`, which the claim needs for itself.
-pub fn marking_observer(span: Span) -> Diagnostic {
-    Diagnostic::error("E0709", span, "this observer cannot use `mark` here")
-        .with_label("this property marks the secret states with it")
+/// The system at `span` has the trace of `leak`, with a marker that the library cannot read.
+pub fn marker_in_system(events: &Events, span: Span, leak: &Leak) -> Diagnostic {
+    let trace = words::spell(events, &leak.observation);
+    Diagnostic::error("E0701", span, format!("the system has a marker in the trace `{trace}`"))
+        .with_label("markers are outside `any`, so that trace would be overlooked")
+        .with_help("use a declared event in its place")
+}
+
+/// The observer at `span` reads or writes `marker`, where the claim needs markers for itself.
+pub fn marking_observer(span: Span, marker: &str) -> Diagnostic {
+    Diagnostic::error("E0709", span, format!("this observer cannot use `{marker}` here"))
+        .with_label("this property needs the markers to mark the secret states")
         .with_help("use a declared event in its place")
 }
 

@@ -211,29 +211,34 @@ impl<'a> Lowering<'a> {
     ) -> Eval<Value> {
         // The library calls the system of a property `L`.
         let callee = &self.checked[self.checked[id].module].ast;
-        let is_system = |(name, _): &(Word, Kind)| &callee[name.symbol] == "L";
-        let Some(at) = own.parameters.iter().position(is_system) else {
-            return self.apply(expr, id, own, arguments);
+        let find = |name| own.parameters.iter().position(|it| &callee[it.0.symbol] == name);
+        let Some(at) = find("L") else { return self.apply(expr, id, own, arguments) };
+        let (system, at) = (self.ast.list(reference.arguments)[at], own.indices.len() + at);
+        let traces = self.cast_language(&arguments[at], system)?;
+        // It reads `L` through `any`, unless the user gives an observer `O`, which must be total.
+        let needs_check = self.site.is_none() && find("O").is_none();
+        let apply = |this: &mut Self, arguments: Arguments| {
+            if needs_check {
+                let traces = this.cast_language(&arguments[at], system)?;
+                this.refuse_markers(traces, system)?;
+            }
+            this.apply(expr, id, own, arguments)
         };
-        let system = self.ast.list(reference.arguments)[at];
-        let traces = self.cast_language(&arguments[own.indices.len() + at], system)?;
         if own.kind == Kind::Property {
-            let claim = self.under_both_readings(
-                expr,
-                &arguments,
-                (traces, system),
-                |this, all| match this.apply(expr, id, own, all.into())? {
-                    Value::Property(claim) => Ok(claim),
-                    _ => Err(EvalError::Failed),
-                },
-            );
+            let claim =
+                self.under_both_readings(expr, &arguments, (traces, system), |this, all| {
+                    match apply(this, all.into())? {
+                        Value::Property(claim) => Ok(claim),
+                        _ => Err(EvalError::Failed),
+                    }
+                });
             return claim.map(Value::Property);
         }
         // A state secret speaks of every run.
         if arguments.iter().any(Value::is_states) {
             arguments = self.unmarked(&arguments, traces).into();
         }
-        self.apply(expr, id, own, arguments)
+        apply(self, arguments)
     }
 
     /// The value of the call `expr` of `own`, which is the definition `id`.

@@ -88,7 +88,7 @@ impl Lowering<'_> {
             return Ok(observer);
         }
         let marker = self.model.events_mut().marker("mark");
-        self.refuse_marker(observer, marker, expr)?;
+        self.refuse_marking(observer, marker, expr)?;
         if let Some(visible) = self.projections.get(&observer) {
             return self.projection(visible.union(&EventSet::single(marker)));
         }
@@ -107,17 +107,24 @@ impl Lowering<'_> {
         }
     }
 
-    /// Fails if `observer`, the value of `expr`, reads or writes `marker`. It could then erase or forge
-    /// the sign of a secret state.
-    fn refuse_marker(&mut self, observer: TransducerId, marker: Event, expr: ExprId) -> Eval<()> {
-        let is_used = match self.projections.get(&observer) {
-            Some(visible) => visible.contains(marker),
+    /// Fails if `observer`, the value of `expr`, reads `mark` or writes any marker. It could then
+    /// erase or forge the sign of a secret state, or show what `hide(mark)` cannot read.
+    fn refuse_marking(&mut self, observer: TransducerId, mark: Event, expr: ExprId) -> Eval<()> {
+        let markers = self.model.events.markers();
+        let used = match self.projections.get(&observer) {
+            Some(visible) => visible.intersection(&markers).first(),
             None => self.ask((EXAMINING, expr), |planner, ir, budget| {
                 let fst = planner.transducer(ir, observer, budget)?;
-                Ok(fst.inputs().contains(marker) || fst.outputs(&fst.inputs()).contains(marker))
+                let written = fst.outputs(&fst.inputs()).intersection(&markers).first();
+                Ok(written.or(fst.inputs().contains(mark).then_some(mark)))
             })?,
         };
-        if is_used { self.report(errors::marking_observer(self.blamed(expr))) } else { Ok(()) }
+        used.map_or(Ok(()), |marker| {
+            self.report(errors::marking_observer(
+                self.blamed(expr),
+                &self.model.events.name(marker),
+            ))
+        })
     }
 
     /// `_ipurge(U, policy)`.

@@ -21,6 +21,8 @@ impl Lowering<'_> {
         arguments: &[ExprId],
     ) -> Eval<Value> {
         let plant = self.automaton(arguments[0])?;
+        let runs = self.model.ir.generated(plant);
+        self.refuse_markers(runs, arguments[0])?;
         let secret = self.value(arguments[1])?;
         let secret = self.secret_of(plant, &secret, arguments[1])?;
         let mut spoken_of = vec![secret.sides(&mut self.model.ir, plant)[0]];

@@ -6,6 +6,7 @@ mod build;
 mod expr;
 mod intervals;
 mod node;
+mod occurrence;
 mod reading;
 mod variables;
 

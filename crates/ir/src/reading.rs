@@ -27,7 +27,7 @@ impl Ir {
     }
 
     /// The operand whose traces `language` keeps some of, or the prefixes of those.
-    fn uncut(&self, language: LanguageId) -> Option<LanguageId> {
+    pub(crate) fn uncut(&self, language: LanguageId) -> Option<LanguageId> {
         match self[language] {
             Language::Intersection(ref all) => Some(all[self.subject(all)]),
             Language::Difference(kept, _) | Language::Prefixes(kept) => Some(kept),
