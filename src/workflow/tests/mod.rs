@@ -1,5 +1,6 @@
 //! Verdicts on seeded random workflows, against exhaustive search with the interpreter.
 
+mod blocks;
 mod random;
 mod z3;
 
