@@ -27,6 +27,14 @@ pub fn marker_in_system(events: &Events, span: Span, leak: &Leak) -> Diagnostic 
         .with_help("use a declared event in its place")
 }
 
+/// The secret at `span` would have the trace of `leak`, but for some of its markers.
+pub fn marker_in_secret(events: &Events, span: Span, leak: &Leak) -> Diagnostic {
+    let trace = words::spell(events, &leak.observation);
+    Diagnostic::error("E0701", span, format!("only a marker keeps `{trace}` out of this secret"))
+        .with_label("markers are outside `any`, so that trace would pass as innocent")
+        .with_help("use a declared event in its place, or write the secret with `(any | mark)*`")
+}
+
 /// The observer at `span` reads or writes `marker`, where the claim needs markers for itself.
 pub fn marking_observer(span: Span, marker: &str) -> Diagnostic {
     Diagnostic::error("E0709", span, format!("this observer cannot use `{marker}` here"))

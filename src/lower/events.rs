@@ -13,7 +13,6 @@ use super::value::{Data, Value};
 use crate::automata::{Event, EventSet};
 use crate::check::{DefKind, DefinitionId, Family, Meaning, declared_twice, new_event};
 use crate::diagnostic::Diagnostic;
-use crate::explain::errors;
 use crate::ir::{Language, LanguageId};
 use crate::syntax::ast::*;
 
@@ -172,22 +171,6 @@ impl Lowering<'_> {
             gathered.add(self.model.events_mut().marker(&name));
         }
         Ok(gathered.finish().into())
-    }
-
-    /// Fails if a trace of `system`, the value of `expr`, has a marker. Whatever is written with
-    /// `any` would drop that trace, and its leak with it.
-    pub fn refuse_markers(&mut self, system: LanguageId, expr: ExprId) -> Eval<()> {
-        let markers = self.model.events.markers();
-        if markers.is_empty() || !self.model.ir.may_have(system, &markers) {
-            return Ok(());
-        }
-        let everything = self.everything()?;
-        let (planner, budget) = self.backend.planner();
-        let answer = planner.inclusion(&self.model.ir, system, everything, &budget);
-        let answer = answer.map_err(|why| self.gave_up(why, (FINDING_EVENTS, expr)))?;
-        answer.leak().map_or(Ok(()), |leak| {
-            self.report(errors::marker_in_system(&self.model.events, self.blamed(expr), &leak))
-        })
     }
 
     /// The definitions that declare events, in order.

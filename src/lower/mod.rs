@@ -17,6 +17,7 @@ mod generate;
 mod guards;
 pub mod limits;
 mod machine;
+mod markers;
 mod marking;
 mod observers;
 mod opacity;

@@ -103,6 +103,7 @@ impl Lowering<'_> {
         }
         let &Value::States(condition) = secret else {
             let phi = self.cast_language(secret, secret_expr)?;
+            self.refuse_marked_secrets((phi, secret_expr), traces)?;
             let ir = &mut self.model.ir;
             let (phi, is_outside) = match ir[phi] {
                 // `L - phi` in L would otherwise be a product of the system with itself.

@@ -1,4 +1,4 @@
-//! Whether some events can occur in a language, as far as its expression tells.
+//! What occurs in a language, as far as its expression tells.
 
 use ifpc_nfa::EventSet;
 use rustc_hash::FxHashSet;
@@ -6,6 +6,17 @@ use rustc_hash::FxHashSet;
 use super::*;
 
 impl Ir {
+    /// Whether `piece` is `language`, or an operand of it at any depth.
+    pub fn is_built_from(&self, language: LanguageId, piece: LanguageId) -> bool {
+        let (mut pending, mut seen) = (vec![Node::from(language)], FxHashSet::default());
+        while let Some(node) = pending.pop() {
+            if seen.insert(node) {
+                pending.extend(self.operands(node));
+            }
+        }
+        seen.contains(&piece.into())
+    }
+
     /// False only if no trace of `language` has one of `events`. It builds no automaton.
     pub fn may_have(&self, language: LanguageId, events: &EventSet) -> bool {
         // Beside a transducer stands whether its output is meant, or else its input.
