@@ -40,6 +40,26 @@ fn every_way_of_making_the_automaton_a_system_is_refused() {
         "opaque Secret in minimize(G) || Log under O",
         "opaque Secret in G - containing(stop stop) under O",
         "opaque Secret in (G under hide(stop)) under O",
+        "opaque Secret in G | Log under O",
+        "opaque Secret in start G under O",
+        "opaque Secret in G stop under O",
+        "opaque Secret in G* under O",
+        "opaque Secret in reverse(G) under O",
+        "opaque Secret in prefixes(G) under O",
+        "opaque Secret in generated(G) & G under O",
+        "opaque G.down in generated(G) & prefixes(G) under O",
+        "opaque Secret in any* - (any* - G) under O",
+        "opaque Secret in minimize(G | Log) under O",
+        "opaque Secret in generated(minimize(G)) under O",
+        "opaque Secret in range(G >> hide(stop)) under O",
+        "opaque Secret in (eps under eps:G) under O",
+        "opaque Secret in minimize(G) || H under O; \
+         automaton H { initial 0; final 0; 0 -[start]-> 1 -[stop]-> 0 }",
+        // All runs of the filter would cover the leak of G.
+        "opaque Secret in G & F under project(start); automaton F { initial 0; final 0, 3; \
+         0 -[sneak]-> 1 -[start]-> 3; 0 -[start]-> 2 }",
+        "opaque Secret in H | G under O; automaton H { initial 0; final 0; 0 -[start]-> 1 }",
+        "noninterference(G | Log, Seen)",
         "opaque Secret in Alias under O; language Alias = G",
         "mine(G); property mine(L: language) = opaque Secret in L under O",
         "x == eps; language x = eps requires opaque Secret in G under O otherwise \"it leaks\"",
@@ -66,7 +86,30 @@ fn a_reading_that_is_chosen_or_makes_no_difference_stands() {
         ("opaque Secret in G under project(start | stop)", "holds"),
         ("opaque Secret in G under project(sneak)", "violated"),
         ("opaque G.down in G under O", "violated"),
-        // The final states of a secret are no marking.
+        ("opaque Secret in accepted(G) | Log under O", "holds"),
+        ("opaque Secret in generated(G) | Log under O", "violated"),
+        ("opaque Secret in generated(G) & accepted(G) under O", "holds"),
+        ("opaque Secret in accepted(minimize(G)) under O", "holds"),
+        ("opaque Secret in G | Log under project(start | stop)", "holds"),
+        ("opaque Secret in largest_opaque(Secret, G, O) under O", "holds"),
+        (
+            "mine(G - Secret); property mine(phi: secret) = opaque not phi in G under project(start | stop)",
+            "holds",
+        ),
+        // The members of a union are read alike.
+        (
+            "opaque Secret in sneak H | H2 under O; automaton H { initial 0; final 0; 0 -[start]-> 1 }; automaton H2 { initial 0; final 0; 0 -[start]-> 1 }",
+            "holds",
+        ),
+        // The final states of a secret, or of what is taken away, are no marking.
+        (
+            "opaque S in S | start under O; automaton S { initial 0; final 2; 0 -[sneak]-> 1 -[start]-> 2 }",
+            "holds",
+        ),
+        (
+            "opaque Secret in (eps | sneak | start) - S under O; automaton S { initial 0; final 1; 0 -[start]-> 1 }",
+            "holds",
+        ),
         ("secrecy(G, generated(G), project(sneak & {}))", "holds"),
         ("G == accepted(G) and generated(G) == prefixes(G | G sneak alarm)", "holds"),
     ];

@@ -162,8 +162,8 @@ pub struct Marked {
     pub accepted: Arc<Claim>,
     /// The same about all of its runs.
     pub generated: Arc<Claim>,
-    /// The automaton.
-    pub automaton: SystemId,
+    /// The automata that stand for all their runs in `generated`. There is at least one.
+    pub automata: Vec<SystemId>,
     /// Where the system of the claim is written.
     pub system: Span,
     /// Whether that is the automaton itself.

@@ -58,7 +58,8 @@ pub fn no_function(events: &Events, span: Span, ambiguity: &Ambiguity) -> Diagno
 pub(super) fn dropped_runs(decider: &Decider, marked: &Marked) -> Diagnostic {
     let context = decider.context;
     let written = context.sources.text(marked.system);
-    let name = match context.model.names.get(&marked.automaton) {
+    let name = match context.model.names.get(&marked.automata[0]) {
+        _ if marked.automata.len() > 1 => None,
         Some(name) if !marked.is_named || name == written => Some(name.as_str()),
         _ => Some(written)
             .filter(|_| marked.is_named && written.len() <= 40 && !written.contains('\n')),
@@ -76,10 +77,13 @@ pub(super) fn dropped_runs(decider: &Decider, marked: &Marked) -> Diagnostic {
             _ => None,
         });
     error.label = trace.map(|words| format!("it fails on the run `{}`", words.trace_text()));
-    let help = format!(
+    let mut help = format!(
         "if `final` is only a marking and every run counts, write `generated({name})`; \
          if only the runs that end in a final state do, write `accepted({name})`"
     );
+    if marked.automata.len() > 1 {
+        help.push_str(". Choose for each automaton that has a `final` line");
+    }
     match marked.is_named {
         true => error.with_fix(help, marked.system, format!("generated({written})")),
         false => error.with_help(help),

@@ -207,7 +207,7 @@ impl<'a> Lowering<'a> {
         expr: ExprId,
         reference: Reference,
         (id, own): (DefinitionId, &'a Declaration),
-        mut arguments: Arguments,
+        arguments: Arguments,
     ) -> Eval<Value> {
         // The library calls the system of a property `L`.
         let callee = &self.checked[self.checked[id].module].ast;
@@ -234,11 +234,8 @@ impl<'a> Lowering<'a> {
                 });
             return claim.map(Value::Property);
         }
-        // A state secret speaks of every run.
-        if arguments.iter().any(Value::is_states) {
-            arguments = self.unmarked(&arguments, traces).into();
-        }
-        apply(self, arguments)
+        let (arguments, _) = self.for_state_secret(&arguments, traces);
+        apply(self, arguments.into())
     }
 
     /// The value of the call `expr` of `own`, which is the definition `id`.

@@ -4,11 +4,13 @@
 //! out, and takes its leak along. A claim about such a system is therefore built a second time,
 //! about all of its runs.
 
+use itertools::Itertools;
+
 use super::context::{Eval, Lowering};
 use super::value::{ClaimId, Value};
 use crate::check::Type;
 use crate::claim::{Form, Marked};
-use crate::ir::LanguageId;
+use crate::ir::{Language, LanguageId, Role, Runs, SystemId, Unmarking};
 use crate::syntax::ast::ExprId;
 
 impl Lowering<'_> {
@@ -22,29 +24,87 @@ impl Lowering<'_> {
         mut build: impl FnMut(&mut Self, &[Value]) -> Eval<ClaimId>,
     ) -> Eval<ClaimId> {
         // Inside the library, the user's call has seen to this.
-        let marked = if self.site.is_none() { self.model.ir.marked_in(traces) } else { Vec::new() };
-        let Some(&automaton) = marked.first() else { return build(self, operands) };
-        let unmarked = self.unmarked(operands, traces);
-        if operands.iter().any(Value::is_states) {
-            return build(self, &unmarked);
+        if self.site.is_some() {
+            return build(self, operands);
         }
-        let claims = [build(self, operands)?, build(self, &unmarked)?];
-        let is_named = self.module.type_of(system) == Type::Automaton
-            && self.model.ir.cut_from(traces) == Some(automaton);
-        let [accepted, generated] = claims.map(|claim| self.claim(claim));
-        let system = self.ast.span(system);
-        let marked = Marked { accepted, generated, automaton, system, is_named };
-        self.connect(expr, Form::Marked(marked), &claims)
+        let (operands, traces) = self.for_state_secret(operands, traces);
+        let has_states = operands.iter().any(Value::is_states);
+        let mut claim = build(self, &operands)?;
+        for automata in self.readings(&operands, traces) {
+            let (unmarked, all) = self.unmarked(&operands, traces, &automata);
+            let subject = self.model.ir.cut_from(traces);
+            // A set of states names the parts of its automaton, so those must stay.
+            if has_states && self.model.ir.cut_from(all) != subject {
+                continue;
+            }
+            let claims = [claim, build(self, &unmarked)?];
+            let is_named =
+                self.module.type_of(system) == Type::Automaton && automata == subject.as_slice();
+            let [accepted, generated] = claims.map(|claim| self.claim(claim));
+            let system = self.ast.span(system);
+            let marked = Marked { accepted, generated, automata, system, is_named };
+            claim = self.connect(expr, Form::Marked(marked), &claims)?;
+        }
+        Ok(claim)
     }
 
-    /// `operands`, where the marked automata behind `traces` stand for all their runs.
-    pub fn unmarked(&mut self, operands: &[Value], traces: LanguageId) -> Vec<Value> {
-        let ir = &mut self.model.ir;
-        let mut replacements = ir.unmarking(traces);
-        let unmarked = |operand: &Value| match *operand {
-            Value::Language(language) => Value::Language(ir.replace(language, &mut replacements)),
-            ref other => other.clone(),
+    /// The sets of automata in `traces` whose `final` lines may be markings: its subjects, and then
+    /// all. The subjects come alone too, since the added runs of a filter may cover their leak.
+    fn readings(&self, operands: &[Value], traces: LanguageId) -> Vec<Vec<SystemId>> {
+        let ir = &self.model.ir;
+        // The final states of a secret are no marking, as in `opaque S in S | Innocent`.
+        let is_secret = |automaton| {
+            operands.iter().any(|operand| {
+                matches!(*operand, Value::Language(own)
+                    if own != traces && ir[own] == Language::Runs(automaton, Runs::Accepted))
+            })
         };
-        operands.iter().map(unmarked).collect()
+        let (mut subjects, mut all) = (Vec::new(), Vec::new());
+        for (automaton, role) in ir.marked_in(traces) {
+            subjects.extend((role == Role::Subject).then_some(automaton));
+            all.extend((role == Role::Subject || !is_secret(automaton)).then_some(automaton));
+        }
+        [subjects, all].into_iter().filter(|set| !set.is_empty()).dedup().collect()
+    }
+
+    /// `operands` and their system `traces`. A state secret among them speaks of every run of the
+    /// automaton that `traces` is cut from.
+    pub fn for_state_secret(
+        &mut self,
+        operands: &[Value],
+        traces: LanguageId,
+    ) -> (Vec<Value>, LanguageId) {
+        if !operands.iter().any(Value::is_states) {
+            return (operands.to_vec(), traces);
+        }
+        let ir = &self.model.ir;
+        let marked = ir.marked_in(traces).into_iter();
+        let mut subjects: Vec<_> =
+            marked.filter(|it| it.1 == Role::Subject).map(|it| it.0).collect();
+        // Where that automaton has a marking of its own, it keeps its minimised parts.
+        if subjects.first().copied() == ir.cut_from(traces) {
+            subjects.truncate(1);
+        }
+        self.unmarked(operands, traces, &subjects)
+    }
+
+    /// `operands` and `traces`, where `automata` stand for all their runs.
+    fn unmarked(
+        &mut self,
+        operands: &[Value],
+        traces: LanguageId,
+        automata: &[SystemId],
+    ) -> (Vec<Value>, LanguageId) {
+        let unmarking = &mut Unmarking::new(&mut self.model.ir, automata);
+        let operands = operands.iter().map(|operand| rewritten(operand, unmarking)).collect();
+        (operands, unmarking.language(traces))
+    }
+}
+
+fn rewritten(value: &Value, unmarking: &mut Unmarking) -> Value {
+    match value {
+        Value::Language(language) => Value::Language(unmarking.language(*language)),
+        Value::Opposite(secret) => Value::Opposite(rewritten(secret, unmarking).into()),
+        other => other.clone(),
     }
 }

@@ -5,6 +5,7 @@
 mod build;
 mod expr;
 mod intervals;
+mod marking;
 mod node;
 mod occurrence;
 mod reading;
@@ -17,6 +18,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 pub use expr::*;
+pub use marking::*;
 pub use node::*;
 pub use variables::*;
 

@@ -194,6 +194,13 @@ impl<Id> Regular<Id> {
             Regular::Repeat(one, ..) | Regular::Reverse(one) => std::slice::from_ref(one),
         }
     }
+
+    pub(crate) fn operands_mut(&mut self) -> &mut [Id] {
+        match self {
+            Regular::Union(all) | Regular::Concat(all) => all,
+            Regular::Repeat(one, ..) | Regular::Reverse(one) => std::slice::from_mut(one),
+        }
+    }
 }
 
 impl Language {
