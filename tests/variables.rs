@@ -151,3 +151,15 @@ automaton G = parallel(Bit[i] for i in 1..40)";
     assert_eq!((&value["parts"][39], &value["events"]), (&json!("Bit[40]"), &json!(40)));
     assert!(value["more_than"].as_u64() > Some(100));
 }
+
+/// Interval analysis spends no steps, so it would never end if it were exponential in the depth.
+#[test]
+fn conditions_nested_in_conditions_are_analysed() {
+    let bound = (0..60).fold("x".to_owned(), |inner, _| format!("(if x < {inner} then 1 else 2)"));
+    let source = format!(
+        "alphabet E {{ a }}
+automaton G {{ var x: 0..3 = 0; initial s; s -[a if x < {bound} then x := x + 1]-> s }}
+G <= a*"
+    );
+    assert_eq!(common::verdicts(&source), "holds");
+}

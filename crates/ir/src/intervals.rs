@@ -76,22 +76,27 @@ impl Intervals<'_> {
         }
     }
 
+    /// As [`of`](Self::of), but it skips the conditions in `expr`. Narrowing uses it: to visit them
+    /// again for each branch would triple the work at every nested condition.
+    fn rough(&self, expr: &Expr) -> Interval {
+        match expr {
+            Expr::Constant(_) | Expr::Variable(_) | Expr::Next(_) => self.of(expr, &mut false),
+            Expr::Atom(_) | Expr::Not(_) | Expr::All(_) | Expr::Any(_) => (0, 1),
+            Expr::If(operands) => hull(self.rough(&operands[1]), self.rough(&operands[2])),
+            Expr::Binary(operator, operands, _) => {
+                let [left, right] = operands.each_ref().map(|operand| self.rough(operand));
+                binary(*operator, left, right).unwrap_or(EVERYTHING)
+            }
+            Expr::Select(select) => {
+                let items = items_within(select, |index, _| self.rough(index), &mut false);
+                items.into_iter().map(|item| self.rough(item)).reduce(hull).unwrap_or((0, 0))
+            }
+        }
+    }
+
     /// The items that `select` may pick.
     fn items<'s>(&self, select: &'s Select, may_fault: &mut bool) -> Vec<&'s Expr> {
-        let mut places = vec![0];
-        for Index { value, low, count } in &select.indices {
-            let (least, most) = self.of(value, may_fault);
-            let [first, end] =
-                [i128::from(least), i128::from(most) + 1].map(|at| at - i128::from(*low));
-            *may_fault |= first < 0 || end > *count as i128;
-            let [first, end] = [first, end].map(|at| at.clamp(0, *count as i128) as usize);
-            places = places
-                .iter()
-                .flat_map(|outer| outer * count + first..outer * count + end)
-                .collect();
-        }
-        *may_fault |= places.iter().any(|&at| select.items[at].is_none());
-        places.into_iter().filter_map(|at| select.items[at].as_ref()).collect()
+        items_within(select, |index, may_fault| self.of(index, may_fault), may_fault)
     }
 
     /// Narrows the variables to what they can be where `condition` has the value `truth`.
@@ -128,7 +133,7 @@ impl Intervals<'_> {
     fn compare(&mut self, operator: Operator, left: &Expr, right: &Expr) {
         for (side, other, is_left) in [(left, right, true), (right, left, false)] {
             let &Expr::Variable(variable) = side else { continue };
-            let (own, other) = (self.variable(variable), self.of(other, &mut false));
+            let (own, other) = (self.variable(variable), self.rough(other));
             let gap = i64::from(operator == Operator::Less);
             let (low, high) = match operator {
                 Operator::Equal => other,
@@ -146,6 +151,26 @@ impl Intervals<'_> {
             }
         }
     }
+}
+
+/// The items that `select` may pick, where each index is within its `bounds`.
+fn items_within<'s>(
+    select: &'s Select,
+    bounds: impl Fn(&Expr, &mut bool) -> Interval,
+    may_fault: &mut bool,
+) -> Vec<&'s Expr> {
+    let mut places = vec![0];
+    for Index { value, low, count } in &select.indices {
+        let (least, most) = bounds(value, may_fault);
+        let [first, end] =
+            [i128::from(least), i128::from(most) + 1].map(|at| at - i128::from(*low));
+        *may_fault |= first < 0 || end > *count as i128;
+        let [first, end] = [first, end].map(|at| at.clamp(0, *count as i128) as usize);
+        places =
+            places.iter().flat_map(|outer| outer * count + first..outer * count + end).collect();
+    }
+    *may_fault |= places.iter().any(|&at| select.items[at].is_none());
+    places.into_iter().filter_map(|at| select.items[at].as_ref()).collect()
 }
 
 /// `None` if the operation may fail.
