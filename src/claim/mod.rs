@@ -13,7 +13,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 pub use crate::automaton::Events;
 use crate::automaton::{StateId, StateSet};
 use crate::ir::{
-    self, Extension, Ir, LanguageId, MachineId, Node, PredicateId, System, SystemId, TransducerId,
+    self, Extension, Ir, Language, LanguageId, MachineId, Node, PredicateId, Regular, System,
+    SystemId, TransducerId,
 };
 use crate::plan::Undecided;
 use crate::program::Program;
@@ -300,6 +301,19 @@ pub struct Totality {
     pub traces: LanguageId,
     /// The observer's domain.
     pub domain: LanguageId,
+    /// All traces over the system's alphabet, if it has one. They include `traces`.
+    pub bound: Option<LanguageId>,
+}
+
+impl Totality {
+    /// That `observer`, which is written at `span`, is defined on `traces`.
+    pub fn new(ir: &mut Ir, span: Span, traces: LanguageId, observer: TransducerId) -> Self {
+        let bound = ir.cut_from(traces).map(|system| {
+            let letters = ir.language(Language::Letters(ir.alphabet(system).clone()));
+            ir.language(Language::Regular(Regular::Repeat(letters, 0, None)))
+        });
+        Self { span, traces, domain: ir.domain(observer), bound }
+    }
 }
 
 /// The claim that after each observation, an expression has at least `least` possible values.

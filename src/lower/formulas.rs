@@ -228,7 +228,7 @@ impl Lowering<'_> {
             evaluated: ir.ending(system, value),
             written,
             watched: StateSecret { system, states, tense: Tense::Now, observer },
-            totality: Totality { span, traces, domain: ir.domain(observer) },
+            totality: Totality::new(ir, span, traces, observer),
         };
         Ok(self.leaf(call, Leaf::Uncertain(uncertain.into())))
     }

@@ -49,7 +49,7 @@ impl Lowering<'_> {
         let ir = &mut self.model.ir;
         let [smaller, bigger, observed] =
             [secret, innocent, all].map(|side| ir.image(side, observer));
-        let domain = ir.domain(observer);
+        let totality = Totality::new(ir, observer_span, all, observer);
         let silence = ir.word(&[]);
         let seen = ir.language(Language::Difference(observed, silence));
         let states = states.map(|(system, states)| StateSecret {
@@ -58,7 +58,6 @@ impl Lowering<'_> {
             tense: Tense::Now,
             observer,
         });
-        let totality = Totality { span: observer_span, traces: all, domain };
         let opaque = Opaque { smaller, bigger, secret, seen, states, totality, written };
         Ok(self.add_leaf(expr, Leaf::Opaque(opaque)))
     }

@@ -18,7 +18,7 @@ use crate::explain::{self, errors, faults, stats, unknown};
 use crate::ir::{Ir, LanguageId, SystemId};
 use crate::lower::{Backend, ClauseVerdict};
 use crate::outcome::{Finding, Verdict, duration};
-use crate::plan::{Expansion, FaultyRun, Planner, Undecided};
+use crate::plan::{Answer, Expansion, FaultyRun, Planner, Undecided};
 use crate::source::Sources;
 use crate::workflow;
 
@@ -142,6 +142,23 @@ pub(super) fn check(context: Context, property: &Property) -> Result<Obligations
     Ok(Obligations { undecided, time, stats })
 }
 
+/// The most steps for the attempt to show totality without translating the system.
+const SHORTCUT_STEPS: u64 = 20_000;
+
+/// Whether a few steps prove `smaller <= bigger`.
+fn is_plainly_included(
+    context: Context,
+    smaller: LanguageId,
+    bigger: LanguageId,
+    budget: &Budget,
+) -> bool {
+    let attempt = || match context.planner.inclusion(&context.model.ir, smaller, bigger, budget) {
+        Err(Undecided::Exhausted(cause)) => Err(cause),
+        answer => Ok(answer),
+    };
+    matches!(budget.capped(SHORTCUT_STEPS, attempt), Ok(Some(Ok(Answer::Holds(..)))))
+}
+
 /// Why an obligation could not be decided, and what it says.
 type Open = (Undecided, &'static str);
 
@@ -158,9 +175,12 @@ fn meet(context: Context, claim: &Claim, budget: &Budget) -> Result<Option<Open>
     let Context { model: claim::Model { ir, events, .. }, planner, .. } = context;
     for leaf in claim.leaves() {
         match *leaf {
-            _ if let Some(Totality { span, traces, domain }) = leaf.totality()
+            _ if let Some(Totality { span, traces, domain, bound }) = leaf.totality()
                 && asked.insert((traces, domain)) =>
             {
+                if bound.is_some_and(|bound| is_plainly_included(context, bound, domain, budget)) {
+                    continue;
+                }
                 let answer = planner.inclusion(ir, traces, domain, budget);
                 let error = |leak| errors::partial_observer(events, span, &leak);
                 settle(
