@@ -60,8 +60,8 @@ impl Ir {
                 {
                     smallvec::smallvec![system.into()]
                 }
-                // Whoever selects runs by their states has said which count.
-                Language::Runs(..) => Operands::new(),
+                // Whoever selects runs by their states, or asks for prefixes, has said which count.
+                Language::Runs(..) | Language::Prefixes(_) => Operands::new(),
                 _ => self.operands(node),
             },
             Node::Predicate(_) => Operands::new(),
@@ -114,11 +114,10 @@ impl<'a> Unmarking<'a> {
         let mut is_unmarked = false;
         match &mut node {
             _ if material.is_empty() => return language,
-            Language::Letters(_) => {}
+            Language::Letters(_) | Language::Prefixes(_) => {}
             Language::Regular(regular) => regular.operands_mut().iter_mut().for_each(rewrite),
             Language::Intersection(all) => all.iter_mut().for_each(rewrite),
             Language::Difference(kept, removed) => [kept, removed].into_iter().for_each(rewrite),
-            Language::Prefixes(one) => rewrite(one),
             Language::Image(_, by) if material.contains(&(*by).into()) => {
                 *by = self.transducer(*by);
             }
