@@ -99,10 +99,7 @@ impl Lowering<'_> {
                 Data::Bool(!decisive)
             }
             Expr::Bool(truth) => Data::Bool(truth),
-            Expr::Table(entries) => {
-                let entries = self.items(ast.list(entries), Self::data)?;
-                Data::Table(TableId::new(self.tables.insert_full(entries).0))
-            }
+            Expr::Table(entries) => self.table(entries)?,
             Expr::Opposite(operand) => Data::Bool(!self.truth(operand)?),
             Expr::Negative(operand) => match self.integer(operand)?.checked_neg() {
                 Some(negative) => Data::Integer(negative),
@@ -134,6 +131,12 @@ impl Lowering<'_> {
             _ => first.checked_abs(),
         };
         result.map_or_else(|| self.undefined(call, false), |number| Ok(Data::Integer(number)))
+    }
+
+    #[inline(never)]
+    fn table(&mut self, entries: List) -> Eval<Data> {
+        let entries = self.items(self.ast.list(entries), Self::data)?;
+        Ok(Data::Table(TableId::new(self.tables.insert_full(entries).0)))
     }
 
     #[inline(never)]

@@ -404,7 +404,7 @@ impl Ast {
 
     /// The first operand of an [`Expr::Filter`] or an [`Expr::Arithmetic`], and each later one
     /// with the operator before it.
-    #[inline]
+    #[inline(always)]
     pub fn links(
         &self,
         list: List,
