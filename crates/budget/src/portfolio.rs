@@ -32,9 +32,10 @@ impl<T> From<Option<T>> for Progress<T> {
     }
 }
 
-/// The strategies that have not given up.
+/// The strategies that have not given up, and whose turn it is.
 pub struct Portfolio<S> {
     waiting: Vec<S>,
+    next: usize,
     steps: u64,
     has_lacked_memory: bool,
 }
@@ -42,38 +43,36 @@ pub struct Portfolio<S> {
 impl<S> Portfolio<S> {
     /// The turns of its first round have `steps`.
     pub fn new(steps: u64, strategies: impl IntoIterator<Item = S>) -> Self {
-        Self { waiting: Vec::from_iter(strategies), steps, has_lacked_memory: false }
+        Self { waiting: Vec::from_iter(strategies), next: 0, steps, has_lacked_memory: false }
     }
 
-    /// Calls `advance` on each strategy in turn, for up to `rounds`, until one answers.
+    /// Calls `advance` on one strategy after the other, for up to `turns`, until one answers.
     ///
     /// A strategy that runs out of memory is dropped, since the others may do with what it gives
     /// back. That is the error only if all the others give up.
     pub fn run<T, E: From<Exhausted> + PartialEq>(
         &mut self,
-        rounds: usize,
+        turns: usize,
         mut advance: impl FnMut(&mut S, Turn) -> Result<Progress<T>, E>,
     ) -> Result<Option<T>, E> {
-        let Self { waiting, steps, has_lacked_memory } = self;
-        for _ in 0..rounds {
-            let mut at = 0;
-            while at < waiting.len() {
-                let turn = Turn { steps: *steps, is_alone: waiting.len() == 1 };
-                match advance(&mut waiting[at], turn) {
-                    Ok(Progress::Answered(answer)) => return Ok(Some(answer)),
-                    Ok(Progress::Paused) => at += 1,
-                    Ok(Progress::GaveUp) => drop(waiting.remove(at)),
-                    Err(error) if error == Exhausted::Memory.into() => {
-                        waiting.remove(at);
-                        *has_lacked_memory = true;
-                    }
-                    Err(error) => return Err(error),
-                }
-            }
+        let Self { waiting, next, steps, has_lacked_memory } = self;
+        for _ in 0..turns {
             if waiting.is_empty() {
                 return if *has_lacked_memory { Err(Exhausted::Memory.into()) } else { Ok(None) };
+            } else if *next == waiting.len() {
+                (*next, *steps) = (0, steps.saturating_mul(3));
             }
-            *steps = steps.saturating_mul(3);
+            let turn = Turn { steps: *steps, is_alone: waiting.len() == 1 };
+            match advance(&mut waiting[*next], turn) {
+                Ok(Progress::Answered(answer)) => return Ok(Some(answer)),
+                Ok(Progress::Paused) => *next += 1,
+                Ok(Progress::GaveUp) => drop(waiting.remove(*next)),
+                Err(error) if error == Exhausted::Memory.into() => {
+                    waiting.remove(*next);
+                    *has_lacked_memory = true;
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(None)
     }

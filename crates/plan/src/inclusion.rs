@@ -78,6 +78,7 @@ pub fn decide(
     });
     let start = job.budget.spent();
     let mut strategies = Portfolio::new(job.planner.tuning.first_turn, strategies);
+    // One turn ends many a question in less time than a thread takes.
     let verdict = match strategies.run(1, |it, turn| it.take_turn(turn, job))? {
         Some(verdict) => verdict,
         None => with_second_core(job, (goal, sides), || run(job, &mut strategies))?,
