@@ -56,6 +56,7 @@ impl Host for Native {
     fn join(&self, stack: usize, here: &mut dyn FnMut(), there: &mut (dyn FnMut() + Send)) -> bool {
         thread::scope(|scope| {
             let work = || {
+                memory::use_huge_pages();
                 there();
                 memory::report();
             };
@@ -70,6 +71,7 @@ pub fn spawn<T: Send + 'static>(
     job: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<thread::JoinHandle<T>> {
     thread::Builder::new().stack_size(STACK_SIZE).spawn(|| {
+        memory::use_huge_pages();
         let result = job();
         memory::report();
         result

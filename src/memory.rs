@@ -88,14 +88,17 @@ pub(crate) fn trim() {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub(crate) fn trim() {}
 
-/// Asks for huge pages under the next 24 MiB of this thread's heap. Faulting in small ones takes a
-/// fifth of the time of a small check.
-#[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu"))]
+/// Asks for huge pages under the next 24 MiB of this thread's heap, unless `ulimit` counts them.
+/// Faulting in small ones takes a fifth of the time of a small check.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) fn use_huge_pages() {
     const SIZE: usize = 24 << 20;
     const MADV_HUGEPAGE: i32 = 14;
     unsafe extern "C" {
         fn madvise(start: *mut u8, length: usize, advice: i32) -> i32;
+    }
+    if host::address_space().is_some() {
+        return;
     }
     // glibc maps the first block of a size by itself. It takes the second from the heap, and keeps it.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(SIZE)));
@@ -106,6 +109,9 @@ pub(crate) fn use_huge_pages() {
         madvise(block.as_mut_ptr().add(skipped), block.capacity() - (1 << 17), MADV_HUGEPAGE)
     };
 }
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(crate) fn use_huge_pages() {}
 
 /// The bytes of a limit such as `500M` or `2GiB`, if it is at least 1 MB.
 pub fn parse_limit(text: &str) -> Option<usize> {

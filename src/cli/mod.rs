@@ -106,10 +106,6 @@ fn save_address_space() {
 }
 
 fn run(command: Command) -> Result<Status, Failure> {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    if host::address_space().is_none() {
-        crate::memory::use_huge_pages();
-    }
     match command {
         Command::Verify(arguments) => verify::run(arguments),
         Command::Check(arguments) => check::run(arguments),
