@@ -56,7 +56,7 @@ fn methods(goal: &Goal) -> impl Iterator<Item = Method> {
         .map(|it| Method::ByParts(Some(Box::new(it)), VecDeque::new(), None));
     let whole = Method::Whole(Box::new(Solver::new(problem)));
     let symbolic = Diagrams::new(goal).map(|it| Method::Symbolic(Box::new(it)));
-    let subsets = Subsets::new(goal, symbolic.is_some()).map(|it| Method::Subsets(Box::new(it)));
+    let subsets = Subsets::new(goal).map(|it| Method::Subsets(Box::new(it)));
     // With parts too large for diagrams, even the first turn of the others is dear.
     let [first, second] =
         if symbolic.is_some() { [by_parts, subsets] } else { [subsets, by_parts] };
@@ -127,9 +127,13 @@ fn with_second_core(
         let (goal, _) = job.unfolding_translator().inclusion(sides, false).ok()??;
         Diagrams::new(&goal)?.prove(budget).ok()?
     };
-    job.budget.beside(main, prove).unwrap_or_else(|proof| {
-        Ok(Verdict { proof, witness: None, techniques: vec![Technique::SymbolicBackward] })
-    })
+    match job.budget.beside(main, prove) {
+        (verdict, None) => verdict,
+        (Ok(Verdict { witness: Some(_), .. }), Some(_)) => Err(Undecided::Unconfirmed),
+        (_, Some(proof)) => {
+            Ok(Verdict { proof, witness: None, techniques: vec![Technique::SymbolicBackward] })
+        }
+    }
 }
 
 impl Strategy<'_> {

@@ -13,6 +13,10 @@ use super::{Technique, Undecided};
 /// A product whose states have more bits than this seldom ends, and gets ever fewer steps.
 const NARROW: u64 = 64;
 
+/// The steps of a narrow product for every 16 of a turn. With fewer, the textbook algorithm finds
+/// some leaks sooner.
+const SHARE: u64 = 192;
+
 pub struct Subsets {
     estimates: Option<Estimates>,
     /// Its steps for every 16 of a turn.
@@ -30,13 +34,13 @@ fn apart(goal: &Goal) -> Option<PartId> {
 }
 
 impl Subsets {
-    /// `None` unless it suits `goal`. Where decision diagrams are a rival, those tend to catch up.
-    pub fn new(goal: &Goal, has_rival: bool) -> Option<Self> {
+    /// `None` unless it suits `goal`.
+    pub fn new(goal: &Goal) -> Option<Self> {
         let network = goal.side(Side::Left).first().filter(|it| is_wide(it))?;
         let parts = network.frame().parts.values();
         let bits =
             parts.clone().map(|it| u64::from(it.nfa.state_count().max(2).ilog2())).sum::<u64>();
-        let share = if has_rival { 32 } else { 128 } * NARROW.pow(2) / bits.max(NARROW).pow(2);
+        let share = SHARE * NARROW.pow(2) / bits.max(NARROW).pow(2);
         let head_start = 8 * parts.map(|it| it.nfa.size() as u64).max()?;
         (share > 0 && goal.shares_states()).then_some(Self { estimates: None, share, head_start })
     }
@@ -48,10 +52,7 @@ impl Subsets {
         steps: u64,
         job: &Job,
     ) -> Result<Progress<Finding>, Undecided> {
-        let (budget, steps) = (
-            job.budget,
-            steps.saturating_add(self.head_start.max(4 * job.planner.tuning.first_turn)),
-        );
+        let (budget, steps) = (job.budget, steps.saturating_add(self.head_start));
         let search = || match &mut self.estimates {
             Some(begun) => begun.advance(budget),
             none => none.insert(Estimates::new(goal, apart(goal), budget)?).advance(budget),

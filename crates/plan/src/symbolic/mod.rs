@@ -73,7 +73,7 @@ impl Diagrams {
         // diagrams have shown that they suit the model.
         let shares = match (symbolic.is_diagonal(Backward), symbolic.pairs(Backward).is_empty()) {
             (true, true) => [8, 2],
-            (true, false) => [12, 8],
+            (true, false) => [8, 8],
             (false, true) => [2, 3],
             (false, false) => [1, 6],
         };
