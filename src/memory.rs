@@ -88,26 +88,27 @@ pub(crate) fn trim() {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub(crate) fn trim() {}
 
-/// Asks for huge pages under the next 24 MiB of this thread's heap, unless `ulimit` counts them.
+/// Asks for huge pages under the next 12 MiB of this thread's heap, unless `ulimit` counts them.
 /// Faulting in small ones takes a fifth of the time of a small check.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) fn use_huge_pages() {
-    const SIZE: usize = 24 << 20;
     const MADV_HUGEPAGE: i32 = 14;
     unsafe extern "C" {
         fn madvise(start: *mut u8, length: usize, advice: i32) -> i32;
     }
-    if host::address_space().is_some() {
-        return;
-    }
     // glibc maps the first block of a size by itself. It takes the second from the heap, and keeps it.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(SIZE)));
-    let mut block = Vec::<u8>::with_capacity(SIZE - (1 << 20));
-    let skipped = block.as_ptr().align_offset(1 << 16);
-    // SAFETY: the range is within the block, and this advice changes no contents.
-    unsafe {
-        madvise(block.as_mut_ptr().add(skipped), block.capacity() - (1 << 17), MADV_HUGEPAGE)
-    };
+    let sizes = [13 << 20, 12 << 20].into_iter().filter(|_| host::address_space().is_none());
+    for layout in sizes.flat_map(|size| Layout::from_size_align(size, 1 << 16)) {
+        // SAFETY: the size is not zero, and the advice changes no contents.
+        unsafe {
+            if let block = System.alloc(layout)
+                && !block.is_null()
+            {
+                madvise(block, layout.size(), MADV_HUGEPAGE);
+                System.dealloc(block, layout);
+            }
+        }
+    }
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

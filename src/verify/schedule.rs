@@ -22,7 +22,7 @@ pub(super) fn in_order<Item: Sync, T: Send>(
         let Some(sender) = sender.take() else { return };
         // Each thread gives back a claim when no item is left, so that a running task may take it.
         let count = threads.min(items.len());
-        let claims = Mutex::new(Vec::from_iter((1..count).map(|_| limits.threads.claim())));
+        let claims = Mutex::new(Vec::from_iter((1..count).map(|_| limits.threads.claim(host))));
         on_threads(host, count, &|| {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             for index in indices.take_while(|&index| index < items.len()) {

@@ -21,6 +21,9 @@ use crate::source::Span;
 /// The steps that looking for vacuity may take beyond a share of those that deciding took.
 const STEPS: u64 = 1 << 16;
 
+/// What deciding counts as having taken if that depends on threads, since a warning must not.
+const ASSUMED_STEPS: u64 = 1 << 23;
+
 /// The steps of those that go into finding a part that never moves.
 const STALL_STEPS: u64 = 1 << 14;
 
@@ -45,7 +48,8 @@ pub(super) fn examine(decider: &Decider, property: &Property, finding: &mut Find
     };
     // One automaton soon shows a trace unless it has none, but a composition is reduced first.
     let is_composed = search.leaves.iter().any(|leaf| search.composition(leaf.0).is_some());
-    let share = if is_composed { decider.budget.spent() / 4 } else { 8 * decider.budget.spent() };
+    let spent = decider.budget.repeatable_steps().unwrap_or(ASSUMED_STEPS);
+    let share = if is_composed { spent / 4 } else { 8 * spent };
     // Running out of steps only means that there is no warning.
     _ = budget.capped(STEPS + share, || {
         budget.capped(STALL_STEPS, || search.stalls())?;

@@ -110,6 +110,8 @@ pub struct Budget {
     /// The last value of `spent` that needs no poll.
     free_until: Cell<u64>,
     cap: Cell<u64>,
+    /// Whether a shortcut was offered, so that `spent` may depend on threads.
+    may_vary: Cell<bool>,
     /// The heap balance of this budget's thread at the first poll.
     baseline: Cell<Option<isize>>,
 }
@@ -128,6 +130,7 @@ impl Budget {
             polled: Cell::new(0),
             free_until: Cell::new(0),
             cap: Cell::new(u64::MAX),
+            may_vary: Cell::new(false),
             baseline: Cell::new(None),
         };
         budget.restart();
@@ -160,16 +163,19 @@ impl Budget {
         here: &mut dyn FnMut(),
         there: &mut (dyn FnMut() + Send),
     ) -> bool {
-        self.limits.threads.claim().is_some_and(|_claim| self.host.join(stack, here, there))
+        self.limits
+            .threads
+            .claim(self.host)
+            .is_some_and(|_claim| self.host.join(stack, here, there))
     }
 
-    /// Runs `main`, and on a free thread `shortcut`, with half the memory. If that has an answer, it
-    /// stops `main` and is the `Err`. Under a cap it is not tried, since then steps decide.
+    /// Runs `main`, and on a free thread `shortcut`, with half the memory. An answer from that stops
+    /// `main`. Under a cap it is not tried, since then steps decide.
     pub fn beside<T, U: Send>(
         &self,
         mut main: impl FnMut() -> T,
         shortcut: impl Fn(&Self) -> Option<U> + Sync,
-    ) -> Result<T, U> {
+    ) -> (T, Option<U>) {
         let (limit, mut here, mut there) = (StepLimit::new(u64::MAX), None, None);
         let mut fork = self.fork(&limit);
         fork.limits.memory = fork.limits.memory.map(|bytes| bytes / 2);
@@ -182,9 +188,10 @@ impl Budget {
         };
         let mut other = move || *answer = shortcut(&fork).inspect(|_| limit.lower(0));
         if !self.is_capped() {
+            self.may_vary.set(true);
             self.join(STACK_SIZE, &mut own, &mut other);
         }
-        there.map_or_else(|| Ok(here.unwrap_or_else(main)), Err)
+        (here.unwrap_or_else(main), there)
     }
 
     /// A budget for another thread of the same job. It counts its steps from zero, and may spend
@@ -307,6 +314,11 @@ impl Budget {
     /// Steps spent so far.
     pub fn spent(&self) -> u64 {
         self.spent.get()
+    }
+
+    /// The same, unless they may differ from run to run.
+    pub fn repeatable_steps(&self) -> Option<u64> {
+        (!self.may_vary.get()).then(|| self.spent())
     }
 
     /// Steps left under the innermost cap or limit; close to `u64::MAX` if there is none.

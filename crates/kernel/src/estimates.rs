@@ -139,6 +139,7 @@ impl Estimates {
                 return Ok(Ok(self.goal.closed(next)));
             };
             let row = self.subsets.row(rest, budget)?;
+            budget.spend(1 + row.len())?;
             for (event, to) in row.iter().filter_map(|(on, to)| Some((on.first()?, to))) {
                 let label = self.labels.get(event.index()).copied().flatten();
                 let own = label.map_or(Ok(own), |label| self.apart.step(own, label, budget))?;

@@ -331,7 +331,8 @@ impl Network {
     /// some of the parts with variables and not all.
     pub fn weakened(&self, group: &[PartId]) -> Option<Self> {
         let extended = self.frame.parts.iter().filter(|it| it.1.is_extended());
-        let keeps_variables = side_of(&extended.map(|it| *it.0).collect_vec(), group)?;
+        let extended = extended.map(|it| *it.0).collect_vec();
+        let keeps_variables = side_of(&extended, group).filter(|_| group.is_sorted())?;
         let variables = self.frame.variables.keys().filter(|_| keeps_variables);
         let parts = group.iter().filter(|id| self.frame.parts.contains_key(id));
         let group = parts.chain(variables).copied().sorted().collect_vec();

@@ -44,7 +44,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The same for two inclusions, on two threads if one is free.
-    pub fn both(&self, [one, other]: [[LanguageId; 2]; 2]) -> Result<[Option<Leak>; 2], Undecided> {
+    pub fn both(&self, [one, other]: [[LanguageId; 2]; 2]) -> [Result<Option<Leak>, Undecided>; 2] {
         let (ir, planner) = (&self.ir, self.planner.fork());
         let (fork, mut first, mut second) =
             (self.budget.fork(&StepLimit::new(u64::MAX)), Ok(None), (Ok(None), 0));
@@ -54,13 +54,13 @@ impl<'a> Checker<'a> {
             *answer =
                 (planner.inclusion(ir, other[0], other[1], &fork).map(Answer::leak), fork.spent())
         };
-        let has_room = self.budget.host().heap_in_use() < SIDE_BY_SIDE_BYTES;
+        let has_room = self.budget.host().heap_in_use() < SIDE_BY_SIDE_BYTES
+            && self.budget.reserve(4 * SIDE_BY_SIDE_BYTES).is_ok();
         if !(has_room && self.budget.join(STACK_SIZE, &mut here, &mut there)) {
             here();
             there();
         }
-        self.budget.spend(second.1 as usize)?;
-        Ok([first?, second.0?])
+        [first, self.budget.spend(second.1 as usize).map_err(Undecided::from).and(second.0)]
     }
 
     /// Fails unless `smaller <= bigger`, which follows from how a repair was built.

@@ -165,10 +165,11 @@ fn refutation(
     let sensed = ir.projection(&events, &alphabet);
     let controllability = Secret::States(at_end).sides(ir, probed).map(|it| ir.image(it, sensed));
     let opacity = checker.secret.sides(ir, closed_loop).map(|it| ir.image(it, control.observer));
-    let [uncontrollable, mut run] = checker.both([controllability, opacity])?;
-    if let Some(leak) = uncontrollable {
+    let [uncontrollable, run] = checker.both([controllability, opacity]);
+    if let Some(leak) = uncontrollable? {
         return Ok(Some(leak.observation.last().copied().into_iter().collect()));
     }
+    let mut run = run?;
     if run.is_none() && control.marked.is_some() {
         run = crate::blocking(&checker.ir, (closed_loop, control.marked), checker.budget)?;
     }

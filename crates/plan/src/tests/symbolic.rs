@@ -44,6 +44,10 @@ fn the_searches_give_the_naive_verdict_and_a_shortest_run_however_they_are_pause
 struct Eager;
 
 impl Host for Eager {
+    fn cores(&self) -> usize {
+        2
+    }
+
     fn join(&self, _: usize, here: &mut dyn FnMut(), there: &mut (dyn FnMut() + Send)) -> bool {
         there();
         here();

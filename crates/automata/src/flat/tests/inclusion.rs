@@ -405,6 +405,10 @@ fn set_labels_too_many_to_spell_out_stay_sets() {
 struct Threads;
 
 impl Host for Threads {
+    fn cores(&self) -> usize {
+        2
+    }
+
     #[expect(clippy::disallowed_methods, reason = "this is the host")]
     fn join(&self, _: usize, here: &mut dyn FnMut(), there: &mut (dyn FnMut() + Send)) -> bool {
         std::thread::scope(|scope| {
