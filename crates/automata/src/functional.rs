@@ -6,8 +6,8 @@
 
 use std::collections::VecDeque;
 
+use super::Numbering;
 use super::fst::Fst;
-use super::lazy::{PairTable, cross};
 use super::{Event, Label, Output, StateId};
 use ifpc_budget::{Budget, Exhausted};
 
@@ -108,16 +108,15 @@ fn representatives(label: &Label) -> Vec<Option<Event>> {
 }
 
 fn square(fst: &Fst, budget: &Budget) -> Result<Square, Exhausted> {
-    let mut table = PairTable::new(None);
-    for pair in cross(fst.initial(), fst.initial(), budget)? {
-        table.intern(pair);
-    }
-    let mut square = Square { initial: table.pairs().len(), finals: Vec::new(), edges: Vec::new() };
-    while let Some(&(first, second)) = table.pairs().get(square.finals.len()) {
+    let mut table = Numbering::default();
+    let initial = table.number_all(fst.initial(), fst.initial(), budget)?.len();
+    let mut square = Square { initial, finals: Vec::new(), edges: Vec::new() };
+    while square.finals.len() < table.len() {
         let from = StateId::new(square.finals.len());
+        let [first, second] = table[from];
         square.finals.push(fst.is_final(first) && fst.is_final(second));
         let mut add = |read: Label, outputs: [&Output; 2], pair| {
-            let to = table.intern(pair);
+            let to = table.number(pair);
             for input in representatives(&read) {
                 let read = Label::from(input);
                 let [one, other] = outputs.map(|out| representatives(&out.written(read.clone())));
@@ -128,13 +127,13 @@ fn square(fst: &Fst, budget: &Budget) -> Result<Square, Exhausted> {
         let (left, right) = (fst.row(first), fst.row(second));
         budget.spend(1 + left.epsilons.len() + right.epsilons.len())?;
         for &arrow in left.epsilons {
-            add(Label::Epsilon, [fst.output(arrow), &Output::ERASE], (arrow.to, second));
+            add(Label::Epsilon, [fst.output(arrow), &Output::ERASE], [arrow.to, second]);
         }
         for &arrow in right.epsilons {
-            add(Label::Epsilon, [&Output::ERASE, fst.output(arrow)], (first, arrow.to));
+            add(Label::Epsilon, [&Output::ERASE, fst.output(arrow)], [first, arrow.to]);
         }
         left.join(right, budget, |read, one, other| {
-            add(read, [fst.output(one), fst.output(other)], (one.to, other.to));
+            add(read, [fst.output(one), fst.output(other)], [one.to, other.to]);
         })?;
     }
     Ok(square)

@@ -5,6 +5,7 @@
 
 use std::hash::Hash;
 
+use ifpc_budget::{Budget, Exhausted};
 use rustc_hash::FxHashMap;
 
 use crate::{NONE, StateId, slot};
@@ -49,6 +50,20 @@ impl<T: AsRef<[StateId]> + Clone + Eq + Hash> Numbering<T> {
             self.items.push((item, NONE));
         }
         StateId(new)
+    }
+}
+
+impl Numbering<[StateId; 2]> {
+    /// The numbers of all pairs of one state from each list.
+    pub fn number_all(
+        &mut self,
+        first: &[StateId],
+        second: &[StateId],
+        budget: &Budget,
+    ) -> Result<Vec<StateId>, Exhausted> {
+        budget.afford(first.len().saturating_mul(second.len()), 48)?;
+        let pairs = itertools::iproduct!(first, second);
+        pairs.map(|(&one, &other)| budget.spend(1).map(|()| self.number([one, other]))).collect()
     }
 }
 

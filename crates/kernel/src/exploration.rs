@@ -59,8 +59,12 @@ impl Machine {
         if let Form::Explicit(nfa) = &self.0 { Some(nfa) } else { None }
     }
 
-    /// Its tuples, unless it is written out.
-    pub fn space(&self) -> Option<&StateSpace> {
+    /// The tuple of `state`, which is that state alone if it is written out.
+    pub fn tuple(&self, state: StateId) -> Vec<StateId> {
+        self.space().map_or_else(|| vec![state], |space| space.tuple(state))
+    }
+
+    pub(crate) fn space(&self) -> Option<&StateSpace> {
         if let Form::Lazy(explorer) = &self.0 { Some(explorer.space()) } else { None }
     }
 

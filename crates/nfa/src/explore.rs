@@ -44,26 +44,18 @@ macro_rules! explore_explicit {
 explore_explicit!(&Nfa);
 explore_explicit!(Arc<Nfa>);
 
-/// Implements [`Explore`] for a pointer to any automaton `M`.
-macro_rules! explore_pointee {
-    ($pointer:ty) => {
-        impl<M: Explore + ?Sized> Explore for $pointer {
-            fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted> {
-                (**self).initial(budget)
-            }
+impl<M: Explore + ?Sized> Explore for &mut M {
+    fn initial(&mut self, budget: &Budget) -> Result<Vec<StateId>, Exhausted> {
+        (**self).initial(budget)
+    }
 
-            #[inline]
-            fn is_final(&self, state: StateId) -> bool {
-                (**self).is_final(state)
-            }
+    #[inline]
+    fn is_final(&self, state: StateId) -> bool {
+        (**self).is_final(state)
+    }
 
-            #[inline]
-            fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted> {
-                (**self).row(state, budget)
-            }
-        }
-    };
+    #[inline]
+    fn row(&mut self, state: StateId, budget: &Budget) -> Result<Row<'_>, Exhausted> {
+        (**self).row(state, budget)
+    }
 }
-
-explore_pointee!(&mut M);
-explore_pointee!(Box<M>);

@@ -218,17 +218,6 @@ impl<'a, T: Copy> Row<'a, T> {
         )
     }
 
-    /// Whether there is a transition to `to` on `event`, or on nothing if that is `None`.
-    pub fn has(self, event: Option<Event>, to: T) -> bool
-    where
-        T: Ord,
-    {
-        match event {
-            None => self.epsilons.binary_search(&to).is_ok(),
-            Some(event) => self.on(event).any(|target| target == to),
-        }
-    }
-
     /// The events of its `letters`, in order and each once.
     pub fn letter_events(self) -> Vec<Event> {
         let add = |all: (u64, u32), it: &(Event, T)| (all.0 | 1 << (it.0.0 % 64), all.1 | it.0.0);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::job::Job;
 use super::predicate::CompiledPredicate;
 use super::{Estimate, Planner};
-use ifpc_automata::{Event, Explore, Frontier, Image, Lazy, StateId};
+use ifpc_automata::{Event, Explore, Frontier, Image, StateId};
 use ifpc_budget::{Budget, Exhausted};
 use ifpc_ir::{Ir, PredicateId, SystemId, TransducerId};
 use ifpc_kernel::Explorer;
@@ -32,7 +32,7 @@ pub struct Hindsight {
 
 /// The product of a system and its observer, whose words are the observations.
 struct Observed<'a> {
-    product: Lazy<Image<Explorer>>,
+    product: Image<Explorer>,
     part_count: usize,
     /// The steps that one pass over an observation may take.
     effort: u64,
@@ -91,7 +91,7 @@ impl<'a> Observed<'a> {
         let effort = EFFORT + 8 * parts.iter().map(|part| part.size() as u64).sum::<u64>();
         budget.capped(effort, || {
             let source = job.explorer(system, true)?;
-            let product = Lazy::new(Image { source, fst: job.transducer(observer)? });
+            let product = Image::new(source, job.transducer(observer)?);
             Ok(Self { product, part_count: parts.len(), effort, budget })
         })
     }
@@ -157,8 +157,7 @@ impl<'a> Observed<'a> {
     }
 
     fn is_in(&self, state: StateId, condition: &CompiledPredicate) -> bool {
-        condition
-            .holds(&self.product.construction().source.space().tuple(self.product.pair(state).0))
+        condition.holds(&self.product.source().space().tuple(self.product.pair(state)[0]))
     }
 
     /// The system's states among these of the product.
@@ -167,11 +166,10 @@ impl<'a> Observed<'a> {
         states: impl Iterator<Item = StateId>,
         secret: &CompiledPredicate,
     ) -> Result<Estimate, Exhausted> {
-        let states = states.map(|state| self.product.pair(state).0);
+        let states = states.map(|state| self.product.pair(state)[0]);
         let states = states.sorted_unstable().dedup().collect_vec();
         self.budget.spend(states.len() * self.part_count)?;
-        let tuples =
-            states.iter().map(|&state| self.product.construction().source.space().tuple(state));
+        let tuples = states.iter().map(|&state| self.product.source().space().tuple(state));
         Ok(Estimate {
             count: states.len(),
             secret: tuples.clone().filter(|tuple| secret.holds(tuple)).count(),

@@ -26,7 +26,6 @@ mod reduction;
 mod search;
 mod solver;
 mod stall;
-pub mod state_space;
 mod subsets;
 mod symbolic;
 #[cfg(test)]
@@ -49,6 +48,7 @@ use ifpc_budget::{Budget, Exhausted};
 use ifpc_ir::{
     Ir, Language, LanguageId, Node, Predicate, PredicateId, System, SystemId, TransducerId,
 };
+pub use ifpc_kernel::Machine;
 use ifpc_kernel::{Equivalent, Goal};
 
 /// Keeps what was built for one [`Ir`], which may grow between calls. It is charged for each node
@@ -227,6 +227,24 @@ impl Planner {
             let tuple =
                 |state| budget.spend(ir.part_count(system)).map(|()| explorer.space().tuple(state));
             Ok(Expansion { tuples: nfa.states().map(tuple).collect::<Result<_, _>>()?, nfa })
+        })
+    }
+
+    /// `system` as it is written, for searches outside the planner. Its tuples have the states of the
+    /// parts, and then the values of the variables.
+    pub fn state_space(
+        &self,
+        ir: &Ir,
+        system: SystemId,
+        budget: &Budget,
+    ) -> Result<Machine, Exhausted> {
+        self.ask(ir, budget, |job| {
+            let alone = lone_part(ir, system).map(|part| job.parts(part)).transpose()?;
+            // An empty loop is no step of a product, so a part that may have one is explored too.
+            Ok(match alone.and_then(|mut parts| parts.pop()) {
+                Some(nfa) if nfa.rows().all().epsilons.is_empty() => nfa.into(),
+                _ => job.explorer(system, false)?.into(),
+            })
         })
     }
 

@@ -145,9 +145,7 @@ fn run_on(
         return Ok(None);
     };
     let states = [start].into_iter().chain(steps.iter().map(|step| step.2));
-    let tuples = states
-        .map(|state| machine.space().map_or(vec![state], |space| space.tuple(state)))
-        .collect_vec();
+    let tuples = states.map(|state| machine.tuple(state)).collect_vec();
     run_through(
         network,
         &tuples,

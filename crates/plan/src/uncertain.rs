@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use ifpc_automata::{Event, Explore, Image, Lazy, StateId};
+use ifpc_automata::{Event, Explore, Image, StateId};
 use ifpc_budget::Exhausted;
 use ifpc_ir::{Formula, SystemId, TransducerId};
 use ifpc_kernel::Determinized;
@@ -25,8 +25,7 @@ pub fn search(
     least: u64,
 ) -> Result<Option<Certainty>, Exhausted> {
     let (budget, value) = (job.budget, job.system(system)?.formula(value));
-    let product =
-        Lazy::new(Image { source: job.explorer(system, true)?, fst: job.transducer(observer)? });
+    let product = Image::new(job.explorer(system, true)?, job.transducer(observer)?);
     let mut estimates = Determinized::new(product, false);
     // For each estimate, the one from which it was found and the event between.
     let mut origins: Vec<Option<(usize, Event)>> = vec![None; estimates.initial(budget)?.len()];
@@ -34,13 +33,12 @@ pub fn search(
     while next < origins.len() {
         let ((product, members), mut values) =
             (estimates.members(StateId::new(next)), BTreeSet::new());
-        for (state, _) in
+        for [state, _] in
             members.iter().filter(|&&it| product.is_final(it)).map(|&it| product.pair(it))
         {
             budget.spend(4)?;
-            let known = |id: ifpc_kernel::PartId| {
-                Some(product.construction().source.space().get(state, id.index()))
-            };
+            let known =
+                |id: ifpc_kernel::PartId| Some(product.source().space().get(state, id.index()));
             values.extend(value.number(&known).and_then(Result::ok));
             if values.len() as u64 >= least {
                 break;

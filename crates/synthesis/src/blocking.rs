@@ -9,8 +9,7 @@ use fixedbitset::FixedBitSet;
 use ifpc_automata::{Event, Explore, StateId, materialize, reverse};
 use ifpc_budget::{Budget, Exhausted};
 use ifpc_ir::{Ir, Position, PredicateId, SystemId};
-use ifpc_plan::state_space::StateSpace;
-use ifpc_plan::{CompiledPredicate, Leak, Move, Planner, Step, Undecided};
+use ifpc_plan::{CompiledPredicate, Leak, Machine, Move, Planner, Step, Undecided};
 
 /// A state that the search has met, with the visit and the event that led to it.
 type Visit = (StateId, Option<(u32, Option<Event>)>);
@@ -52,7 +51,7 @@ pub fn blocking(
 }
 
 /// The step from the state `from` to `visit`, with the entries that it changes.
-fn changes(space: &StateSpace, from: StateId, (to, cause): Visit) -> Step {
+fn changes(space: &Machine, from: StateId, (to, cause): Visit) -> Step {
     let ([from, to], event) =
         ([from, to].map(|state| space.tuple(state)), cause.and_then(|it| it.1));
     let moves = (0..from.len()).filter(|&at| from[at] != to[at]);
@@ -63,7 +62,7 @@ fn changes(space: &StateSpace, from: StateId, (to, cause): Visit) -> Step {
 
 /// The place in `visits` of a state that blocks. A dead end ends the search at once.
 fn search(
-    space: &mut StateSpace,
+    space: &mut Machine,
     marked: Option<&CompiledPredicate>,
     visits: &mut Vec<Visit>,
     budget: &Budget,

@@ -17,7 +17,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
-use ifpc_automata::{Event, Fst, Image, Label, Lazy, Nfa, Output, StateId, has_path};
+use ifpc_automata::{Event, Fst, Image, Label, Nfa, Output, StateId, has_path};
 use ifpc_budget::{Budget, Exhausted};
 use ifpc_ir::{Language, Transducer, TransducerId};
 
@@ -219,8 +219,7 @@ impl<'a> Game<'a> {
         self.budget.spend(1)?;
         if !self.may_keep.contains_key(&event) {
             let (word, fst) = (Nfa::word(&[event]), Arc::clone(&self.table));
-            let is_kept =
-                has_path(&mut Lazy::new(Image { source: &word, fst }), &[event], self.budget)?;
+            let is_kept = has_path(&mut Image::new(&word, fst), &[event], self.budget)?;
             self.may_keep.insert(event, is_kept);
         }
         let real = self.attacker.successor(real, event).expect("the plant can show it");

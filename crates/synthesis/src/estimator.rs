@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use ifpc_automata::{Explore, Fst, Image, Lazy, Nfa, StateId};
+use ifpc_automata::{Explore, Fst, Image, Nfa, StateId};
 use ifpc_budget::{Budget, Exhausted};
 
 use crate::plant::{NOTHING, Plant};
@@ -24,7 +24,7 @@ pub fn estimator(
     observer: Arc<Fst>,
     budget: &Budget,
 ) -> Result<Estimator, Exhausted> {
-    let mut image = Lazy::new(Image { source: system, fst: Arc::clone(&observer) });
+    let mut image = Image::new(system, Arc::clone(&observer));
     let (plant, states) = Plant::explore(
         image.initial(budget)?.into_iter().map(|it| [it]),
         budget,
@@ -44,7 +44,12 @@ pub fn estimator(
     let finals = subsets.select(|subset| subset.iter().any(|it| image.is_final(states[*it][0])));
     let estimates = subsets.iter().map(|subset| {
         let pairs = subset.iter().map(|state| image.pair(states[*state][0]));
-        pairs.filter(|pair| observer.is_final(pair.1)).map(|pair| pair.0).sorted().dedup().collect()
+        pairs
+            .filter(|pair| observer.is_final(pair[1]))
+            .map(|pair| pair[0])
+            .sorted()
+            .dedup()
+            .collect()
     });
     Ok(Estimator { nfa: dfa.nfa(finals), estimates: estimates.collect() })
 }

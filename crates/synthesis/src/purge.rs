@@ -9,9 +9,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use ifpc_automata::{
-    Event, EventSet, Fst, Image, Label, Lazy, Nfa, Output, StateId, materialize, trim,
-};
+use ifpc_automata::{Event, EventSet, Fst, Image, Label, Nfa, Output, StateId, materialize, trim};
 use ifpc_budget::{Budget, Exhausted};
 
 use crate::machines;
@@ -28,8 +26,7 @@ pub fn intransitive_purge(
     // Events that the same ones may interfere with share their transitions.
     let mut classes = IndexMap::<EventSet, Vec<Event>, FxBuildHasher>::default();
     for event in all.iter() {
-        let mut image =
-            Lazy::new(Image { source: Arc::new(Nfa::word(&[event])), fst: Arc::clone(&inverse) });
+        let mut image = Image::new(Arc::new(Nfa::word(&[event])), Arc::clone(&inverse));
         let sources = trim(&materialize(&mut image, budget)?, budget)?.events();
         classes.entry(sources).or_default().push(event);
     }

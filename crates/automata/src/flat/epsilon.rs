@@ -21,8 +21,9 @@ pub fn contractions(
         }
         budget.spend(nfa.state_count() + nfa.rows().all().epsilons.len())?;
         let centres = rule(nfa);
-        let changes =
-            |state: StateId| centres[state.index()] != state.0 || nfa.row(state).has(None, state);
+        let changes = |state: StateId| {
+            centres[state.index()] != state.0 || nfa.row(state).epsilons.contains(&state)
+        };
         if nfa.states().any(changes) {
             rewrites.push(Rewrite::Contract(centres));
             automaton = rewritten(automaton, &rewrites[rewrites.len() - 1], budget)?;
