@@ -17,6 +17,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::product::{Pair, Product};
+use super::settings::Settings;
 use super::shape::{Counter, Loop, ROUNDS, State, advance};
 use super::sums::Sum;
 use crate::budget::Exhausted;
@@ -50,7 +51,8 @@ struct Execution {
 /// A loop with its variables numbered from zero.
 #[derive(Default, PartialEq)]
 struct Text {
-    variables: Vec<(Type, usize)>,
+    /// For each: its type, its length, and whether it is one term, which a table never is.
+    variables: Vec<(Type, usize, bool)>,
     /// For each: its kind, its target, and where its blocks end.
     statements: Vec<(std::mem::Discriminant<Action>, Option<usize>, [u32; 2])>,
     /// Each with the number of its statement.
@@ -78,7 +80,7 @@ struct Recurrence {
 }
 
 /// The text of the loop `id`, and its variables in the order of their numbers.
-fn text(program: &Program, id: StatementId) -> (Text, IndexSet<VariableId>) {
+fn text(program: &Program, id: StatementId, settings: Settings) -> (Text, IndexSet<VariableId>) {
     let (mut text, mut variables) = (Text::default(), IndexSet::new());
     for own in program.extent(id).all() {
         let mut number = |variable| variables.insert_full(variable).0;
@@ -105,8 +107,9 @@ fn text(program: &Program, id: StatementId) -> (Text, IndexSet<VariableId>) {
             ends,
         ));
     }
+    let declared = variables.iter().map(|&it| &program[it]);
     text.variables =
-        variables.iter().map(|&it| (program[it].element, program[it].cells.len())).collect();
+        declared.map(|it| (it.element, it.cells.len(), settings.abstracts(it))).collect();
     (text, variables)
 }
 
@@ -118,7 +121,7 @@ impl Product<'_> {
             return Ok(());
         }
         let (program, settings) = (self.program, self.settings);
-        let (text, variables) = text(program, shape.id);
+        let (text, variables) = text(program, shape.id, settings);
         let (text, cells) = (Rc::new(text), self.cells(variables));
         self.budget.spend(text.expressions.len() + WINDOW * cells.len())?;
         // If the guard reads nothing else that changes, the loop ends before its counter has gone
