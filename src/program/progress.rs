@@ -3,7 +3,8 @@
 //! The usual methods compare runs that terminate. That says all there is to say of outputs if every
 //! loop ends and nothing is assumed after an output. Otherwise it suffices that two runs make their
 //! outputs in lockstep. Likewise two runs end together if each loop either always ends or is taken
-//! in lockstep. Neither condition is necessary, so a leak is only ever shown by running it.
+//! in lockstep, and they fall silent together if both conditions hold. None of this is necessary,
+//! so a leak is only ever shown by running it.
 
 use itertools::Itertools;
 
@@ -63,8 +64,17 @@ pub fn check(
     }
     let ends = |loops| safety::terminates(program, loops, None, budget);
     let loops = program.body().all().filter(|&id| program[id].may_not_end()).collect_vec();
+    let first_output = program.body().all().find(|&id| program.emission(id).is_some());
+    let outputs = Search {
+        program,
+        graph,
+        options,
+        exposure: Exposure::Outputs,
+        sees_silence: false,
+        budget,
+    };
     let mut shortfall = None;
-    if let Some(first) = program.body().all().find(|&id| program.emission(id).is_some()) {
+    if let Some(first) = first_output {
         let around = |&id: &StatementId| program[id].action.is_loop() && first < program[id].end;
         let from = program.body().all().find(around).map_or(first, |head| head.min(first));
         let assumes_later = program.statements[from.index()..]
@@ -72,14 +82,13 @@ pub fn check(
             .any(|it| matches!(it.action, Action::Assume(_)));
         if assumes_later || !loops.is_empty() {
             let strict = program.in_lockstep(true, &[]);
-            let search = Search { program, graph, options, exposure: Exposure::Outputs, budget };
             shortfall =
-                search.run(&strict, first, || Ok(!assumes_later && ends(loops.clone())?))?;
+                outputs.run(&strict, first, || Ok(!assumes_later && ends(loops.clone())?))?;
         }
     }
     if program.channel == Channel::Termination && !matches!(shortfall, Some(Shortfall::Leaks(..))) {
         let mut doubtful = Vec::new();
-        for id in loops {
+        for &id in &loops {
             // A loop that a `?` steers is safe only if the second run can repeat the choices.
             if (graph.is_tainted(id) || program.choice().is_some()) && !ends(vec![id])? {
                 doubtful.push(id);
@@ -88,14 +97,20 @@ pub fn check(
         if let Some(&first) = doubtful.first() {
             let (strict, sliced) =
                 (program.in_lockstep(false, &doubtful), safety::control(program.clone(), budget)?);
-            let search = Search {
-                program: &sliced,
-                graph,
-                options,
-                exposure: Exposure::Termination,
-                budget,
-            };
+            let search = Search { program: &sliced, exposure: Exposure::Termination, ..outputs };
             shortfall = search.run(&strict, first, || Ok(false))?.or(shortfall);
+        }
+        // Of two runs that never end, one may stop its outputs before the other does.
+        if let Some(first) = first_output
+            && !matches!(shortfall, Some(Shortfall::Leaks(..)))
+            && !ends(loops)?
+        {
+            let search = Search { sees_silence: true, ..outputs };
+            shortfall =
+                match search.run(&program.in_lockstep(true, &doubtful), first, || Ok(false))? {
+                    leak @ Some(Shortfall::Leaks(..)) => leak,
+                    doubt => shortfall.or(doubt),
+                };
         }
     }
     Ok(shortfall)
@@ -107,6 +122,8 @@ struct Search<'a> {
     graph: &'a Graph,
     options: Options,
     exposure: Exposure,
+    /// Whether the observer can tell that a run which never ends has made its last output.
+    sees_silence: bool,
     budget: &'a Budget,
 }
 
@@ -273,7 +290,8 @@ impl Search<'_> {
             }
             let [a, b] = runs.each_ref().map(|run| &run.memory[compared..]);
             let is_complete = |run: usize| {
-                runs[run].at == end && runs[run].memory.len() < runs[1 - run].memory.len()
+                (runs[run].at == end || self.sees_silence && is_endless[run])
+                    && runs[run].memory.len() < runs[1 - run].memory.len()
             };
             if a.iter().zip(b).any(|(a, b)| a != b) || is_complete(0) || is_complete(1) {
                 return Ok(last_output);

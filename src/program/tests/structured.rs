@@ -124,6 +124,8 @@ struct Run {
     /// Each branch, index and operand of a division.
     trace: Vec<u8>,
     steps: usize,
+    /// The steps that it had taken at its last output.
+    last_output: usize,
     has_ended: bool,
 }
 
@@ -221,7 +223,8 @@ impl Sample {
                     run.array[usize::from(index)] = value;
                 }
                 Step::Output(value) => {
-                    self.value(value, run).map(|value| run.outputs.push(value))?
+                    self.value(value, run).map(|value| run.outputs.push(value))?;
+                    run.last_output = run.steps;
                 }
                 Step::If(guard, then, otherwise) => {
                     let taken = if self.test(guard, run)? { then } else { otherwise };
@@ -247,7 +250,7 @@ impl Sample {
         Ok(())
     }
 
-    /// Whether any two runs differ in their results, in that or their termination, and in time.
+    /// Whether any two runs differ in their results, in that or when they end or fall silent, and in time.
     fn leaks(&self) -> [bool; 3] {
         let mut leaks = [false; 3];
         let is_compared = |&(_, a, b): &(u8, u8, u8)| (a ^ b) & self.released == 0;
@@ -257,8 +260,9 @@ impl Sample {
             let results = differ(&a.outputs, &b.outputs)
                 || a.has_ended && a.outputs.len() < b.outputs.len()
                 || a.has_ended && b.has_ended && a.memory[1] != b.memory[1];
-            let found =
-                [results, results || a.has_ended != b.has_ended, differ(&a.trace, &b.trace)];
+            let stops_first = a.has_ended && !b.has_ended
+                || a.last_output < FUEL / 2 && a.outputs.len() < b.outputs.len();
+            let found = [results, results || stops_first, differ(&a.trace, &b.trace)];
             leaks = [0, 1, 2].map(|question| leaks[question] || found[question]);
         }
         leaks
