@@ -7,7 +7,7 @@ use ifpc_budget::{Budget, Exhausted};
 use ifpc_ir::{Language, LanguageId, PredicateId, SystemId, Transducer};
 use ifpc_nfa::{Event, EventSet, Label, Nfa, StateId, reverse};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::*;
 
@@ -218,6 +218,24 @@ impl Goal {
     /// The proof, if no network is left on the left.
     pub fn finish(&self) -> Option<Proof> {
         self.sides[0].is_empty().then(|| self.proof.clone())
+    }
+
+    /// The proof, if each side is one network with the same plain parts, and the right one has no
+    /// condition and every vector of the left.
+    pub fn by_identity(&self) -> Option<Proof> {
+        let ([left], [right]) = (&self.sides[0][..], &self.sides[1][..]) else { return None };
+        let plain = |(id, part): (&PartId, &Part)| {
+            matches!(part.kind, Kind::Plain).then(|| (*id, Arc::clone(&part.nfa)))
+        };
+        let [own, other] = [left, right].map(|it| it.frame().parts.iter().map(plain).collect());
+        let vectors: FxHashSet<_> = right.vectors().map(|it| it.1).collect();
+        (Option::<Vec<_>>::zip(own, other).is_some_and(|(own, other)| own == other)
+            && right.frame().conditions.iter().all(Vec::is_empty)
+            && [left, right]
+                .iter()
+                .all(|it| it.frame().fault.is_none() && it.frame().variables.is_empty())
+            && left.vectors().all(|it| vectors.contains(it.1)))
+        .then(|| self.proof.clone())
     }
 
     /// Puts a network for each case of one of the conditions on the start (0) or the end (1) in the

@@ -20,6 +20,7 @@
 //! | [`Goal::weaken`], [`Goal::strengthen`] | leave out parts on the left, or networks on the right | the left side grows, and the right shrinks |
 //! | [`Goal::reverse`] | reads both sides from the end | reversal keeps inclusion |
 //! | [`Goal::compare`] | proves one network part by part | composition is monotone |
+//! | [`Goal::by_identity`] | sees that the right side is the left with no fewer vectors | each run of the left is one of the right |
 //! | [`Exploration::induct`] | checks an inductive invariant: an antichain, or a simulation | of an induction on the length of a word |
 //! | [`Reachability::exhaust`] | sees that the left side reaches no final state | it then has no word |
 //! | [`Estimates`] | runs one subset construction on the states that both sides share | it meets every word of the left side |

@@ -221,6 +221,11 @@ impl Attempt {
                 let Some((goal, places)) = self.comparison.piece(context, parts, budget)? else {
                     return Ok(Progress::GaveUp);
                 };
+                if let Some(proof) = goal.by_identity() {
+                    self.groups[self.next].proof = Some(proof);
+                    (self.next, until) = (self.next + 1, budget.spent().saturating_add(steps));
+                    continue;
+                }
                 self.solver = Some((Solver::new(Problem::new(goal)), places));
                 turn.steps = first_turn.min(steps);
             }

@@ -99,6 +99,9 @@ fn merged(nfa: Arc<Nfa>, rng: &mut Rng, budget: &Budget) -> Result<Equivalent, E
 }
 
 fn prove(goal: Goal, job: &Job) -> Option<Proof> {
+    if let Some(proof) = goal.by_identity() {
+        return Some(proof);
+    }
     let turn = Turn { steps: 1 << 20, is_alone: false };
     match Solver::new(Problem::new(goal)).advance(turn, job).unwrap()?.outcome {
         Outcome::Holds(proof) => Some(proof),
