@@ -108,6 +108,8 @@ pub enum Doubt {
     MayFault(Site),
     /// The runs that end are secure, and this output or loop may tell something of the others.
     Progress(Exposure, StatementId),
+    /// The runs that are compared are secure, and this loop of a formula may keep others out.
+    EndlessFormula(StatementId),
     /// The interpreter did not confirm a leak.
     Unconfirmed,
 }
@@ -116,7 +118,9 @@ impl From<Doubt> for Reason {
     fn from(doubt: Doubt) -> Self {
         match doubt {
             Doubt::Exhausted(cause) => cause.into(),
-            Doubt::Alarm { is_unfinished: false, .. } | Doubt::Progress(..) => Reason::Incomplete,
+            Doubt::Alarm { is_unfinished: false, .. }
+            | Doubt::Progress(..)
+            | Doubt::EndlessFormula(_) => Reason::Incomplete,
             Doubt::Alarm { .. } | Doubt::MayFault(_) => Reason::Steps,
             Doubt::Unconfirmed => Reason::Fault,
         }

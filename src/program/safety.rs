@@ -97,6 +97,21 @@ pub fn terminates(
     Ok(false)
 }
 
+/// A loop in a call of a formula that is not proved to end. The real program makes no such call, so
+/// a run that stays in it would go on, and might leak.
+pub fn endless_formula(
+    program: &Program,
+    budget: &Budget,
+) -> Result<Option<StatementId>, Exhausted> {
+    let is_open = |&id: &StatementId| program[id].is_ghost && program[id].may_not_end();
+    for id in program.body().all().filter(is_open) {
+        if !terminates(program, vec![id], None, budget)? {
+            return Ok(Some(id));
+        }
+    }
+    Ok(None)
+}
+
 /// `program` as it matters to `goal`. A run of it takes the same way, and makes the same choices,
 /// as the run of `program` from the same input.
 pub fn slice(program: &Program, goal: Goal, budget: &Budget) -> Result<Program, Exhausted> {

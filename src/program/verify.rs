@@ -9,7 +9,7 @@ use super::evidence::*;
 use super::fault::Site;
 use super::model::{Channel, Program, StatementId, Visibility};
 use super::progress::{self, Divergence, Shortfall};
-use super::safety::{FaultyRun, check_faults};
+use super::safety::{FaultyRun, check_faults, endless_formula};
 use crate::budget::{Budget, Exhausted};
 
 /// The steps that path conditions may take among the other methods, and alone. Each has a fixed
@@ -127,14 +127,17 @@ fn answer(
     };
     Ok(match decide_with_faults(&mut narrowed, graph, options, effort, budget)? {
         Conclusion::Secure(..) if let Some(doubt) = unproved => doubt.into(),
+        Conclusion::Secure(..) if let Some(at) = endless_formula(&narrowed, budget)? => {
+            Doubt::EndlessFormula(at).into()
+        }
         Conclusion::Secure(method, argument) => {
             // The proof stands even if nothing is left for these.
             let vacuity = compose::vacuity(&narrowed, graph, budget).unwrap_or(None);
             let lapses = compose::check_hints(&narrowed, graph, budget).unwrap_or_default();
-            let is_uncovered = |&id: &StatementId| match program.channel {
-                Channel::Results => program[id].may_not_end(),
-                Channel::Termination => false,
-                Channel::Timing => program[id].may_not_end() && program[id].is_ghost,
+            let is_uncovered = |&id: &StatementId| {
+                program.channel == Channel::Results
+                    && program[id].may_not_end()
+                    && !program[id].is_ghost
             };
             let is_trivial = triviality(program).is_some()
                 && !program.body().all().any(|id| program.draws_secret(id));

@@ -69,6 +69,16 @@ pub(super) fn finding(program: &Program, Unknown { doubt, flow, effort }: &Unkno
             };
             (format!("The runs that end do not leak, but {doubt}."), None)
         }
+        Doubt::EndlessFormula(at) => {
+            let span = program[at].span;
+            let place = program.quote(span);
+            let text = format!(
+                "A formula calls a function in which `{place}` is not proved to end. A run that stays there is \
+                 never compared, so it could hide a leak. Write the loop as a `for`, with `break` to leave it early."
+            );
+            path.push((span, format!("`{place}` may not end")));
+            (text, None)
+        }
         Doubt::Unconfirmed => {
             let text = "A leak was proposed that the interpreter does not confirm. This is a fault in ifpc.";
             (text.to_owned(), None)
