@@ -57,6 +57,9 @@ fn every_way_of_making_the_automaton_a_system_is_refused() {
         "opaque Secret in G & F under project(start); automaton F { initial 0; final 0, 3; \
          0 -[sneak]-> 1 -[start]-> 3; 0 -[start]-> 2 }",
         "opaque Secret in H | G under O; automaton H { initial 0; final 0; 0 -[start]-> 1 }",
+        // The observer is not defined on the run that leaks.
+        "opaque Secret in G under (start | stop | sneak:eps)*",
+        "secrecy(Secret, G & (sneak? start stop | sneak alarm), (start | stop | sneak:eps)*)",
         "noninterference(G | Log, Seen)",
         "opaque Secret in Alias under O; language Alias = G",
         "mine(G); property mine(L: language) = opaque Secret in L under O",
@@ -95,6 +98,10 @@ fn a_reading_that_is_chosen_or_makes_no_difference_stands() {
             "mine(G - Secret); property mine(phi: secret) = opaque not phi in G under project(start | stop)",
             "holds",
         ),
+        // An observer may be partial on runs that are not accepted, if no leak hides there.
+        ("opaque Secret in accepted(G) under (start | stop | sneak:eps)*", "holds"),
+        ("opaque Secret in G under (start | stop | sneak:sneak)*", "violated"),
+        ("opaque Secret - containing(alarm) in G under (start | stop | sneak:eps)*", "holds"),
         // The members of a union are read alike.
         (
             "opaque Secret in sneak H | H2 under O; automaton H { initial 0; final 0; 0 -[start]-> 1 }; automaton H2 { initial 0; final 0; 0 -[start]-> 1 }",

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::context::{Eval, Lowering};
 use super::value::{ClaimId, Value};
 use crate::check::Type;
-use crate::claim::{Form, Marked};
+use crate::claim::{Form, Instance, Leaf, Marked, Member, Piece};
 use crate::ir::{Language, LanguageId, Role, Runs, SystemId, Unmarking};
 use crate::syntax::ast::ExprId;
 
@@ -37,7 +37,8 @@ impl Lowering<'_> {
             if has_states && self.model.ir.cut_from(all) != subject {
                 continue;
             }
-            let claims = [claim, build(self, &unmarked)?];
+            let second = build(self, &unmarked)?;
+            let claims = [claim, self.with_observed_secrets(expr, second)?];
             let is_named =
                 self.module.type_of(system) == Type::Automaton && automata == subject.as_slice();
             let [accepted, generated] = claims.map(|claim| self.claim(claim));
@@ -46,6 +47,26 @@ impl Lowering<'_> {
             claim = self.connect(expr, Form::Marked(marked), &claims)?;
         }
         Ok(claim)
+    }
+
+    /// `claim`, and that its observers are defined on its secret traces, which would otherwise pass
+    /// as hidden. An innocent trace with no observation covers nothing, so it may stay.
+    fn with_observed_secrets(&mut self, expr: ExprId, claim: ClaimId) -> Eval<ClaimId> {
+        let mut operands = vec![claim];
+        for leaf in self.claim(claim).leaves() {
+            let Leaf::Opaque(opaque) = leaf else { continue };
+            let defined =
+                self.add_leaf(expr, Leaf::Inclusion(opaque.secret, opaque.totality.domain));
+            let sentence = vec![
+                Piece::Text("The observer is not defined on `".to_owned()),
+                Piece::Observation,
+                Piece::Text("`, so that secret trace would pass as hidden.".to_owned()),
+            ];
+            let explained = Form::Otherwise(self.claim(defined), sentence);
+            operands.push(self.connect(expr, explained, &[defined])?);
+        }
+        let member = |&one| Member { instance: Instance::Internal, claim: self.claim(one) };
+        self.connect(expr, Form::All(operands.iter().map(member).collect()), &operands)
     }
 
     /// The sets of automata in `traces` whose `final` lines may be markings: its subjects, and then
