@@ -125,6 +125,34 @@ fn a_reading_that_is_chosen_or_makes_no_difference_stands() {
 }
 
 #[test]
+fn a_minimised_part_hides_no_state_secret() {
+    let model = format!(
+        "{PLANT}automaton W {{ initial x; final x; x -[sneak]-> y -[stop]-> x }}\n\
+         transducer P = project(alarm)\n"
+    );
+    for claim in [
+        "current_state_opaque(W || minimize(G), W.y, P)",
+        "infinite_step_opaque(W || minimize(G), W.y, P)",
+        "k_step_opaque[1](W || minimize(G), W.y, P)",
+        "opaque W.y in W || minimize(G) under P",
+        "opaque W.y in generated(W || minimize(G)) under P",
+    ] {
+        let json = run("verify", &format!("{model}{claim}"), &["--format", "json"]).json();
+        assert_eq!(json["diagnostics"][0]["code"], "E0703", "{claim}");
+    }
+    for (claim, expected) in [
+        ("current_state_opaque(W || minimize(generated(G)), W.y, P)", "violated"),
+        ("current_state_opaque(W || minimize(accepted(G)), W.y, P)", "holds"),
+        ("current_state_opaque(W || minimize(G), W.y, project(start))", "holds"),
+        ("current_state_opaque(W || minimize(G), W.y and minimize(G).final, P)", "holds"),
+        ("generated(minimize(G)) == prefixes(G)", "holds"),
+        ("generated(minimize(generated(G))) == generated(G)", "holds"),
+    ] {
+        assert_eq!(verdicts(&format!("{model}{claim}")), expected, "{claim}");
+    }
+}
+
+#[test]
 fn the_fix_reveals_the_leak() {
     let source = format!("{PLANT}opaque Secret in G || Log under O");
     let json = run("verify", &source, &["--format", "json"]).json();

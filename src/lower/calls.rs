@@ -209,14 +209,20 @@ impl<'a> Lowering<'a> {
         (id, own): (DefinitionId, &'a Declaration),
         arguments: Arguments,
     ) -> Eval<Value> {
-        // The library calls the system of a property `L`.
+        // The library calls the system of a property `L`, or `G` if it takes every run of an
+        // automaton. A minimised part of that may still have lost some.
         let callee = &self.checked[self.checked[id].module].ast;
         let find = |name| own.parameters.iter().position(|it| &callee[it.0.symbol] == name);
-        let Some(at) = find("L") else { return self.apply(expr, id, own, arguments) };
+        let Some(at) = find("L").or(find("G").filter(|_| own.kind == Kind::Property)) else {
+            return self.apply(expr, id, own, arguments);
+        };
         let (system, at) = (self.ast.list(reference.arguments)[at], own.indices.len() + at);
-        let traces = self.cast_language(&arguments[at], system)?;
+        let traces = match arguments[at] {
+            Value::Automaton(automaton) => self.model.ir.generated(automaton),
+            ref language => self.cast_language(language, system)?,
+        };
         // It reads `L` through `any`, unless the user gives an observer `O`, which must be total.
-        let needs_check = self.site.is_none() && find("O").is_none();
+        let needs_check = self.site.is_none() && find("L").is_some() && find("O").is_none();
         let apply = |this: &mut Self, arguments: Arguments| {
             if needs_check {
                 let traces = this.cast_language(&arguments[at], system)?;

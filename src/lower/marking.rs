@@ -7,6 +7,7 @@
 use itertools::Itertools;
 
 use super::context::{Eval, Lowering};
+use super::states::StateFormula;
 use super::value::{ClaimId, Value};
 use crate::check::Type;
 use crate::claim::{Form, Instance, Leaf, Marked, Member, Piece};
@@ -28,13 +29,11 @@ impl Lowering<'_> {
             return build(self, operands);
         }
         let (operands, traces) = self.for_state_secret(operands, traces);
-        let has_states = operands.iter().any(Value::is_states);
         let mut claim = build(self, &operands)?;
         for automata in self.readings(&operands, traces) {
             let (unmarked, all) = self.unmarked(&operands, traces, &automata);
             let subject = self.model.ir.cut_from(traces);
-            // A set of states names the parts of its automaton, so those must stay.
-            if has_states && self.model.ir.cut_from(all) != subject {
+            if !operands.iter().all(|operand| self.keeps_named_parts(operand, all)) {
                 continue;
             }
             let second = build(self, &unmarked)?;
@@ -47,6 +46,25 @@ impl Lowering<'_> {
             claim = self.connect(expr, Form::Marked(marked), &claims)?;
         }
         Ok(claim)
+    }
+
+    /// Whether `traces` is still cut from all the parts that `value` names, if that is a set of
+    /// states. Unmarking replaces a minimised part by another.
+    fn keeps_named_parts(&mut self, value: &Value, traces: LanguageId) -> bool {
+        let mut pending = match value {
+            Value::States(condition) => vec![*condition],
+            Value::Opposite(secret) => return self.keeps_named_parts(secret, traces),
+            _ => return true,
+        };
+        let Some(system) = self.model.ir.cut_from(traces) else { return false };
+        let positions = self.positions(system);
+        while let Some(next) = pending.pop() {
+            match &self.conditions[next] {
+                StateFormula::Part { part, .. } if !positions.contains_key(part) => return false,
+                other => pending.extend(other.operands()),
+            }
+        }
+        true
     }
 
     /// `claim`, and that its observers are defined on its secret traces, which would otherwise pass
@@ -125,6 +143,7 @@ impl Lowering<'_> {
 fn rewritten(value: &Value, unmarking: &mut Unmarking) -> Value {
     match value {
         Value::Language(language) => Value::Language(unmarking.language(*language)),
+        Value::Automaton(system) => Value::Automaton(unmarking.system(*system)),
         Value::Opposite(secret) => Value::Opposite(rewritten(secret, unmarking).into()),
         other => other.clone(),
     }

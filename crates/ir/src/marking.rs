@@ -159,7 +159,8 @@ impl<'a> Unmarking<'a> {
         rewritten
     }
 
-    fn system(&mut self, system: SystemId) -> SystemId {
+    /// `system`, with the languages of its minimised parts rewritten.
+    pub fn system(&mut self, system: SystemId) -> SystemId {
         let mut node = self.ir[system].clone();
         match &mut node {
             System::Part(_) => return system,
