@@ -136,6 +136,7 @@ fn a_minimised_part_hides_no_state_secret() {
         "k_step_opaque[1](W || minimize(G), W.y, P)",
         "opaque W.y in W || minimize(G) under P",
         "opaque W.y in generated(W || minimize(G)) under P",
+        "uncertain[2, W.y](W || minimize(G), P)",
     ] {
         let json = run("verify", &format!("{model}{claim}"), &["--format", "json"]).json();
         assert_eq!(json["diagnostics"][0]["code"], "E0703", "{claim}");
@@ -145,6 +146,9 @@ fn a_minimised_part_hides_no_state_secret() {
         ("current_state_opaque(W || minimize(accepted(G)), W.y, P)", "holds"),
         ("current_state_opaque(W || minimize(G), W.y, project(start))", "holds"),
         ("current_state_opaque(W || minimize(G), W.y and minimize(G).final, P)", "holds"),
+        ("uncertain[2, W.y](W || minimize(generated(G)), P)", "violated"),
+        ("uncertain[2, W.y](W || minimize(accepted(G)), P)", "holds"),
+        ("uncertain[2, W.y and minimize(G).final](W || minimize(G), P)", "violated"),
         ("generated(minimize(G)) == prefixes(G)", "holds"),
         ("generated(minimize(generated(G))) == generated(G)", "holds"),
     ] {

@@ -216,20 +216,27 @@ impl Lowering<'_> {
         let least = self.count(indices[0], "the number of possible values")?;
         let (formula, sort) = self.formula(indices[1], None)?;
         let (system, observer) = (self.automaton(arguments[0])?, self.transducer(arguments[1])?);
-        let value = self.bind(formula, system, indices[1])?;
         let (written, span) =
             ((self.place(indices[1]), self.values_of(sort)), self.place(arguments[1]));
-        let ir = &mut self.model.ir;
-        let (traces, states) = (ir.generated(system), ir.predicate(Predicate::Or(Vec::new())));
-        let uncertain = Uncertain {
-            observed: ir.image(traces, observer),
-            value,
-            least,
-            evaluated: ir.ending(system, value),
-            written,
-            watched: StateSecret { system, states, tense: Tense::Now, observer },
-            totality: Totality::new(ir, span, traces, observer),
+        let build = |this: &mut Self, operands: &[Value]| {
+            let Value::Automaton(system) = operands[0] else { return Err(EvalError::Failed) };
+            let value = this.bind(formula, system, indices[1])?;
+            let ir = &mut this.model.ir;
+            let (traces, states) = (ir.generated(system), ir.predicate(Predicate::Or(Vec::new())));
+            let uncertain = Uncertain {
+                observed: ir.image(traces, observer),
+                value,
+                least,
+                evaluated: ir.ending(system, value),
+                written: written.clone(),
+                watched: StateSecret { system, states, tense: Tense::Now, observer },
+                totality: Totality::new(ir, span, traces, observer),
+            };
+            Ok(this.add_leaf(call, Leaf::Uncertain(uncertain.into())))
         };
-        Ok(self.leaf(call, Leaf::Uncertain(uncertain.into())))
+        let operands = [Value::Automaton(system), Value::States(formula)];
+        let traces = self.model.ir.generated(system);
+        self.under_both_readings(call, &operands, (traces, arguments[0]), build)
+            .map(Value::Property)
     }
 }
