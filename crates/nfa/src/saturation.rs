@@ -72,7 +72,7 @@ pub(crate) struct Draft {
     cost: usize,
 }
 
-/// What follows one value in a [`Draft`]. It is within `bound`, and closed under `loops`.
+/// What follows one value in a [`Draft`]. It is within `bound`, and closed under `loops` unless it is queued.
 #[derive(Clone, Copy)]
 struct Branch {
     child: Diagram,
@@ -227,6 +227,9 @@ impl Forest {
         while let Some(value) = draft.queue.pop_front() {
             let Some(branch) = &mut draft.branches[value.index()] else { continue };
             branch.is_queued = false;
+            // Closing all that has come at once is cheaper than closing each piece.
+            let closing = [Steps::STAY, branch.loops];
+            branch.child = self.image_at(level + 1, branch.child, closing, branch.bound, budget)?;
             let (child, [first, end]) = (branch.child, self.row(closure, value, budget)?.moves);
             for at in first..end {
                 let next = self.relations.moves[at as usize];
@@ -276,7 +279,7 @@ impl Forest {
         if branch.child == branch.bound {
             return Ok(());
         }
-        let new = self.image_at(level + 1, source, [steps, branch.loops], branch.bound, budget)?;
+        let new = self.image_at(level + 1, source, [steps, Steps::NONE], branch.bound, budget)?;
         let both = self.apply(Operation::Union, [branch.child, new], budget)?;
         if std::mem::replace(&mut branch.child, both) != both
             && closure != Steps::NONE
