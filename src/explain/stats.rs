@@ -87,6 +87,7 @@ fn of_technique(technique: Technique) -> &'static str {
         Technique::LazyBackward => "decided by a lazy backward search",
         Technique::Explicit => "decided on explicit automata",
         Technique::Guided => "found by following one part's counterexample",
+        Technique::Novelty => "found on decision diagrams, by following what is new first",
         Technique::FirstObserver => "under the first observer alone",
         Technique::LazySimulation => "proved by a lazy simulation game",
         Technique::Estimates => "decided by the observer's estimates",

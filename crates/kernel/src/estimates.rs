@@ -111,6 +111,11 @@ impl Estimates {
         Ok(Self { goal: goal.clone(), sides, subsets, apart, labels, found, known, followed })
     }
 
+    /// How many sets it has followed.
+    pub fn followed(&self) -> usize {
+        self.followed
+    }
+
     /// Goes on until the budget runs out, after which it may be called again.
     pub fn advance(&mut self, budget: &Budget) -> Result<Finding, Exhausted> {
         let start = [self.subsets.initial(budget)?, self.apart.initial(budget)?];

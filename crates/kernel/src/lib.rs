@@ -65,7 +65,7 @@ pub use network::{Action, EPSILON, Frame, Kind, Move, Network, Part, PartId, Rep
 pub use semantics::{Semantics, Successor};
 pub use space::{Explorer, StateSpace};
 pub use subsets::Determinized;
-pub use symbolic::{Pair, Symbolic};
+pub use symbolic::{Pair, Status, Symbolic};
 pub use system::Translated;
 pub use translate::{Relation, Symbol, Translator};
 pub use unfold::Valuations;

@@ -6,13 +6,15 @@
 //! an inductive invariant. A state need not stay on the left of a pair if
 //!
 //! - an earlier pair has it, with no more states on the right;
-//! - it is also on the right, and the sides have the same steps and the same ends; or
+//! - it is also on the right, perhaps after hidden steps, and the sides have the same steps and the
+//!   same ends; or
 //! - reading is from the end, and no run from the start reaches it.
 
 use ifpc_budget::{Budget, Exhausted};
 use ifpc_nfa::Operation::{Difference, Intersection};
 use ifpc_nfa::{Diagram, Event, Forest, Label, Steps};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::encoding::Encoder;
 use crate::*;
@@ -29,6 +31,8 @@ pub struct Symbolic {
     reachable: [Diagram; 2],
     is_diagonal: [bool; 2],
     pairs: [Vec<Pair>; 2],
+    /// By direction, the pair that had two sets first: when it was added, or once it was closed.
+    known: FxHashMap<(usize, [Diagram; 2], bool), usize>,
 }
 
 /// What one word reaches.
@@ -36,12 +40,23 @@ pub struct Symbolic {
 pub struct Pair {
     /// The states on the left that this pair answers for, and all those on the right.
     pub sets: [Diagram; 2],
-    /// The pair from which it was found, and the number of the class of events between.
-    pub origin: Option<(usize, usize)>,
-    /// Whether only the left side has its word.
-    pub fails: bool,
+    /// What is known of it.
+    pub status: Status,
     /// On how many classes of events it has been followed.
     followed: usize,
+}
+
+/// What is known of a [`Pair`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Its sets are not yet closed under hidden steps, which is the dearest part of the work.
+    Open,
+    /// They are, and its claim holds for the empty word.
+    Closed,
+    /// Only the left side has its word.
+    Fails,
+    /// It closes to what this pair did.
+    Same(usize),
 }
 
 impl Symbolic {
@@ -66,19 +81,19 @@ impl Symbolic {
         let mut encoder =
             Encoder { forest: &mut forest, levels, letters, changes, conditions, budget };
         let sides = [encoder.side(&goal.sides[0])?, encoder.side(&goal.sides[1])?];
-        let (goal, letters, (reachable, pairs)) =
+        let (goal, letters, (reachable, pairs, known)) =
             (goal.clone(), encoder.letters, Default::default());
         let [left, right] = &sides;
         let has_same_steps =
             (left[0].hidden, &left[0].letters) == (right[0].hidden, &right[0].letters);
         let is_diagonal = [1, 0].map(|end| has_same_steps && left[end].start == right[end].start);
-        Ok(Some(Self { goal, forest, letters, sides, reachable, is_diagonal, pairs }))
+        Ok(Some(Self { goal, forest, letters, sides, reachable, is_diagonal, pairs, known }))
     }
 
-    /// Lets `work` add to its diagrams, given the left side in both directions.
-    pub fn lend<T>(&mut self, work: impl FnOnce(&mut Forest, &[Encoded; 2]) -> T) -> T {
+    /// Lets `work` add to its diagrams, given each side in both directions.
+    pub fn lend<T>(&mut self, work: impl FnOnce(&mut Forest, &[[Encoded; 2]; 2]) -> T) -> T {
         let number = self.forest.number();
-        let result = work(&mut self.forest, &self.sides[0]);
+        let result = work(&mut self.forest, &self.sides);
         assert_eq!(self.forest.number(), number, "the forest is given back");
         result
     }
@@ -109,13 +124,13 @@ impl Symbolic {
             return Ok(());
         }
         let (forest, [left, right]) = (&mut self.forest, &self.sides);
-        let mut close = |set, steps| forest.image(set, [Steps::STAY, steps], Diagram::ALL, budget);
         if direction == Direction::Forward {
-            let sets =
-                [close(left[0].start, left[0].hidden)?, close(right[0].start, right[0].hidden)?];
-            return self.add(direction, sets, None, budget);
+            self.add(direction, [left[0].start, right[0].start]);
+            return Ok(());
         }
-        self.reachable = [close(left[0].start, left[0].all)?, close(right[0].start, right[0].all)?];
+        let mut reach =
+            |it: &Encoded| forest.image(it.start, [Steps::STAY, it.all], Diagram::ALL, budget);
+        self.reachable = [reach(&left[0])?, reach(&right[0])?];
         // Nearly all states tend to be final on the right, so only the others are searched.
         let others = forest.apply(Difference, [self.reachable[1], right[1].start], budget)?;
         let before = forest.image(right[1].start, [right[1].hidden; 2], others, budget)?;
@@ -125,66 +140,106 @@ impl Symbolic {
             forest.image(left[1].start, [Steps::STAY, left[1].hidden], bound, budget)?,
             forest.apply(Difference, [self.reachable[1], others], budget)?,
         ];
-        self.add(direction, sets, None, budget)
+        let status = self.status(direction, sets, budget)?;
+        self.pairs[1].push(Pair { sets, status, followed: 0 });
+        Ok(())
     }
 
-    /// Follows the pair `at` on one more class of events, which may add a pair. It is false if there
-    /// is no more to follow.
+    /// The number of the pair that was added with `sets`.
+    fn add(&mut self, direction: Direction, sets: [Diagram; 2]) -> usize {
+        let pairs = &mut self.pairs[direction as usize];
+        *self.known.entry((direction as usize, sets, false)).or_insert_with(|| {
+            pairs.push(Pair { sets, status: Status::Open, followed: 0 });
+            pairs.len() - 1
+        })
+    }
+
+    fn bounds(&self, direction: Direction) -> [Diagram; 2] {
+        if direction == Direction::Backward { self.reachable } else { [Diagram::ALL; 2] }
+    }
+
+    fn status(
+        &mut self,
+        direction: Direction,
+        sets: [Diagram; 2],
+        budget: &Budget,
+    ) -> Result<Status, Exhausted> {
+        let ends = self.sides.each_ref().map(|side| side[1 - direction as usize].start);
+        let mut may_end =
+            |at: usize| self.forest.has_tuple(Intersection, [sets[at], ends[at]], budget);
+        Ok(if may_end(0)? && !may_end(1)? { Status::Fails } else { Status::Closed })
+    }
+
+    /// Closes the sets of the pair `at` under hidden steps, if it is open.
+    pub fn close(
+        &mut self,
+        direction: Direction,
+        at: usize,
+        budget: &Budget,
+    ) -> Result<(), Exhausted> {
+        let (way, bounds) = (direction as usize, self.bounds(direction));
+        let Pair { sets: [mut left, mut right], status: Status::Open, .. } = self.pairs[way][at]
+        else {
+            return Ok(());
+        };
+        let (forest, hidden) = (&mut self.forest, self.sides.each_ref().map(|it| it[way].hidden));
+        if self.is_diagonal[way] {
+            // The right side is dear to close, and often has all of the left a few steps away.
+            left = forest.apply(Difference, [left, right], budget)?;
+            let near = forest.image(right, [hidden[1]; 2], left, budget)?;
+            left = forest.apply(Difference, [left, near], budget)?;
+        }
+        if left != Diagram::EMPTY {
+            right = forest.image(right, [Steps::STAY, hidden[1]], bounds[1], budget)?;
+        }
+        let answered = if self.is_diagonal[way] { right } else { Diagram::EMPTY };
+        let left = forest.apply(Difference, [left, answered], budget)?;
+        let left = forest.image(left, [Steps::STAY, hidden[0]], bounds[0], budget)?;
+        let sets = [forest.apply(Difference, [left, answered], budget)?, right];
+        let status = self.status(direction, sets, budget)?;
+        let first = *self.known.entry((way, sets, true)).or_insert(at);
+        let status = if first == at { status } else { Status::Same(first) };
+        self.pairs[way][at] = Pair { sets, status, followed: 0 };
+        Ok(())
+    }
+
+    /// Follows the closed pair `at` on the next class of events that its left side has. That gives
+    /// the class and the pair that it leads to, unless none is left.
     pub fn follow(
         &mut self,
         direction: Direction,
         at: usize,
         budget: &Budget,
-    ) -> Result<bool, Exhausted> {
-        let pair @ Pair { sets: [left, right], followed, .. } = self.pairs(direction)[at];
-        if self.is_done(&pair) {
-            return Ok(false);
-        }
-        budget.spend(2)?;
-        let (way, forest) = (direction as usize, &mut self.forest);
-        let bounds =
-            if direction == Direction::Backward { self.reachable } else { [Diagram::ALL; 2] };
-        let [own, other] =
-            self.sides.each_ref().map(|it| [it[way].letters[followed], it[way].hidden]);
-        // On the diagonal, the states that the right side has too need not be closed.
-        let closure = if self.is_diagonal[way] { Steps::NONE } else { own[1] };
-        let mut left = forest.image(left, [own[0], closure], bounds[0], budget)?;
-        if left != Diagram::EMPTY {
-            let right = forest.image(right, other, bounds[1], budget)?;
-            if self.is_diagonal[way] {
-                left = forest.apply(Difference, [left, right], budget)?;
-                left = forest.image(left, [Steps::STAY, own[1]], bounds[0], budget)?;
+    ) -> Result<Option<(usize, usize)>, Exhausted> {
+        let (way, bounds) = (direction as usize, self.bounds(direction));
+        while let pair @ Pair { sets, status: Status::Closed, followed } = self.pairs[way][at]
+            && !self.is_done(&pair)
+        {
+            budget.spend(2)?;
+            let mut image = |side: usize| {
+                let once = [self.sides[side][way].letters[followed], Steps::NONE];
+                self.forest.image(sets[side], once, bounds[side], budget)
+            };
+            let left = image(0)?;
+            let right = (left != Diagram::EMPTY).then(|| image(1)).transpose()?;
+            self.pairs[way][at].followed += 1;
+            if let Some(right) = right {
+                return Ok(Some((followed, self.add(direction, [left, right]))));
             }
-            self.add(direction, [left, right], Some((at, followed)), budget)?;
         }
-        self.pairs[way][at].followed += 1;
-        Ok(true)
+        Ok(None)
     }
 
     fn is_done(&self, pair: &Pair) -> bool {
-        pair.followed == self.letters.len() || pair.sets[0] == Diagram::EMPTY
-    }
-
-    fn add(
-        &mut self,
-        direction: Direction,
-        [mut left, right]: [Diagram; 2],
-        origin: Option<(usize, usize)>,
-        budget: &Budget,
-    ) -> Result<(), Exhausted> {
-        let (way, forest) = (direction as usize, &mut self.forest);
-        if self.is_diagonal[way] {
-            left = forest.apply(Difference, [left, right], budget)?;
+        match pair.status {
+            Status::Open | Status::Fails => false,
+            Status::Same(_) => true,
+            Status::Closed => pair.followed == self.letters.len() || pair.sets[0] == Diagram::EMPTY,
         }
-        let ends = self.sides.each_ref().map(|side| side[1 - way].start);
-        let fails = forest.has_tuple(Intersection, [left, ends[0]], budget)?
-            && !forest.has_tuple(Intersection, [right, ends[1]], budget)?;
-        self.pairs[way].push(Pair { sets: [left, right], origin, fails, followed: 0 });
-        Ok(())
     }
 
-    /// Takes from the pair `at` the states that the earlier pair `by` answers for, if that has no
-    /// more states on the right.
+    /// Takes from the pair `at` the states that the earlier, closed pair `by` answers for, if that
+    /// has no more states on the right.
     pub fn subsume(
         &mut self,
         direction: Direction,
@@ -195,6 +250,7 @@ impl Symbolic {
         let ([left, right], [known, fewer]) = (pairs[at].sets, pairs[by].sets);
         budget.spend(1)?;
         if by < at
+            && [at, by].iter().all(|&it| pairs[it].status == Status::Closed)
             && forest.has_tuple(Intersection, [left, known], budget)?
             && !forest.has_tuple(Difference, [fewer, right], budget)?
         {
@@ -206,22 +262,23 @@ impl Symbolic {
     /// The proof, if the pairs are an inductive invariant.
     pub fn finish(&self, direction: Direction) -> Option<Proof> {
         let pairs = self.pairs(direction);
-        let is_inductive =
-            !pairs.is_empty() && pairs.iter().all(|it| !it.fails && self.is_done(it));
+        let is_inductive = !pairs.is_empty() && pairs.iter().all(|it| self.is_done(it));
         is_inductive.then(|| self.goal.closed(pairs.len()))
     }
 
-    /// The numbers of the classes along the word of the pair `at`, and the proof that the right side
-    /// lacks that word if the pair fails.
-    pub fn word(&self, direction: Direction, at: usize) -> (Vec<usize>, Option<Proof>) {
-        let pairs = self.pairs(direction);
-        let origins = std::iter::successors(pairs[at].origin, |it| pairs[it.0].origin);
-        let mut classes = origins.map(|it| it.1).collect_vec();
-        if direction == Direction::Forward {
-            classes.reverse();
+    /// That the right side lacks the word of these `classes` of events, if it does.
+    pub fn lacks(
+        &mut self,
+        classes: &[usize],
+        budget: &Budget,
+    ) -> Result<Option<Proof>, Exhausted> {
+        let (forest, [forward, backward]) = (&mut self.forest, &self.sides[1]);
+        let mut set = forward.start;
+        for once in [Steps::STAY].into_iter().chain(classes.iter().map(|&it| forward.letters[it])) {
+            set = forest.image(set, [once, forward.hidden], Diagram::ALL, budget)?;
         }
+        let has_word = forest.has_tuple(Intersection, [set, backward.start], budget)?;
         let word = classes.iter().map(|&class| self.letters[class]).collect_vec();
-        let claim = self.goal.lacks(&word).filter(|_| pairs[at].fails);
-        (classes, claim.map(Proof::new))
+        Ok(self.goal.lacks(&word).filter(|_| !has_word).map(Proof::new))
     }
 }

@@ -56,6 +56,8 @@ pub enum Technique {
     Explicit,
     /// One part's counterexample was completed to a run of the whole.
     Guided,
+    /// A search of decision diagrams followed first the words that say something new.
+    Novelty,
     /// Only the first of a row of observers was applied.
     FirstObserver,
     /// The parts with variables were turned into plain automata.

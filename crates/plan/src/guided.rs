@@ -150,7 +150,9 @@ impl Guided {
                     Some(participants(network, context, &places))
                 }
                 (Stage::Completing(..), Some(Outcome::Fails(Lifted { mut run, .. }, _))) => {
+                    let places = network.vectors().map(|it| it.0).collect_vec();
                     for step in &mut run.steps {
+                        step.vector = places[step.vector];
                         step.event = network.vector(step.vector).and_then(|it| it.output.first());
                         step.changes.retain(|change| network.frame().parts.contains_key(&change.0));
                     }

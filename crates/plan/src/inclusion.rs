@@ -6,9 +6,11 @@ use std::collections::VecDeque;
 use ifpc_budget::{Exhausted, Portfolio, Progress, Turn, portfolio};
 use ifpc_ir::LanguageId;
 use ifpc_kernel::{Goal, Proof, Side};
+use itertools::Itertools;
 
 use super::abstraction::Abstraction;
 use super::by_parts::ByParts;
+use super::common_parts::minimise;
 use super::emptiness::Emptiness;
 use super::guided::{Guided, Suspects};
 use super::job::Job;
@@ -21,7 +23,7 @@ use super::{Technique, Undecided};
 /// A longer word is also followed from its end.
 const LONG_WORD: usize = 128;
 
-/// The proof, or else a run with a shortest word that the right side lacks and the proof of that.
+/// The proof, or else a run with a word that the right side lacks and the proof of that.
 pub type Finding = (Result<Proof, (Lifted, Proof)>, Technique);
 
 /// An answer that the kernel has confirmed.
@@ -44,6 +46,8 @@ enum Method {
 
 struct Strategy<'a> {
     goal: &'a Goal,
+    /// What the method works on: `goal`, perhaps with smaller parts.
+    start: &'a Problem,
     /// Whether `goal` only implies the inclusion, and so cannot refute it.
     is_sufficient: bool,
     method: Method,
@@ -63,6 +67,14 @@ fn methods(goal: &Goal) -> impl Iterator<Item = Method> {
     [weakened, first, second, symbolic, Some(whole)].into_iter().flatten()
 }
 
+/// The strategies for `goals`, of which all but the last only imply the inclusion.
+fn strategies<'a>(goals: &[&'a Goal], starts: &'a [Problem]) -> impl Iterator<Item = Strategy<'a>> {
+    goals.iter().zip(starts).enumerate().flat_map(|(at, (&goal, start))| {
+        let is_sufficient = at + 1 < goals.len();
+        methods(start.goal()).map(move |method| Strategy { goal, start, is_sufficient, method })
+    })
+}
+
 /// Decides `goal`, which is that of `sides`. `sufficient` is another that implies it.
 pub fn decide(
     job: &Job,
@@ -72,30 +84,45 @@ pub fn decide(
     if let Some(proof) = goal.finish() {
         return Ok(Verdict { proof, witness: None, techniques: vec![Technique::NothingLeft] });
     }
-    let goals = sufficient.map(|it| (it, true)).into_iter().chain([(goal, false)]);
-    let strategies = goals.flat_map(|(goal, is_sufficient)| {
-        methods(goal).map(move |method| Strategy { goal, is_sufficient, method })
-    });
-    let start = job.budget.spent();
-    let mut strategies = Portfolio::new(job.planner.tuning.first_turn, strategies);
-    // One turn ends many a question in less time than a thread takes.
-    let verdict = match strategies.run(1, |it, turn| it.take_turn(turn, job))? {
+    let goals = sufficient.into_iter().chain([goal]).collect_vec();
+    let (before, first_turn) = (job.budget.spent(), job.planner.tuning.first_turn);
+    let given = goals.iter().map(|&it| Problem::new(it.clone())).collect_vec();
+    let mut smaller = given.clone();
+    let mut all = Portfolio::new(first_turn, strategies(&goals, &given));
+    // One turn ends many a question in less time than a minimisation or a thread takes.
+    let verdict = match all.run(1, |it, turn| it.take_turn(turn, job))? {
         Some(verdict) => verdict,
-        None => with_second_core(job, (goal, sides), || run(job, &mut strategies))?,
+        None => {
+            let changes: Vec<_> = smaller.iter_mut().map(|it| minimise(it, job)).try_collect()?;
+            if changes.contains(&true) {
+                all = Portfolio::new(first_turn, strategies(&goals, &smaller));
+            }
+            with_second_core(job, (goal, sides), || run(job, &mut all))?
+        }
     };
-    // The guided search follows one run, so a search of the whole may well find a shorter leak.
+    let effort = job.planner.tuning.shortest_effort.max(job.budget.spent() - before);
+    shortened(verdict, strategies(&goals, &smaller), effort, job)
+}
+
+/// The guided search follows one run, so a search of the whole may well find a shorter leak.
+fn shortened<'a>(
+    verdict: Verdict,
+    strategies: impl Iterator<Item = Strategy<'a>>,
+    effort: u64,
+    job: &Job,
+) -> Result<Verdict, Undecided> {
     let Some((guess, false)) =
         verdict.witness.as_ref().filter(|_| verdict.techniques[0] == Technique::Guided)
     else {
         return Ok(verdict);
     };
-    let whole = methods(goal).filter(|it| !matches!(it, Method::Weakened(_) | Method::ByParts(..)));
-    let whole = whole.map(|method| Strategy { goal, is_sufficient: false, method });
+    let whole = strategies.filter(|it| {
+        !it.is_sufficient && !matches!(it.method, Method::Weakened(_) | Method::ByParts(..))
+    });
     let whole = &mut Portfolio::new(job.planner.tuning.first_turn, whole);
     let is_no_longer = |it: &Verdict| {
         it.witness.as_ref().is_some_and(|it| it.0.word().len() <= guess.word().len())
     };
-    let effort = job.planner.tuning.shortest_effort.max(job.budget.spent() - start);
     match job.budget.capped(effort, || Undecided::apart(run(job, whole))) {
         Ok(Some(Ok(other))) if is_no_longer(&other) => {
             Ok(Verdict { techniques: verdict.techniques, ..other })
@@ -125,7 +152,9 @@ fn with_second_core(
         let job = Job::new(ir, planner, budget);
         job.lemma_effort.set(effort);
         let (goal, _) = job.unfolding_translator().inclusion(sides, false).ok()??;
-        Diagrams::new(&goal)?.prove(budget).ok()?
+        let mut problem = Problem::new(goal);
+        minimise(&mut problem, &job).ok()?;
+        Diagrams::new(problem.goal())?.prove(budget).ok()?
     };
     match job.budget.beside(main, prove) {
         (verdict, None) => verdict,
@@ -153,20 +182,19 @@ impl Strategy<'_> {
     }
 
     fn advance(&mut self, turn: Turn, job: &Job) -> Result<Progress<Verdict>, Undecided> {
-        let goal = self.goal;
+        let (given, start, goal) = (self.goal, self.start, self.start.goal());
         let holds =
             |proof, techniques| Progress::Answered(Verdict { proof, witness: None, techniques });
-        let fails = |witness @ (Lifted { network, run }, _): &(Lifted, bool),
-                     lacks: &Proof,
-                     techniques| {
-            let proof =
-                goal.refute(*network, run, lacks, job.budget)?.ok_or(Undecided::Unconfirmed)?;
-            Ok(Progress::Answered(Verdict { proof, witness: Some(witness.clone()), techniques }))
+        let fails = |(Lifted { network, run }, shortest), lacks: &Proof, techniques| {
+            let lifted = start.lift(network, run, job.budget)?;
+            let proof = given.refute(lifted.network, &lifted.run, lacks, job.budget)?;
+            let (proof, witness) = (proof.ok_or(Undecided::Unconfirmed)?, Some((lifted, shortest)));
+            Ok(Progress::Answered(Verdict { proof, witness, techniques }))
         };
         let found = |progress| match progress {
             Progress::Answered((Ok(proof), by)) => Ok(holds(proof, vec![by])),
             Progress::Answered((Err((lifted, lacks)), by)) => {
-                fails(&(lifted, true), &lacks, vec![by])
+                fails((lifted, by != Technique::Novelty), &lacks, vec![by])
             }
             Progress::Paused => Ok(Progress::Paused),
             Progress::GaveUp => Ok(Progress::GaveUp),
@@ -187,7 +215,7 @@ impl Strategy<'_> {
                 Some(_) if self.is_sufficient => Ok(Progress::GaveUp),
                 Some(Decision { outcome: Outcome::Fails(lifted, shortest), techniques }) => {
                     let lacks = confirm(solver, &lifted, job)?;
-                    fails(&(lifted, shortest), &lacks, techniques)
+                    fails((lifted, shortest), &lacks, techniques)
                 }
             },
             Method::Subsets(subsets) => found(subsets.advance(goal, turn.steps, job)?),
@@ -195,7 +223,11 @@ impl Strategy<'_> {
             Method::Symbolic(_) if turn.steps <= job.planner.tuning.first_turn => {
                 Ok(Progress::Paused)
             }
-            Method::Symbolic(diagrams) => found(diagrams.advance(turn.steps, job.budget)?),
+            Method::Symbolic(diagrams) => {
+                let any_length =
+                    !self.is_sufficient && turn.steps >= job.planner.tuning.first_novelty_turn;
+                found(diagrams.advance(turn.steps, any_length, job.budget)?)
+            }
             Method::ByParts(place, waiting, guided) => {
                 if let Some(by_parts) = place {
                     let progress = by_parts.advance(turn.steps, job)?;
@@ -227,7 +259,7 @@ impl Strategy<'_> {
                     match current.advance(goal, turn.steps, job)? {
                         Progress::Answered((lifted, lacks)) => {
                             let shortest = lifted.word().is_empty();
-                            return fails(&(lifted, shortest), &lacks, vec![Technique::Guided]);
+                            return fails((lifted, shortest), &lacks, vec![Technique::Guided]);
                         }
                         Progress::Paused => break,
                         Progress::GaveUp => *guided = None,

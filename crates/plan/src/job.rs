@@ -23,6 +23,8 @@ pub struct Tuning {
     pub first_turn: u64,
     /// In shorter turns than this, only the backward and the guided search work on the whole.
     pub first_forward_turn: u64,
+    /// In shorter turns than this, decision diagrams seek only a shortest leak.
+    pub first_novelty_turn: u64,
     /// Steps for finding out whether a leak that the guided search has found is a shortest one,
     /// unless it took more to find.
     pub shortest_effort: u64,
@@ -43,6 +45,7 @@ impl Default for Tuning {
         Self {
             first_turn: 1 << 13,
             first_forward_turn: 0,
+            first_novelty_turn: 1 << 17,
             shortest_effort: 200_000,
             small_observer: 64,
             few_parts: 4,

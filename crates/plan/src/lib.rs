@@ -3,14 +3,15 @@
 //!
 //! `inclusion` gives turns to the strategies: a proof `by_parts` with a `guided` search from its
 //! failures, an `abstraction` of the left side, `subsets` of states and `symbolic` ones, and a
-//! `solver` of the whole, which takes turns at `reduction` and `search`. Each works on a `problem`,
-//! and `witness` tells a run in the model's terms.
+//! `solver` of the whole, which takes turns at `reduction` and `search`. Each works on a `problem`
+//! whose `common_parts` are minimised, and `witness` tells a run in the model's terms.
 
 mod abstraction;
 mod alphabet;
 mod answer;
 mod by_parts;
 mod cache;
+mod common_parts;
 mod emptiness;
 mod estimate;
 mod faults;

@@ -17,12 +17,18 @@ const NARROW: u64 = 64;
 /// some leaks sooner.
 const SHARE: u64 = 192;
 
+/// After this many steps, the size of the sets sets the share: it doubles if they have taken fewer
+/// steps each than `SMALL_SET`, and else falls to a quarter, as decision diagrams do better then.
+const TRIAL: u64 = 1 << 22;
+const SMALL_SET: u64 = 1 << 11;
+
 pub struct Subsets {
     estimates: Option<Estimates>,
     /// Its steps for every 16 of a turn.
     share: u64,
     /// What each turn is lengthened by, so that one suffices if the product is like its largest part.
     head_start: u64,
+    spent: u64,
 }
 
 /// The largest part, unless the others offer far more events than it would take.
@@ -42,7 +48,12 @@ impl Subsets {
             parts.clone().map(|it| u64::from(it.nfa.state_count().max(2).ilog2())).sum::<u64>();
         let share = SHARE * NARROW.pow(2) / bits.max(NARROW).pow(2);
         let head_start = 8 * parts.map(|it| it.nfa.size() as u64).max()?;
-        (share > 0 && goal.shares_states()).then_some(Self { estimates: None, share, head_start })
+        (share > 0 && goal.shares_states()).then_some(Self {
+            estimates: None,
+            share,
+            head_start,
+            spent: 0,
+        })
     }
 
     /// Works for its share of `steps`.
@@ -53,11 +64,20 @@ impl Subsets {
         job: &Job,
     ) -> Result<Progress<Finding>, Undecided> {
         let (budget, steps) = (job.budget, steps.saturating_add(self.head_start));
+        let share = match &self.estimates {
+            Some(it) if self.spent > TRIAL.max(SMALL_SET * it.followed() as u64) => {
+                self.share.div_ceil(4)
+            }
+            _ if self.spent > TRIAL => 2 * self.share,
+            _ => self.share,
+        };
+        let steps = (steps / 16).saturating_mul(share);
+        self.spent = self.spent.saturating_add(steps);
         let search = || match &mut self.estimates {
             Some(begun) => begun.advance(budget),
             none => none.insert(Estimates::new(goal, apart(goal), budget)?).advance(budget),
         };
-        let result = match budget.capped((steps / 16).saturating_mul(self.share), search)? {
+        let result = match budget.capped(steps, search)? {
             None => return Ok(Progress::Paused),
             Some(Ok(proof)) => Ok(proof),
             Some(Err((word, Some(lacks)))) => {

@@ -3,7 +3,9 @@
 use ifpc_automata::Diagram;
 use ifpc_budget::{Budget, Exhausted};
 use ifpc_kernel::Direction::Backward;
-use ifpc_kernel::Symbolic;
+use ifpc_kernel::{Status, Symbolic};
+
+use super::graph::Graph;
 
 #[derive(Default)]
 pub struct Search {
@@ -20,26 +22,28 @@ impl Search {
     pub fn advance(
         &mut self,
         symbolic: &mut Symbolic,
+        graph: &mut Graph,
         budget: &Budget,
     ) -> Result<Option<usize>, Exhausted> {
         symbolic.start(Backward, budget)?;
         loop {
-            match (symbolic.pairs(Backward).get(self.sifted), self.kept.get(self.followed)) {
-                (Some(pair), _) if pair.fails => return Ok(Some(self.sifted)),
-                (Some(pair), _)
-                    if pair.sets[0] != Diagram::EMPTY && self.compared < self.kept.len() =>
-                {
-                    symbolic.subsume(Backward, [self.sifted, self.kept[self.compared]], budget)?;
+            let Some(pair) = symbolic.pairs(Backward).get(self.sifted) else {
+                let Some(&at) = self.kept.get(self.followed) else { return Ok(None) };
+                self.followed += usize::from(!graph.follow(symbolic, at, budget)?);
+                continue;
+            };
+            let is_needed = pair.status == Status::Closed && pair.sets[0] != Diagram::EMPTY;
+            match (pair.status, self.kept.get(self.compared)) {
+                (Status::Open, _) => symbolic.close(Backward, self.sifted, budget)?,
+                (Status::Fails, _) => return Ok(Some(self.sifted)),
+                (_, Some(&by)) if is_needed => {
+                    symbolic.subsume(Backward, [self.sifted, by], budget)?;
                     self.compared += 1;
                 }
-                (Some(pair), _) => {
-                    self.kept.extend((pair.sets[0] != Diagram::EMPTY).then_some(self.sifted));
+                _ => {
+                    self.kept.extend(is_needed.then_some(self.sifted));
                     (self.sifted, self.compared) = (self.sifted + 1, 0);
                 }
-                (None, Some(&at)) => {
-                    self.followed += usize::from(!symbolic.follow(Backward, at, budget)?)
-                }
-                (None, None) => return Ok(None),
             }
         }
     }

@@ -21,7 +21,7 @@ pub fn lift(
     classes: &[usize],
     budget: &Budget,
 ) -> Result<Lifted, Undecided> {
-    let visits = symbolic.lend(|forest, left| visits(forest, left, classes, budget))?;
+    let visits = symbolic.lend(|forest, [left, _]| visits(forest, left, classes, budget))?;
     if visits.iter().any(|it| it.1.is_empty()) {
         return Err(Undecided::Unconfirmed);
     }

@@ -33,6 +33,7 @@ fn planner(rng: &mut Rng) -> Planner {
     let tuning = Tuning {
         first_turn: 1 + shrunk(256),
         first_forward_turn: shrunk(1 << 16) & !0xfff,
+        first_novelty_turn: shrunk(1 << 8),
         shortest_effort: usual.shortest_effort << 6,
         small_observer: shrunk(usual.small_observer as u64) as usize,
         few_parts: shrunk(usual.few_parts as u64) as usize,
@@ -68,9 +69,9 @@ fn check_inclusion(ir: &Ir, [smaller, bigger]: [LanguageId; 2], rng: &mut Rng) -
         };
         assert!(!budget.take_notes().iter().any(|note| note.is::<ifpc_automata::Rejected>()));
         assert_eq!(matches!(answer, Answer::Holds(..)), expected.is_none(), "{answer:?}");
-        if let Answer::Violated(Leak { observation, steps, shortest, .. }) = &answer {
+        if let Answer::Violated(Leak { observation, steps, shortest, techniques, .. }) = &answer {
             assert!(accepts(&left, observation) && !accepts(&right, observation));
-            assert!(*shortest || memory.is_some());
+            assert!(*shortest || memory.is_some() || techniques[0] == Technique::Novelty);
             assert!(!shortest || Some(observation.len()) == expected);
             assert_eq!(&steps.iter().flat_map(|step| step.seen.clone()).collect_vec(), observation);
         }
@@ -190,7 +191,7 @@ fn every_technique_gives_the_naive_verdict_and_a_shortest_witness() {
     for used in proving
         .map(|one| (one, true))
         .into_iter()
-        .chain([Guided, SymbolicForward].map(|one| (one, false)))
+        .chain([Guided, SymbolicForward, Novelty].map(|one| (one, false)))
         .chain(both)
     {
         println!("{used:?}: {}", counts.get(&used).unwrap_or(&0));

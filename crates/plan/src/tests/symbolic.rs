@@ -1,6 +1,6 @@
 //! Compares the subset constructions on decision diagrams with the naive one.
 
-use ifpc_kernel::{Direction, Side, Symbolic};
+use ifpc_kernel::{Direction, Side, Status, Symbolic};
 
 use super::*;
 use crate::symbolic::Diagrams;
@@ -21,9 +21,10 @@ fn the_searches_give_the_naive_verdict_and_a_shortest_run_however_they_are_pause
     for_seeds(8 * cases(), |rng| {
         with_goal(rng, |goal, expected, rng| {
             let Some(mut diagrams) = Diagrams::new(goal) else { return };
-            let budget = &Budget::unlimited();
-            let advance =
-                |(): &mut (), turn: ifpc_budget::Turn| diagrams.advance(turn.steps, budget);
+            let (budget, any_length) = (&Budget::unlimited(), rng.bool());
+            let advance = |(): &mut (), turn: ifpc_budget::Turn| {
+                diagrams.advance(turn.steps, any_length, budget)
+            };
             let (finding, by) =
                 ifpc_budget::portfolio(rng.u64(1..30), [()], advance).unwrap().unwrap();
             uses.push((by, finding.is_ok()));
@@ -33,10 +34,11 @@ fn the_searches_give_the_naive_verdict_and_a_shortest_run_however_they_are_pause
                 );
                 lifted.word().len()
             });
-            assert_eq!(length, expected);
+            assert_eq!(length.is_some(), expected.is_some());
+            assert!(length == expected || by == Technique::Novelty);
         });
     });
-    assert_eq!(uses.iter().unique().count(), 4, "{:?}", uses.iter().counts());
+    assert_eq!(uses.iter().unique().count(), 5, "{:?}", uses.iter().counts());
 }
 
 /// A host whose other thread ends before the first has begun.
@@ -89,13 +91,16 @@ fn no_order_of_levels_pairs_or_subsumptions_proves_anything_false() {
             while next < symbolic.pairs(way).len().min(200) {
                 let count = symbolic.pairs(way).len();
                 for at in [next, count - 1, rng.usize(..count)] {
+                    if at == next || rng.bool() {
+                        symbolic.close(way, at, budget).unwrap();
+                    }
                     (0..count.min(30))
                         .for_each(|by| symbolic.subsume(way, [at, by], budget).unwrap());
                 }
-                next += usize::from(!symbolic.follow(way, next, budget).unwrap());
+                next += usize::from(symbolic.follow(way, next, budget).unwrap().is_none());
                 assert!(symbolic.finish(way).is_none() || expected.is_none());
             }
-            let fails = symbolic.pairs(way).iter().any(|pair| pair.fails);
+            let fails = symbolic.pairs(way).iter().any(|pair| pair.status == Status::Fails);
             assert!(!fails || expected.is_some());
             verdicts.push((
                 symbolic.finish(way).is_some(),

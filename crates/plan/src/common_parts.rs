@@ -1,0 +1,64 @@
+//! Minimises the parts that all networks of a goal have in common, and leaves them common.
+//!
+//! Generated models are full of states that differ only in their names, and of monitors that allow
+//! everything. Such a monitor takes part in every step, so that no two parts seem independent.
+
+use std::sync::Arc;
+
+use ifpc_automata::quotient;
+use ifpc_budget::Exhausted;
+use ifpc_kernel::{Equivalent, Goal, Kind, Network, Part, PartId, Side};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::by_parts::is_wide;
+use super::job::Job;
+use super::problem::Problem;
+
+/// A larger part is left to the strategies, which can pause.
+const MAX_SIZE: usize = 1 << 14;
+
+fn networks(goal: &Goal) -> impl Iterator<Item = &Network> + Clone {
+    goal.side(Side::Left).iter().chain(goal.side(Side::Right)).map(|it| &**it)
+}
+
+/// Whether all networks have the same automaton as this part, or none has the part.
+fn is_common(goal: &Goal, part: PartId) -> bool {
+    networks(goal).map(|it| it.frame().parts.get(&part).map(|it| &it.nfa)).all_equal()
+}
+
+/// Minimises those of them that no condition reads, and says whether `problem` has changed.
+pub fn minimise(problem: &mut Problem, job: &Job) -> Result<bool, Exhausted> {
+    let goal = problem.goal();
+    let Some(first) = networks(goal).next().filter(|it| is_wide(it)) else { return Ok(false) };
+    let conditions = networks(goal).flat_map(|network| {
+        let tests = network.vectors().flat_map(|it| &it.1.action.tests);
+        network.frame().conditions.iter().flatten().chain(tests)
+    });
+    let tested: FxHashSet<_> = conditions.flat_map(|it| it.parts()).collect();
+    let mut parts = Vec::new();
+    for (id, Part { nfa, kind, is_system }) in &first.frame().parts {
+        if *is_system
+            && matches!(kind, Kind::Plain)
+            && nfa.size() <= MAX_SIZE
+            && !tested.contains(id)
+            && is_common(goal, *id)
+            && quotient(Equivalent::new(Arc::clone(nfa)), job.budget)?.nfa().state_count()
+                < nfa.state_count()
+        {
+            parts.push(*id);
+        }
+    }
+    let mut smaller = problem.clone();
+    for (&part, side) in parts.iter().cartesian_product([Side::Left, Side::Right]) {
+        for at in (0..smaller.side(side).len()).rev() {
+            smaller.replace((side, at), &[part], &mut |nfa| job.simplified(nfa), job.budget)?;
+        }
+    }
+    // Sides that hide different events make different automata of a part.
+    let is_better = !parts.is_empty() && parts.iter().all(|&part| is_common(smaller.goal(), part));
+    if is_better {
+        *problem = smaller;
+    }
+    Ok(is_better)
+}
