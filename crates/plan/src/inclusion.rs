@@ -48,7 +48,7 @@ struct Strategy<'a> {
     goal: &'a Goal,
     /// What the method works on: `goal`, perhaps with smaller parts.
     start: &'a Problem,
-    /// Whether `goal` only implies the inclusion, and so cannot refute it.
+    /// Whether it is only to prove, as when `goal` only implies the inclusion.
     is_sufficient: bool,
     method: Method,
 }
@@ -136,33 +136,43 @@ fn run(job: &Job, strategies: &mut Portfolio<Strategy>) -> Result<Verdict, Undec
     strategies.run(usize::MAX, |it, turn| it.take_turn(turn, job))?.ok_or(Undecided::Unconfirmed)
 }
 
-/// Runs `main`, while a free core works on a proof by decision diagrams without a pause. It leaves
-/// all leaks to `main`, so that the witness does not depend on it.
+/// Runs `main`, of which decision diagrams take most, while a free core works only on a proof. It
+/// leaves all leaks to `main`, so that the witness does not depend on it.
 fn with_second_core(
     job: &Job,
     (goal, sides): (&Goal, [LanguageId; 2]),
     mut main: impl FnMut() -> Result<Verdict, Undecided>,
 ) -> Result<Verdict, Undecided> {
-    if !goal.shares_states() || Diagrams::new(goal).is_none() {
+    if Diagrams::new(goal).is_none() {
         return main();
     }
     let (ir, planner, effort) = (job.ir, &job.planner.fork(), job.lemma_effort.get());
-    let prove = |budget: &_| {
+    let shortcut = |budget: &_| {
         // A goal cannot go to another thread, so this makes its own.
         let job = Job::new(ir, planner, budget);
         job.lemma_effort.set(effort);
-        let (goal, _) = job.unfolding_translator().inclusion(sides, false).ok()??;
-        let mut problem = Problem::new(goal);
-        minimise(&mut problem, &job).ok()?;
-        Diagrams::new(problem.goal())?.prove(budget).ok()?
+        prove(&job.unfolding_translator().inclusion(sides, false).ok()??.0, &job)
     };
-    match job.budget.beside(main, prove) {
+    match job.budget.beside(main, shortcut) {
         (verdict, None) => verdict,
         (Ok(Verdict { witness: Some(_), .. }), Some(_)) => Err(Undecided::Unconfirmed),
-        (_, Some(proof)) => {
-            Ok(Verdict { proof, witness: None, techniques: vec![Technique::SymbolicBackward] })
-        }
+        (_, Some((proof, techniques))) => Ok(Verdict { proof, witness: None, techniques }),
     }
+}
+
+/// Proves `goal` by diagrams from the end if its sides share their states, and else without diagrams.
+fn prove(goal: &Goal, job: &Job) -> Option<(Proof, Vec<Technique>)> {
+    let start = &mut Problem::new(goal.clone());
+    minimise(start, job).ok()?;
+    if goal.shares_states() {
+        let proof = Diagrams::new(start.goal())?.prove(job.budget).ok()??;
+        return Some((proof, vec![Technique::SymbolicBackward]));
+    }
+    let others = methods(start.goal()).filter(|it| !matches!(it, Method::Symbolic(_)));
+    let others = others.map(|method| Strategy { goal, start, is_sufficient: true, method });
+    let advance = |it: &mut Strategy, turn| it.advance(turn, job);
+    let verdict = portfolio(job.planner.tuning.first_turn, others, advance).ok()??;
+    verdict.witness.is_none().then_some((verdict.proof, verdict.techniques))
 }
 
 impl Strategy<'_> {

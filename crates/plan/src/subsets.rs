@@ -1,6 +1,8 @@
 //! Decides a composition whose two sides have the same states by the kernel's one subset
 //! construction. That is the quickest way while the sets are small.
 
+use std::ops::Range;
+
 use ifpc_budget::Progress;
 use ifpc_kernel::{Estimates, Goal, Part, PartId, Side};
 
@@ -17,10 +19,12 @@ const NARROW: u64 = 64;
 /// some leaks sooner.
 const SHARE: u64 = 192;
 
-/// After this many steps, the size of the sets sets the share: it doubles if they have taken fewer
-/// steps each than `SMALL_SET`, and else falls to a quarter, as decision diagrams do better then.
-const TRIAL: u64 = 1 << 22;
-const SMALL_SET: u64 = 1 << 11;
+/// Sets that take fewer steps each than this are small. Decision diagrams do better on larger ones.
+const SMALL_SET: u64 = 1 << 15;
+
+/// From this many steps on, large sets get a quarter of the share. Small ones get four times the
+/// share until the end of the range, where the textbook algorithm has taken seconds.
+const SPURT: Range<u64> = 1 << 21..1 << 25;
 
 pub struct Subsets {
     estimates: Option<Estimates>,
@@ -28,6 +32,7 @@ pub struct Subsets {
     share: u64,
     /// What each turn is lengthened by, so that one suffices if the product is like its largest part.
     head_start: u64,
+    /// The steps that it has been given.
     spent: u64,
 }
 
@@ -64,11 +69,10 @@ impl Subsets {
         job: &Job,
     ) -> Result<Progress<Finding>, Undecided> {
         let (budget, steps) = (job.budget, steps.saturating_add(self.head_start));
-        let share = match &self.estimates {
-            Some(it) if self.spent > TRIAL.max(SMALL_SET * it.followed() as u64) => {
-                self.share.div_ceil(4)
-            }
-            _ if self.spent > TRIAL => 2 * self.share,
+        let sets = self.estimates.as_ref().map_or(0, Estimates::followed) as u64;
+        let share = match self.spent {
+            spent if spent > SPURT.start.max(SMALL_SET * sets) => self.share.div_ceil(4),
+            spent if SPURT.contains(&spent) => 4 * self.share,
             _ => self.share,
         };
         let steps = (steps / 16).saturating_mul(share);
