@@ -42,7 +42,7 @@ pub(super) fn endless_loops(program: &Program) -> Vec<Diagnostic> {
                     && !program.reads(guard).any(|read| is_inside(next[read.index()])) =>
             {
                 let message = "this loop assigns nothing that its guard reads";
-                let help = "a run that enters it never ends, and so is not compared with any other";
+                let help = "a run that enters it never ends, and so has no final values to compare";
                 found.push(Diagnostic::warning("W0505", program[id].span, message).with_help(help));
             }
             _ => {}
