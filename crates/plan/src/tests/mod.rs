@@ -171,6 +171,31 @@ fn translating_and_reducing_keep_the_language_however_early_they_stop() {
 }
 
 #[test]
+fn minimising_common_parts_keeps_the_words_and_keeps_states_shared() {
+    let mut changed = 0;
+    for_seeds(8 * cases(), |rng| {
+        symbolic::with_goal(rng, |goal, _, _| {
+            let (ir, planner, budget) = (Ir::default(), Planner::default(), &Budget::unlimited());
+            let mut problem = Problem::new(goal.clone());
+            if !common_parts::minimise(&mut problem, &Job::new(&ir, &planner, budget)).unwrap() {
+                return;
+            }
+            changed += 1;
+            for side in [ifpc_kernel::Side::Left, ifpc_kernel::Side::Right] {
+                let [before, after] = [goal, problem.goal()].map(|it| {
+                    Machine::new(it.side(side), budget).unwrap().written_out(budget).unwrap()
+                });
+                assert_same_language(&after, &before);
+            }
+            let is_void = problem.side(ifpc_kernel::Side::Right).is_empty()
+                || problem.goal().finish().is_some();
+            assert!(!goal.shares_states() || problem.goal().shares_states() || is_void);
+        });
+    });
+    assert!(changed > cases() / 10);
+}
+
+#[test]
 fn every_technique_gives_the_naive_verdict_and_a_shortest_witness() {
     use Technique::*;
     let mut uses = Vec::new();

@@ -102,6 +102,13 @@ fn no_order_of_levels_pairs_or_subsumptions_proves_anything_false() {
             }
             let fails = symbolic.pairs(way).iter().any(|pair| pair.status == Status::Fails);
             assert!(!fails || expected.is_some());
+            if let count @ 1.. = symbolic.letters().len() {
+                let classes = (0..rng.usize(..4)).map(|_| rng.usize(..count)).collect_vec();
+                let word = classes.iter().map(|&class| symbolic.letters()[class]).collect_vec();
+                let mut right = Machine::new(goal.side(Side::Right), budget).unwrap();
+                let has_word = accepts(&right.written_out(budget).unwrap(), &word);
+                assert_eq!(symbolic.lacks(&classes, budget).unwrap().is_none(), has_word);
+            }
             verdicts.push((
                 symbolic.finish(way).is_some(),
                 fails,
