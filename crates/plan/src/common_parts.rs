@@ -7,20 +7,16 @@ use std::sync::Arc;
 
 use ifpc_automata::quotient;
 use ifpc_budget::{Budget, Exhausted};
-use ifpc_kernel::{Equivalent, Goal, Kind, Network, Part, PartId, Side};
+use ifpc_kernel::{Equivalent, Goal, Kind, Part, PartId, Side};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::by_parts::is_wide;
 use super::job::Job;
-use super::problem::Problem;
+use super::problem::{Problem, networks};
 
 /// A larger part is left to the strategies, which can pause.
 const MAX_SIZE: usize = 1 << 14;
-
-fn networks(goal: &Goal) -> impl Iterator<Item = &Network> + Clone {
-    goal.side(Side::Left).iter().chain(goal.side(Side::Right)).map(|it| &**it)
-}
 
 /// Whether all networks have the same automaton as this part, or none has the part.
 fn is_common(goal: &Goal, part: PartId) -> bool {

@@ -27,6 +27,11 @@ pub struct Lifted {
     pub run: Run,
 }
 
+/// The networks of both sides, the left ones first.
+pub fn networks(goal: &Goal) -> impl Iterator<Item = &Network> + Clone {
+    goal.side(Side::Left).iter().chain(goal.side(Side::Right)).map(|it| &**it)
+}
+
 impl Lifted {
     /// What it writes.
     pub fn word(&self) -> Vec<Event> {

@@ -24,7 +24,7 @@ const SMALL_SET: u64 = 1 << 15;
 
 /// From this many steps on, large sets get a quarter of the share. Small ones get four times the
 /// share until the end of the range, where the textbook algorithm has taken seconds.
-const SPURT: Range<u64> = 1 << 21..1 << 25;
+const EXTRA_SHARE: Range<u64> = 1 << 21..1 << 25;
 
 pub struct Subsets {
     estimates: Option<Estimates>,
@@ -71,8 +71,8 @@ impl Subsets {
         let (budget, steps) = (job.budget, steps.saturating_add(self.head_start));
         let sets = self.estimates.as_ref().map_or(0, Estimates::followed) as u64;
         let share = match self.spent {
-            spent if spent > SPURT.start.max(SMALL_SET * sets) => self.share.div_ceil(4),
-            spent if SPURT.contains(&spent) => 4 * self.share,
+            spent if spent > EXTRA_SHARE.start.max(SMALL_SET * sets) => self.share.div_ceil(4),
+            spent if EXTRA_SHARE.contains(&spent) => 4 * self.share,
             _ => self.share,
         };
         let steps = (steps / 16).saturating_mul(share);

@@ -21,6 +21,7 @@ use self::distance::Distance;
 use self::graph::Graph;
 use self::novelty::Novelty;
 use super::inclusion::Finding;
+use super::problem::networks;
 use super::{Technique, Undecided};
 
 /// Diagrams have no more levels than this, since their operations recurse on those.
@@ -49,13 +50,12 @@ impl Diagrams {
     pub fn new(goal: &Goal) -> Option<Self> {
         let mut goal = goal.clone();
         goal.strengthen(|it| !it.frame().is_redundant);
-        let mut networks = goal.side(Side::Left).iter().chain(goal.side(Side::Right));
-        let all = networks.clone().flat_map(|it| &it.frame().parts);
-        let parts = all.clone().map(|it| *it.0).sorted().dedup().collect_vec();
+        let all = || networks(&goal).flat_map(|it| &it.frame().parts);
+        let parts = all().map(|it| *it.0).sorted().dedup().collect_vec();
         let is_suited = parts.len() <= MAX_PARTS
-            && { all }.all(|it| it.1.nfa.state_count() <= MAX_STATES)
-            && networks.clone().any(|it| super::by_parts::is_wide(it))
-            && networks.all(|it| it.is_plain());
+            && all().all(|it| it.1.nfa.state_count() <= MAX_STATES)
+            && networks(&goal).any(super::by_parts::is_wide)
+            && networks(&goal).all(|it| it.is_plain());
         let (symbolic, shortest, novel, backward) = Default::default();
         let graphs = [Forward, Backward].map(Graph::new);
         is_suited.then_some(Self { goal, parts, symbolic, graphs, shortest, novel, backward })
@@ -66,8 +66,7 @@ impl Diagrams {
         is_turned: bool,
         budget: &Budget,
     ) -> Result<Option<(Symbolic, Vec<PartId>)>, Exhausted> {
-        let networks = self.goal.side(Side::Left).iter().chain(self.goal.side(Side::Right));
-        let mut order = order::order(&self.parts, networks.map(|it| &**it), budget)?;
+        let mut order = order::order(&self.parts, networks(&self.goal), budget)?;
         if is_turned {
             order.reverse();
         }

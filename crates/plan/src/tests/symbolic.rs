@@ -79,7 +79,7 @@ fn no_order_of_levels_pairs_or_subsumptions_proves_anything_false() {
     let mut verdicts = Vec::new();
     for_seeds(8 * cases(), |rng| {
         with_goal(rng, |goal, expected, rng| {
-            let networks = goal.side(Side::Left).iter().chain(goal.side(Side::Right));
+            let networks = problem::networks(goal);
             let mut order =
                 networks.flat_map(|it| it.frame().parts.keys()).copied().unique().collect_vec();
             rng.shuffle(&mut order);
